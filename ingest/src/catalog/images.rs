@@ -1,0 +1,207 @@
+//! Which image was mapped where, and when.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::lifetimes::Lifetime;
+use super::paths::DriveLetters;
+use super::processes::Processes;
+use crate::ids::{Id, ModuleId, ProcessKey};
+use crate::kernel::image::{ImageDetail, ImageRecord, PdbIdentity, file_name};
+use crate::kernel::process::Stage;
+use crate::survey::definitions::{Definitions, When};
+
+/// One mapping of an image.
+pub struct Image {
+    pub process: ProcessKey,
+    pub pid: u32,
+    pub path: Arc<str>,
+    pub base: u64,
+    pub size: u64,
+    pub lifetime: Lifetime,
+    pub checksum: u32,
+    pub pe_timestamp: u32,
+    pub file_version: Option<String>,
+    pub module: ModuleId,
+    pdb: Option<PdbIdentity>,
+    in_kernel: bool,
+}
+
+/// What the mappings of one build of an image share.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Module {
+    /// In lower case.
+    pub name: String,
+    pub size: u64,
+    pub pdb: Option<PdbIdentity>,
+}
+
+/// A range of addresses, and the images that lay there one after another.
+struct Region {
+    addresses: Range<u64>,
+    /// The highest end of this region and those before it.
+    reach: u64,
+    images: Vec<usize>,
+}
+
+pub struct Images {
+    pub all: Vec<Image>,
+    pub modules: Vec<Module>,
+    /// Regions by base, for each process and, under `None`, for the kernel.
+    spaces: HashMap<Option<ProcessKey>, Vec<Region>>,
+}
+
+/// What lies at an address, and for how long that holds.
+pub struct Located<'a> {
+    pub image: Option<&'a Image>,
+    pub valid_ns: Range<i64>,
+}
+
+impl Images {
+    pub fn new(definitions: &Definitions, drives: &DriveLetters, processes: &mut Processes) -> Self {
+        let mut all = mappings(definitions, processes);
+        add_drive_letters(&mut all, drives);
+        let modules = identify_modules(&mut all);
+        let mut spaces: HashMap<_, Vec<Region>> = HashMap::default();
+        let mut by_place: Vec<usize> = (0..all.len()).collect();
+        let place = |index: &usize| {
+            ((!all[*index].in_kernel).then_some(all[*index].process), all[*index].base, all[*index].size)
+        };
+        by_place.sort_by_key(place);
+        for images in by_place.chunk_by(|a, b| place(a) == place(b)) {
+            let (space, base, size) = place(&images[0]);
+            let (regions, end) = (spaces.entry(space).or_default(), base.saturating_add(size));
+            let reach = regions.last().map_or(end, |last| last.reach.max(end));
+            regions.push(Region { addresses: base..end, reach, images: images.to_vec() });
+        }
+        Self { all, modules, spaces }
+    }
+
+    pub fn module(&self, id: ModuleId) -> &Module {
+        &self.modules[id.index()]
+    }
+
+    /// The image at `address` at `ts_ns`, in a process or, with `None`, in the kernel.
+    pub fn locate(&self, space: Option<ProcessKey>, address: u64, ts_ns: i64) -> Located<'_> {
+        let regions = self.spaces.get(&space).map_or(&[][..], Vec::as_slice);
+        let below = &regions[..regions.partition_point(|region| region.addresses.start <= address)];
+        let containing = below
+            .iter()
+            .rev()
+            .take_while(|region| region.reach > address)
+            .filter(|region| region.addresses.contains(&address));
+        let mut found = Located { image: None, valid_ns: i64::MIN..i64::MAX };
+        // Where lost records make mappings overlap, the one loaded last and unloaded first wins.
+        let preference = |image: &Image| (image.lifetime.start_ns, std::cmp::Reverse(image.mapped_ns().end));
+        for region in containing {
+            let later = region.images.partition_point(|&index| self.all[index].mapped_ns().start <= ts_ns);
+            let (previous, next) = (region.images[..later].last(), region.images.get(later));
+            for image in previous.into_iter().chain(next).map(|&index| &self.all[index]) {
+                let mapped = image.mapped_ns();
+                for change_ns in [mapped.start, mapped.end] {
+                    if change_ns <= ts_ns {
+                        found.valid_ns.start = found.valid_ns.start.max(change_ns);
+                    } else {
+                        found.valid_ns.end = found.valid_ns.end.min(change_ns);
+                    }
+                }
+                if mapped.contains(&ts_ns) && found.image.is_none_or(|other| preference(other) < preference(image)) {
+                    found.image = Some(image);
+                }
+            }
+        }
+        found
+    }
+}
+
+impl Image {
+    fn mapped_ns(&self) -> Range<i64> {
+        self.lifetime.start_ns.unwrap_or(self.lifetime.owns_from_ns)
+            ..self.lifetime.end_ns.map_or(i64::MAX, |end_ns| end_ns + 1)
+    }
+
+    fn continues_with(&self, record: &ImageRecord<Arc<str>>, ts_ns: i64) -> bool {
+        // Loads and rundowns spell the folders differently.
+        let is_same = self.size == record.size && file_name(&self.path).eq_ignore_ascii_case(file_name(&record.path));
+        is_same && self.lifetime.admits(record.stage, ts_ns)
+    }
+}
+
+/// One entry for each mapping, in the order of their first records.
+fn mappings(definitions: &Definitions, processes: &mut Processes) -> Vec<Image> {
+    let (mut timestamps, mut pdbs, mut versions) = (HashMap::default(), HashMap::default(), HashMap::default());
+    for (When { ts_ns, .. }, detail) in &definitions.image_details {
+        match detail {
+            ImageDetail::Timestamp { pid, base, pe_timestamp } => {
+                drop(timestamps.insert((*ts_ns, *pid, *base), *pe_timestamp))
+            }
+            ImageDetail::Pdb { pid, base, pdb } => drop(pdbs.entry((*ts_ns, *pid, *base)).or_insert(pdb)),
+            ImageDetail::Version { size, pe_timestamp, version } => {
+                drop(versions.insert((u64::from(*size), *pe_timestamp), version))
+            }
+            ImageDetail::Other => {}
+        }
+    }
+    let mut all: Vec<Image> = Vec::new();
+    let mut latest: HashMap<(Option<ProcessKey>, u64), usize> = HashMap::default();
+    for (When { ts_ns, .. }, record) in &definitions.images {
+        // A driver's load can carry the pid of whoever loaded it, and its rundown has 0.
+        let pid = if record.in_kernel { 0 } else { record.pid };
+        let process = processes.owner_or_inferred(pid, *ts_ns);
+        let place = ((!record.in_kernel).then_some(process), record.base);
+        let previous = latest.get(&place).map(|&index| &all[index]);
+        if !previous.is_some_and(|previous| previous.continues_with(record, *ts_ns)) {
+            let lifetime = Lifetime::begun_by(record.stage, *ts_ns, previous.map(|previous| &previous.lifetime));
+            latest.insert(place, all.len());
+            all.push(Image {
+                process,
+                pid,
+                path: record.path.clone(),
+                base: record.base,
+                size: record.size,
+                lifetime,
+                checksum: record.checksum,
+                pe_timestamp: 0,
+                file_version: None,
+                module: ModuleId::from_index(0),
+                pdb: None,
+                in_kernel: record.in_kernel,
+            });
+        }
+        let (image, identity) = (&mut all[latest[&place]], (*ts_ns, record.pid, record.base));
+        image.lifetime.note(record.stage, *ts_ns);
+        if record.stage == Stage::Alive {
+            image.path = record.path.clone();
+        }
+        if image.pe_timestamp == 0 {
+            image.pe_timestamp = timestamps.get(&identity).copied().unwrap_or(record.pe_timestamp);
+            image.file_version = versions.get(&(image.size, image.pe_timestamp)).and_then(|version| (*version).clone());
+        }
+        if image.pdb.is_none() {
+            image.pdb = pdbs.get(&identity).filter(|pdb| !pdb.name.is_empty()).map(|pdb| (*pdb).clone());
+        }
+    }
+    all
+}
+
+fn add_drive_letters(images: &mut [Image], drives: &DriveLetters) {
+    let mut known: HashMap<Arc<str>, Arc<str>> = HashMap::default();
+    for image in images {
+        image.path = known.entry(image.path.clone()).or_insert_with(|| drives.apply(&image.path).into()).clone();
+    }
+}
+
+fn identify_modules(images: &mut [Image]) -> Vec<Module> {
+    let mut modules = Vec::new();
+    let mut ids: HashMap<Module, ModuleId> = HashMap::default();
+    for image in images {
+        let module = Module { name: file_name(&image.path).to_lowercase(), size: image.size, pdb: image.pdb.take() };
+        image.module = *ids.entry(module).or_insert_with_key(|module| {
+            modules.push(module.clone());
+            ModuleId::from_index(modules.len() - 1)
+        });
+    }
+    modules
+}

@@ -1,0 +1,42 @@
+//! When the kernel was logging, and what.
+
+use crate::kernel::hooks;
+use crate::survey::Findings;
+
+pub struct Logging {
+    pub begin_ns: i64,
+    pub end_ns: i64,
+    /// `None` if the trace does not say.
+    pub kernel_flags: Option<String>,
+}
+
+impl Logging {
+    /// From when the masks come into force until they cease, widened to every event that makes a
+    /// row: samples and switches go on during the final rundown, after the masks have ceased.
+    pub fn new(findings: &Findings) -> Self {
+        let (mut union, mut is_on) = ([0; 8], false);
+        let (mut on_ns, mut off_ns) = (None, None);
+        for (when, record) in &findings.definitions.masks {
+            let has_masks = record.masks != [0; 8];
+            union = std::array::from_fn(|group| union[group] | record.masks[group]);
+            if has_masks && !record.ceases {
+                on_ns = on_ns.or((!record.in_first_buffer).then_some(when.ts_ns));
+                (is_on, off_ns) = (true, None);
+            } else if has_masks || (is_on && !record.ceases) {
+                (is_on, off_ns) = (false, Some(when.ts_ns));
+            }
+        }
+        let (active, described) = (findings.sightings.active_ns, findings.definitions.span_ns);
+        let begin_ns =
+            (on_ns.into_iter().chain(active.map(|span| span.0)).min()).or(described.map(|span| span.0)).unwrap_or(0);
+        let end_ns = (off_ns.into_iter().chain(active.map(|span| span.1)).max())
+            .or(described.map(|span| span.1))
+            .or(findings.sightings.last_record_ns);
+        let flags = hooks::flag_names(&union);
+        Self {
+            begin_ns,
+            end_ns: end_ns.unwrap_or(0).max(begin_ns),
+            kernel_flags: (!flags.is_empty()).then(|| flags.join("+")),
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! Turns the kernel's device paths into the paths that people know.
+
+use crate::kernel::sysconfig::SystemInfo;
+use crate::survey::definitions::When;
+
+pub struct DriveLetters {
+    /// Prefixes and their replacements, the longest prefix first.
+    mappings: Vec<(String, String)>,
+}
+
+impl DriveLetters {
+    pub fn new(records: &[(When, SystemInfo)]) -> Self {
+        // This one needs no merge: what follows it is already a DOS path.
+        let mut mappings = vec![(r"\??\UNC\".to_owned(), r"\\".to_owned()), (r"\??\".to_owned(), String::new())];
+        for (_, record) in records {
+            match record {
+                SystemInfo::VolumeMapping { device, drive } if !device.is_empty() => {
+                    mappings.push((device.clone(), drive.clone()))
+                }
+                // Windows 7 and 8 log loads without their device.
+                SystemInfo::Paths { windows, .. } => {
+                    let folder = format!("{}\\", windows.trim_end_matches('\\'));
+                    if let Some((_, without_drive)) = folder.split_once(':').filter(|(_, rest)| rest.len() > 1) {
+                        mappings.push((without_drive.to_owned(), folder.clone()));
+                    }
+                }
+                _ => {}
+            }
+        }
+        mappings.sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.len()));
+        Self { mappings }
+    }
+
+    pub fn apply(&self, path: &str) -> String {
+        let replace = |(prefix, replacement): &(String, String)| {
+            let (start, rest) = path.split_at_checked(prefix.len())?;
+            start.eq_ignore_ascii_case(prefix).then(|| [replacement, rest].concat())
+        };
+        self.mappings.iter().find_map(replace).unwrap_or_else(|| path.to_owned())
+    }
+}

@@ -1,0 +1,110 @@
+use foldhash::HashMap;
+
+use super::lifetimes::{Lifetime, can_be_same};
+use crate::ids::{Id, ProcessKey};
+use crate::kernel::process::{ProcessRecord, Stage};
+use crate::survey::definitions::When;
+
+pub struct Process {
+    pub pid: u32,
+    pub lifetime: Lifetime,
+    /// `None` if only other events give the pid.
+    pub record: Option<ProcessRecord>,
+    pub exit_status: Option<i32>,
+    pub is_defunct: bool,
+}
+
+impl Process {
+    pub fn name(&self) -> Option<&str> {
+        // These two ids are fixed, so their names are known without a record.
+        let fixed = [(0, "Idle"), (4, "System")].into_iter().find(|fixed| fixed.0 == self.pid).map(|fixed| fixed.1);
+        self.record.as_ref().and_then(|record| record.name.as_deref()).or(fixed)
+    }
+
+    fn continues_with(&self, record: &ProcessRecord, ts_ns: i64) -> bool {
+        let is_same =
+            |known: &ProcessRecord| can_be_same(known.object, record.object) && known.parent_pid == record.parent_pid;
+        self.record.as_ref().is_some_and(is_same) && self.lifetime.admits(record.stage, ts_ns)
+    }
+}
+
+#[derive(Default)]
+pub struct Processes {
+    pub all: Vec<Process>,
+    /// In time order.
+    by_pid: HashMap<u32, Vec<ProcessKey>>,
+}
+
+impl Processes {
+    pub fn new(records: &[(When, ProcessRecord)]) -> Self {
+        let mut processes = Self::default();
+        for (When { ts_ns, .. }, record) in records {
+            let keys = processes.by_pid.entry(record.pid).or_default();
+            let previous = keys.last().map(|key| &processes.all[key.index()]);
+            if !previous.is_some_and(|previous| previous.continues_with(record, *ts_ns)) {
+                let lifetime = Lifetime::begun_by(record.stage, *ts_ns, previous.map(|previous| &previous.lifetime));
+                let is_defunct = record.stage == Stage::Defunct;
+                keys.push(ProcessKey::from_index(processes.all.len()));
+                processes.all.push(Process {
+                    pid: record.pid,
+                    lifetime,
+                    record: Some(record.clone()),
+                    exit_status: None,
+                    is_defunct,
+                });
+            }
+            let process = &mut processes.all[keys[keys.len() - 1].index()];
+            process.lifetime.note(record.stage, *ts_ns);
+            if matches!(record.stage, Stage::End | Stage::Defunct) {
+                process.exit_status.get_or_insert(record.exit_status);
+            }
+            if let Some(known) = &mut process.record {
+                known.name = known.name.take().or_else(|| record.name.clone());
+                known.command_line = known.command_line.take().or_else(|| record.command_line.clone());
+            }
+        }
+        processes
+    }
+
+    pub fn get(&self, key: ProcessKey) -> &Process {
+        &self.all[key.index()]
+    }
+
+    fn owner(&self, pid: u32, ts_ns: i64) -> Option<ProcessKey> {
+        let keys = self.by_pid.get(&pid)?;
+        let later = keys.partition_point(|&key| self.get(key).lifetime.owns_from_ns <= ts_ns);
+        Some(keys[later.checked_sub(1)?]).filter(|&key| later > 1 || !self.get(key).lifetime.starts_after(ts_ns))
+    }
+
+    /// The process that had `pid` at `ts_ns`. If no record describes it, it is added as inferred.
+    pub fn owner_or_inferred(&mut self, pid: u32, ts_ns: i64) -> ProcessKey {
+        if let Some(key) = self.owner(pid, ts_ns) {
+            return key;
+        }
+        let (key, keys) = (ProcessKey::from_index(self.all.len()), self.by_pid.entry(pid).or_default());
+        if let Some(first) = keys.first() {
+            self.all[first.index()].lifetime.yield_earlier_time();
+        }
+        keys.insert(0, key);
+        self.all.push(Process {
+            pid,
+            lifetime: Lifetime::inferred(ts_ns),
+            record: None,
+            exit_status: None,
+            is_defunct: false,
+        });
+        key
+    }
+
+    /// A parent may be long gone, and its pid may have passed to a process that started later.
+    pub fn parent_of(&self, child: &Process) -> Option<ProcessKey> {
+        let parent_pid = child.record.as_ref()?.parent_pid;
+        let key = self.owner(parent_pid, child.lifetime.start_ns.unwrap_or(i64::MIN))?;
+        let parent = &self.get(key).lifetime;
+        // Rundowns list processes in the order of their creation.
+        let is_older = child.lifetime.start_ns.is_some()
+            || parent.first_record_ns <= child.lifetime.first_record_ns
+            || child.lifetime.end_ns == Some(child.lifetime.first_record_ns);
+        (parent_pid != child.pid && is_older).then_some(key)
+    }
+}

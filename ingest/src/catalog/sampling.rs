@@ -1,0 +1,70 @@
+//! The sampling interval over time, and the weight of a sample.
+
+use crate::diagnostics::{Trouble, Troubles};
+use crate::kernel::hooks;
+use crate::kernel::sample::IntervalRecord;
+use crate::survey::definitions::When;
+use crate::survey::sightings::Sightings;
+
+const WINDOWS_DEFAULT_NS: i64 = 1_000_000;
+
+pub struct Sampling {
+    /// The interval at the first sample, if there is one.
+    pub first_interval_ns: Option<i64>,
+    initial_ns: i64,
+    /// Times, and the interval from then on.
+    changes: Vec<(i64, i64)>,
+    routines: Vec<u64>,
+}
+
+impl Sampling {
+    pub fn new(
+        records: &[(When, (u16, IntervalRecord))],
+        sightings: &Sightings,
+        first_sample_ns: Option<i64>,
+        troubles: &mut Troubles,
+    ) -> Self {
+        let mut timer = records.iter().filter(|(_, (_, record))| record.is_timer && record.new_ns > 0);
+        let changes = timer.clone().map(|(when, (_, record))| (when.ts_ns, record.new_ns)).collect();
+        // The start record is logged with the rundown, after the first samples.
+        let stated = timer.next().map(|(_, (hook, record))| match *hook {
+            hooks::SAMPLING_CHANGE if record.old_ns > 0 => record.old_ns,
+            _ => record.new_ns,
+        });
+        let measured = sightings.median_sample_gap_ns();
+        let initial_ns = stated.or(measured).unwrap_or(WINDOWS_DEFAULT_NS);
+        if first_sample_ns.is_some() && stated.is_none() {
+            troubles.add(
+                if measured.is_some() { Trouble::IntervalEstimated } else { Trouble::IntervalAssumed },
+                initial_ns as u64,
+            );
+        }
+        let mut sampling =
+            Self { first_interval_ns: None, initial_ns, changes, routines: sightings.sampling_routines() };
+        sampling.first_interval_ns = first_sample_ns.map(|ts_ns| sampling.interval_at(ts_ns));
+        sampling
+    }
+
+    #[inline(always)]
+    fn interval_at(&self, ts_ns: i64) -> i64 {
+        let later = self.changes.partition_point(|change| change.0 <= ts_ns);
+        self.changes[..later].last().map_or(self.initial_ns, |change| change.1)
+    }
+
+    /// The time since the CPU's previous sample, as in WPA. After more than one and a half
+    /// intervals the CPU slept or samples are missing, and the sample stands for its interval
+    /// alone.
+    #[inline(always)]
+    pub fn weight_ns(&self, ts_ns: i64, previous_ns: Option<i64>, count: u16) -> i64 {
+        let nominal_ns = self.interval_at(ts_ns) * i64::from(count.max(1));
+        match previous_ns.map(|previous_ns| ts_ns - previous_ns) {
+            Some(gap_ns) if gap_ns <= nominal_ns + nominal_ns / 2 => gap_ns,
+            _ => nominal_ns,
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_sampling_routine(&self, routine: u64) -> bool {
+        self.routines.contains(&routine)
+    }
+}

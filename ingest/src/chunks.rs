@@ -1,0 +1,58 @@
+//! Cuts a trace's time into chunks of about equal size in bytes.
+
+use std::ops::Range;
+
+use crate::index::Buffer;
+
+const SMALLEST: usize = 1 << 20;
+const LARGEST: usize = 8 << 20;
+const LARGEST_COMPRESSED: usize = 48 << 20;
+/// Enough for the workers to finish together.
+const CHUNKS_PER_THREAD: usize = 8;
+
+pub struct Chunks {
+    /// The times at which the second and later chunks begin.
+    cuts: Vec<i64>,
+}
+
+impl Chunks {
+    pub fn cut(buffers: &[Buffer], chunk_bytes: usize) -> Self {
+        let mut starts: Vec<(i64, usize)> =
+            buffers.iter().filter_map(|buffer| Some((buffer.first_ns?, buffer.header.body_size()))).collect();
+        starts.sort_unstable();
+        let (mut cuts, mut bytes) = (Vec::new(), 0);
+        for (first_ns, size) in starts {
+            if bytes >= chunk_bytes && cuts.last() != Some(&first_ns) {
+                cuts.push(first_ns);
+                bytes = 0;
+            }
+            bytes += size;
+        }
+        Self { cuts }
+    }
+
+    /// A chunk size that keeps `threads` workers busy in little memory.
+    pub fn suitable_size(buffers: &[Buffer], threads: usize) -> usize {
+        let total: usize = buffers.iter().map(|buffer| buffer.header.body_size()).sum();
+        let size = (total / threads / CHUNKS_PER_THREAD).clamp(SMALLEST, LARGEST);
+        // Each chunk decompresses anew the buffer in which it starts on each CPU.
+        let compressed = buffers.iter().map(|buffer| buffer.header).filter(|header| header.is_compressed());
+        let (cpus, largest) = compressed.fold((0, 0), |(cpus, largest), header| {
+            (cpus.max(usize::from(header.cpu) + 1), largest.max(header.body_size()))
+        });
+        size.max((2 * cpus * largest).min(LARGEST_COMPRESSED))
+    }
+
+    pub fn count(&self) -> usize {
+        self.cuts.len() + 1
+    }
+
+    pub fn containing(&self, ts_ns: i64) -> usize {
+        self.cuts.partition_point(|&cut| cut <= ts_ns)
+    }
+
+    pub fn window(&self, chunk: usize) -> Range<i64> {
+        let begin = chunk.checked_sub(1).map_or(i64::MIN, |previous| self.cuts[previous]);
+        begin..self.cuts.get(chunk).copied().unwrap_or(i64::MAX)
+    }
+}

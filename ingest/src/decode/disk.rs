@@ -1,0 +1,141 @@
+//! The `diskio` table.
+
+use foldhash::HashMap;
+
+use super::event::{Body, Event, Loaded};
+use super::rows::KnownStacks;
+use super::who::Dictionaries;
+use crate::catalog::Catalog;
+use crate::diagnostics::{Trouble, Troubles};
+use crate::ids::{Id, PathId, StackId, StackRef, ThreadKey};
+use crate::kernel::disk::{DiskIo, Operation};
+use crate::store::{Columns, small};
+
+struct DiskRow {
+    ts_ns: i64,
+    order: u64,
+    io: DiskIo,
+    thread: Option<ThreadKey>,
+    path: Option<PathId>,
+    stack: Option<StackId>,
+    service_ns: i64,
+    queue_depth: Option<i32>,
+}
+
+struct Init {
+    rows_before: usize,
+    irp: u64,
+    thread: Option<ThreadKey>,
+    stack: Option<StackRef>,
+}
+
+#[derive(Default)]
+pub struct CarriedDisks {
+    last_completion_ns: HashMap<u32, i64>,
+    /// By IRP, for I/Os in flight.
+    inits: HashMap<u64, (Option<ThreadKey>, Option<StackId>)>,
+    /// By the order of the completion's record, for I/Os in flight.
+    queue_depths: HashMap<u64, i32>,
+}
+
+#[derive(Default)]
+pub struct DiskRows {
+    rows: Vec<DiskRow>,
+    inits: Vec<Init>,
+    depths_of_unfinished: Vec<(u64, i32)>,
+}
+
+impl DiskRows {
+    pub fn begin(&mut self) {
+        self.rows.clear();
+    }
+
+    pub fn add_init(&mut self, irp: u64, thread: Option<ThreadKey>, stack: Option<StackRef>) {
+        self.inits.push(Init { rows_before: self.rows.len(), irp, thread, stack });
+    }
+
+    pub fn add(&mut self, event: &Event, io: &DiskIo, catalog: &Catalog, troubles: &mut Troubles) {
+        let (ts_ns, start_ns) = (event.ts_ns, event.ts_ns - io.io_ns);
+        let has_file = io.operation != Operation::Flush;
+        let path = if has_file { catalog.files.path_during(io.file_key, start_ns, ts_ns) } else { None };
+        troubles.add(Trouble::UnnamedFile, (has_file && path.is_none()).into());
+        let thread = catalog.threads.owner(io.issuing_tid, start_ns, event.cpu);
+        self.rows.push(DiskRow {
+            ts_ns,
+            order: event.order,
+            io: *io,
+            thread,
+            path,
+            stack: None,
+            service_ns: io.io_ns,
+            queue_depth: None,
+        });
+    }
+
+    /// Finds the queue depth of each I/O issued in this chunk, wherever it completes: only here
+    /// is everything known that was in flight then.
+    pub fn end(&mut self, loaded: &Loaded) {
+        let unfinished = loaded.unfinished_ios.iter().filter_map(|event| match event.body {
+            Body::DiskIo(index) => Some((event, &loaded.disk_ios[index as usize])),
+            _ => None,
+        });
+        let all = self
+            .rows
+            .iter()
+            .map(|row| (row.ts_ns, &row.io))
+            .chain(unfinished.clone().map(|(event, io)| (event.ts_ns, io)));
+        let (mut starts, mut ends): (Vec<_>, Vec<_>) = all
+            .filter(|(_, io)| io.io_ns > 0)
+            .map(|(ts_ns, io)| ((io.disk, ts_ns - io.io_ns), (io.disk, ts_ns)))
+            .unzip();
+        starts.sort_unstable();
+        ends.sort_unstable();
+        let depth = |ts_ns: i64, io: &DiskIo| {
+            let issue = (io.disk, ts_ns - io.io_ns);
+            let in_flight = starts.partition_point(|start| *start < issue) - ends.partition_point(|end| *end <= issue);
+            loaded.window.contains(&issue.1).then_some(in_flight as i32)
+        };
+        for row in &mut self.rows {
+            row.queue_depth = depth(row.ts_ns, &row.io);
+        }
+        self.depths_of_unfinished
+            .extend(unfinished.filter_map(|(event, io)| Some((event.order, depth(event.ts_ns, io)?))));
+    }
+
+    pub fn exchange(&mut self, carried: &mut CarriedDisks, stacks: &KnownStacks) {
+        let mut inits = self.inits.drain(..).peekable();
+        for index in 0..=self.rows.len() {
+            while let Some(init) = inits.next_if(|init| init.rows_before == index) {
+                carried.inits.insert(init.irp, (init.thread, stacks.get(init.stack)));
+            }
+            let Some(row) = self.rows.get_mut(index) else { break };
+            if let Some((thread, stack)) = carried.inits.remove(&row.io.irp) {
+                (row.thread, row.stack) = (row.thread.or(thread), stack);
+            }
+            if let Some(previous_ns) = carried.last_completion_ns.insert(row.io.disk, row.ts_ns) {
+                row.service_ns = row.service_ns.min(row.ts_ns - previous_ns);
+            }
+            row.queue_depth = row.queue_depth.or_else(|| carried.queue_depths.remove(&row.order));
+        }
+        carried.queue_depths.extend(self.depths_of_unfinished.drain(..));
+    }
+
+    pub fn columns(&self, texts: &Dictionaries) -> Columns {
+        Columns::of(&self.rows)
+            .int64("start_ns", |row| Some(row.ts_ns - row.io.io_ns))
+            .int64("ts_ns", |row| Some(row.ts_ns))
+            .coded("operation", &texts.disk_operations, |row| Some(row.io.operation as i32))
+            .int32("disk", |row| small(row.io.disk))
+            .int64("offset_bytes", |row| row.io.offset.try_into().ok().filter(|_| row.io.operation != Operation::Flush))
+            .int64("size_bytes", |row| Some(row.io.size.into()))
+            .int64("io_ns", |row| Some(row.io.io_ns))
+            .int64("service_ns", |row| Some(row.service_ns))
+            .int32("queue_depth", |row| row.queue_depth)
+            .coded("priority", &texts.disk_priorities, |row| Some(row.io.priority()? as i32))
+            .coded("path", &texts.paths, |row| Some(row.path?.index() as i32))
+            .id("stack_id", |row| row.stack)
+            .int64("irp_flags", |row| Some(row.io.irp_flags.into()))
+            .finish()
+            .and(texts.who_columns(&self.rows, |row| row.thread))
+    }
+}

@@ -1,0 +1,65 @@
+use std::ops::Range;
+
+use crate::ids::HalfId;
+use crate::kernel::disk::DiskIo;
+use crate::kernel::fault::HardFault;
+use crate::kernel::interrupt::Interrupt;
+use crate::kernel::sample::Sample;
+use crate::kernel::scheduling::{Switch, Wake};
+use crate::kernel::stack::StackHalf;
+
+#[derive(Clone, Copy)]
+pub enum Body {
+    Sample(Sample),
+    Switch(Switch),
+    Wake(Wake),
+    Interrupt(Interrupt),
+    DiskInit {
+        irp: u64,
+    },
+    /// These two are large and rare, so they lie in lists of their own.
+    DiskIo(u32),
+    HardFault(u32),
+}
+
+#[derive(Clone, Copy)]
+pub struct Event {
+    pub ts_ns: i64,
+    /// The record's place on its CPU.
+    pub order: u64,
+    pub body: Body,
+    /// The thread on whose stack it happens: a switch's new thread, a wake-up's waker.
+    pub tid: u32,
+    pub cpu: u16,
+    pub kernel_half: Option<HalfId>,
+    pub user_half: Option<HalfId>,
+    /// The user half was logged for an earlier event.
+    pub shares_user_half: bool,
+}
+
+pub struct Half<'a> {
+    pub stack: StackHalf<'a>,
+    pub logged_ns: i64,
+    pub order: u64,
+    /// How many events had been loaded before it: its event is usually the last of them.
+    pub events_before: u32,
+    pub cpu: u16,
+    pub is_claimed: bool,
+}
+
+/// A chunk's events, with their threads and stack halves found.
+pub struct Loaded<'a> {
+    pub chunk: usize,
+    pub window: Range<i64>,
+    /// By CPU, and on each in time order.
+    pub events: &'a mut Vec<Event>,
+    /// Times and indexes of the events, in time order.
+    pub merged: &'a mut Vec<(i64, u32)>,
+    pub halves: Vec<Half<'a>>,
+    pub disk_ios: Vec<DiskIo>,
+    pub faults: Vec<HardFault>,
+    /// I/Os in flight when the chunk ends.
+    pub unfinished_ios: Vec<Event>,
+    /// The CPUs and starts of interrupts that are running when it ends.
+    pub unfinished_interrupts: Vec<(u16, i64)>,
+}

@@ -1,0 +1,126 @@
+//! The `dpcisr` table.
+
+use super::event::{Event, Loaded};
+use super::rows::KnownFrames;
+use super::who::Dictionaries;
+use crate::catalog::Catalog;
+use crate::catalog::sampling::Sampling;
+use crate::ids::{FrameRef, ThreadKey};
+use crate::kernel::interrupt::{Interrupt, InterruptKind};
+use crate::store::Columns;
+
+struct InterruptRow {
+    start_ns: i64,
+    ts_ns: i64,
+    exclusive_ns: i64,
+    frame: FrameRef,
+    interrupted: Option<ThreadKey>,
+    cpu: u16,
+    vector: u16,
+    kind: InterruptKind,
+    is_sampling: bool,
+}
+
+/// The starts and ends of one CPU's finished interrupts that lie inside no other so far.
+/// An interrupt is logged when it ends, so those nested in it are the last ones here.
+#[derive(Clone, Default)]
+pub struct Nesting(Vec<(i64, i64)>);
+
+impl Nesting {
+    /// Removes those that started at or after `start_ns`, and adds up their time.
+    #[inline(always)]
+    fn take_since(&mut self, start_ns: i64) -> i64 {
+        std::iter::from_fn(|| self.0.pop_if(|nested| nested.0 >= start_ns)).map(|(start, end)| end - start).sum()
+    }
+
+    fn forget_before(&mut self, start_ns: i64) {
+        self.0.retain(|nested| nested.0 >= start_ns);
+    }
+}
+
+#[derive(Default)]
+pub struct InterruptRows {
+    rows: Vec<InterruptRow>,
+    /// By CPU, as is `unfinished_since_ns`.
+    nesting: Vec<Nesting>,
+    unfinished_since_ns: Vec<i64>,
+    chunk_start_ns: i64,
+    started_earlier: Vec<usize>,
+}
+
+impl InterruptRows {
+    pub fn begin(&mut self, catalog: &Catalog, loaded: &Loaded) {
+        self.rows.clear();
+        self.nesting.resize_with(catalog.cpu_count, Nesting::default);
+        self.chunk_start_ns = loaded.window.start;
+    }
+
+    #[inline(always)]
+    pub fn add(
+        &mut self,
+        event: &Event,
+        interrupt: &Interrupt,
+        interrupted: Option<ThreadKey>,
+        frame: FrameRef,
+        sampling: &Sampling,
+    ) {
+        let (&Event { ts_ns, cpu, .. }, &Interrupt { start_ns, kind, vector, .. }) = (event, interrupt);
+        let nesting = &mut self.nesting[usize::from(cpu)];
+        let exclusive_ns = ts_ns - start_ns - nesting.take_since(start_ns);
+        nesting.0.push((start_ns, ts_ns));
+        if start_ns < self.chunk_start_ns {
+            self.started_earlier.push(self.rows.len());
+        }
+        let is_sampling = kind == InterruptKind::Isr && sampling.is_sampling_routine(interrupt.routine);
+        self.rows.push(InterruptRow {
+            start_ns,
+            ts_ns,
+            exclusive_ns,
+            frame,
+            interrupted,
+            cpu,
+            vector,
+            kind,
+            is_sampling,
+        });
+    }
+
+    /// Later chunks need only what lies inside an interrupt that is still running.
+    pub fn end(&mut self, loaded: &Loaded) {
+        self.unfinished_since_ns = vec![i64::MAX; self.nesting.len()];
+        for &(cpu, start_ns) in &loaded.unfinished_interrupts {
+            let since_ns = &mut self.unfinished_since_ns[usize::from(cpu)];
+            *since_ns = start_ns.min(*since_ns);
+        }
+        for (nesting, &since_ns) in self.nesting.iter_mut().zip(&self.unfinished_since_ns) {
+            nesting.forget_before(since_ns);
+        }
+    }
+
+    pub fn exchange(&mut self, carried: &mut [Nesting]) {
+        for index in self.started_earlier.drain(..) {
+            let row = &mut self.rows[index];
+            row.exclusive_ns -= carried[usize::from(row.cpu)].take_since(row.start_ns);
+        }
+        for ((carried, ours), &since_ns) in carried.iter_mut().zip(&mut self.nesting).zip(&self.unfinished_since_ns) {
+            carried.forget_before(since_ns);
+            carried.0.append(&mut ours.0);
+        }
+    }
+
+    pub fn columns(&self, texts: &Dictionaries, frames: &KnownFrames) -> Columns {
+        Columns::of(&self.rows)
+            .int64("start_ns", |row| Some(row.start_ns))
+            .int64("ts_ns", |row| Some(row.ts_ns))
+            .int32("cpu", |row| Some(row.cpu.into()))
+            .coded("kind", &texts.interrupt_kinds, |row| Some(row.kind as i32))
+            .int64("duration_ns", |row| Some(row.ts_ns - row.start_ns))
+            // Negative only if the nested ones overlap each other, which no CPU can do.
+            .int64("exclusive_ns", |row| (row.exclusive_ns >= 0).then_some(row.exclusive_ns))
+            .id("frame_id", |row| frames.get(Some(row.frame)))
+            .flag("is_sampling", |row| Some(row.is_sampling))
+            .int32("vector", |row| (row.kind == InterruptKind::Isr).then_some(row.vector.into()))
+            .id("interrupted_thread_key", |row| row.interrupted)
+            .finish()
+    }
+}

@@ -1,0 +1,182 @@
+//! Reads a chunk's records into events.
+
+use super::Surveyed;
+use super::event::{Body, Event, Half, Loaded};
+use super::{order, stack_join};
+use crate::error::Result;
+use crate::etl::record::{NO_ID, Record, Records};
+use crate::etl::xpress;
+use crate::index::Buffer;
+use crate::input::TraceFile;
+use crate::kernel::activity::Activity;
+use crate::kernel::scheduling::expand_batch;
+use crate::survey::edges::Neighbours;
+use crate::survey::routes::Slice;
+use crate::workers::scratch;
+
+/// The memory that a worker reuses from chunk to chunk.
+#[derive(Default)]
+pub struct Loader {
+    records: Vec<u8>,
+    compressed: Vec<u8>,
+    expanded: Vec<u8>,
+    events: Vec<Event>,
+    merged: Vec<(i64, u32)>,
+}
+
+impl Loader {
+    pub fn load<'a>(&'a mut self, trace: Surveyed<'a>, chunk: usize) -> Result<Loaded<'a>> {
+        let routes = &trace.findings.routes;
+        let slices = routes.slices_of(chunk);
+        let size: usize = slices.iter().map(|slice| slice.bytes.len()).sum();
+        self.events.clear();
+        let mut loaded = Loaded {
+            chunk,
+            window: trace.chunks.window(chunk),
+            events: &mut self.events,
+            merged: &mut self.merged,
+            halves: Vec::with_capacity(size / 128),
+            disk_ios: Vec::new(),
+            faults: Vec::new(),
+            unfinished_ios: Vec::new(),
+            unfinished_interrupts: Vec::new(),
+        };
+        let mut free = scratch(&mut self.records, size);
+        let mut guests = routes.guests_of(chunk).peekable();
+        let mut add_guests_before = |loaded: &mut Loaded<'a>, order: u64| {
+            while let Some(guest) = guests.next_if(|guest| guest.order < order) {
+                let buffer = &trace.buffers[guest.buffer];
+                if let Some(record) = Record::parse(&guest.bytes) {
+                    loaded.add(&record, &trace.recording.files[buffer.file], buffer.header.cpu, guest.order);
+                }
+            }
+        };
+        for slice in slices {
+            let buffer = &trace.buffers[slice.buffer as usize];
+            let (file, first_order) =
+                (&trace.recording.files[buffer.file], buffer.order_at(slice.bytes.start as usize));
+            add_guests_before(&mut loaded, first_order);
+            let bytes;
+            (bytes, free) = free.split_at_mut(slice.bytes.len());
+            read_slice(file, buffer, slice, bytes, &mut self.compressed, &mut self.expanded)?;
+            for (offset, record) in Records::new(bytes) {
+                loaded.add(&record, file, buffer.header.cpu, first_order + offset as u64);
+            }
+        }
+        add_guests_before(&mut loaded, u64::MAX);
+
+        for events in loaded.events.chunk_by_mut(|a, b| a.cpu == b.cpu) {
+            // Compact switches are logged after their time.
+            if !events.is_sorted_by_key(|event| event.ts_ns) {
+                events.sort_by_key(|event| event.ts_ns);
+            }
+            find_running_threads(events, trace.findings.edges.neighbours(chunk, events[0].cpu));
+        }
+        stack_join::join_on_own_cpu(&mut loaded);
+        order::merge_cpus(loaded.events, loaded.merged);
+        stack_join::join_across_cpus(&mut loaded);
+        stack_join::share_user_halves(&mut loaded);
+        Ok(loaded)
+    }
+}
+
+fn read_slice(
+    file: &TraceFile,
+    buffer: &Buffer,
+    slice: &Slice,
+    target: &mut [u8],
+    compressed: &mut Vec<u8>,
+    expanded: &mut Vec<u8>,
+) -> Result<()> {
+    if !buffer.header.is_compressed() {
+        return file.read_at(buffer.body_offset() + u64::from(slice.bytes.start), target);
+    }
+    let compressed = scratch(compressed, buffer.stored as usize);
+    file.read_at(buffer.body_offset(), compressed)?;
+    if slice.bytes.start == 0 {
+        xpress::decompress(compressed, target);
+    } else {
+        let expanded = scratch(expanded, slice.bytes.end as usize);
+        xpress::decompress(compressed, expanded);
+        target.copy_from_slice(&expanded[slice.bytes.start as usize..]);
+    }
+    Ok(())
+}
+
+impl<'a> Loaded<'a> {
+    /// The survey has counted what is malformed, so here it is only skipped.
+    #[inline(always)]
+    fn add(&mut self, record: &Record<'a>, file: &TraceFile, cpu: u16, order: u64) -> Option<()> {
+        let ts_ns = file.clock.ns(record.ticks?)?;
+        let event = |ts_ns, body, tid| Event {
+            ts_ns,
+            order,
+            body,
+            tid,
+            cpu,
+            kernel_half: None,
+            user_half: None,
+            shares_user_half: false,
+        };
+        let ends_later = ts_ns >= self.window.end;
+        let (body, tid) = match Activity::parse(record, ts_ns, &file.clock)? {
+            Activity::Stack(stack) => {
+                let events_before = self.events.len() as u32;
+                self.halves.push(Half { stack, logged_ns: ts_ns, order, events_before, cpu, is_claimed: false });
+                return None;
+            }
+            Activity::SwitchBatch => {
+                return expand_batch(record, &file.clock, file.header.os_build, |ts_ns, switch| {
+                    if self.window.contains(&ts_ns) {
+                        self.events.push(event(ts_ns, Body::Switch(switch), NO_ID));
+                    }
+                });
+            }
+            Activity::Interrupt(interrupt) if ends_later => {
+                self.unfinished_interrupts.push((cpu, interrupt.start_ns));
+                return None;
+            }
+            Activity::DiskIo(io) => {
+                let event = event(ts_ns, Body::DiskIo(self.disk_ios.len() as u32), io.issuing_tid);
+                self.disk_ios.push(io);
+                if ends_later { &mut self.unfinished_ios } else { &mut *self.events }.push(event);
+                return None;
+            }
+            Activity::HardFault(fault) => {
+                self.faults.push(fault);
+                (Body::HardFault(self.faults.len() as u32 - 1), fault.tid)
+            }
+            Activity::Sample(sample) => (Body::Sample(sample), sample.tid),
+            Activity::Switch(switch) => (Body::Switch(switch), switch.new_tid),
+            Activity::Wake(wake) => (Body::Wake(wake), record.tid),
+            Activity::Interrupt(interrupt) => (Body::Interrupt(interrupt), NO_ID),
+            Activity::DiskInit { irp } => (Body::DiskInit { irp }, record.tid),
+            Activity::Other => return None,
+        };
+        self.events.push(event(ts_ns, body, tid));
+        Some(())
+    }
+}
+
+/// Gives one CPU's events that name no thread the one that had the CPU: compact switches,
+/// wake-ups and interrupts. The switch before names it, and so does the switch after; if they
+/// disagree, events are lost and it stays unknown.
+fn find_running_threads(events: &mut [Event], neighbours: Neighbours) {
+    let mut switched_in = neighbours.previous_switch.map_or(NO_ID, |switch| switch.new_tid);
+    let mut run_start = 0;
+    for index in 0..=events.len() {
+        let (switched_out, next) = match events.get(index).map(|event| &event.body) {
+            Some(Body::Switch(switch)) => (switch.old_tid, switch.new_tid),
+            Some(_) => continue,
+            None => (neighbours.next_switch.map_or(NO_ID, |switch| switch.old_tid), NO_ID),
+        };
+        if switched_in == switched_out || switched_in == NO_ID || switched_out == NO_ID {
+            for event in events[run_start..index].iter_mut().filter(|event| event.tid == NO_ID) {
+                if !matches!(event.body, Body::DiskIo(_)) {
+                    event.tid = switched_in.min(switched_out);
+                }
+            }
+        }
+        (switched_in, run_start) = (next, index);
+    }
+}

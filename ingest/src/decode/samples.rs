@@ -1,0 +1,77 @@
+//! The `samples` table.
+
+use super::event::Event;
+use super::rows::{KnownFrames, KnownStacks};
+use super::who::Dictionaries;
+use crate::catalog::sampling::Sampling;
+use crate::etl::logfile::LogfileHeader;
+use crate::ids::{FrameRef, StackRef, ThreadKey};
+use crate::kernel::sample::Sample;
+use crate::store::Columns;
+use crate::survey::edges::Neighbours;
+
+struct SampleRow {
+    ts_ns: i64,
+    weight_ns: i64,
+    thread: Option<ThreadKey>,
+    frame: FrameRef,
+    stack: Option<StackRef>,
+    cpu: u16,
+    in_dpc: bool,
+    in_isr: bool,
+}
+
+#[derive(Default)]
+pub struct SampleRows {
+    rows: Vec<SampleRow>,
+    /// By CPU.
+    previous_ns: Vec<Option<i64>>,
+    /// The time between two samples says something only on a fine clock and a known CPU.
+    gaps_are_measured: bool,
+}
+
+impl SampleRows {
+    pub fn begin(&mut self, neighbours: &[Neighbours], header: &LogfileHeader) {
+        self.rows.clear();
+        self.previous_ns = neighbours.iter().map(|cpu| cpu.previous_sample_ns).collect();
+        self.gaps_are_measured = !header.has_coarse_clock() && !header.shares_buffers();
+    }
+
+    #[inline(always)]
+    pub fn add(
+        &mut self,
+        event: &Event,
+        sample: &Sample,
+        thread: Option<ThreadKey>,
+        frame: FrameRef,
+        stack: Option<StackRef>,
+        sampling: &Sampling,
+    ) {
+        let &Event { ts_ns, cpu, .. } = event;
+        let previous_ns = self.previous_ns[usize::from(cpu)].replace(ts_ns).filter(|_| self.gaps_are_measured);
+        let weight_ns = sampling.weight_ns(ts_ns, previous_ns, sample.count);
+        self.rows.push(SampleRow {
+            ts_ns,
+            weight_ns,
+            thread,
+            frame,
+            stack,
+            cpu,
+            in_dpc: sample.in_dpc(),
+            in_isr: sample.in_isr(),
+        });
+    }
+
+    pub fn columns(&self, texts: &Dictionaries, frames: &KnownFrames, stacks: &KnownStacks) -> Columns {
+        Columns::of(&self.rows)
+            .int64("ts_ns", |row| Some(row.ts_ns))
+            .int32("cpu", |row| Some(row.cpu.into()))
+            .int64("weight_ns", |row| Some(row.weight_ns))
+            .flag("in_dpc", |row| Some(row.in_dpc))
+            .flag("in_isr", |row| Some(row.in_isr))
+            .id("frame_id", |row| frames.get(Some(row.frame)))
+            .id("stack_id", |row| stacks.get(row.stack))
+            .finish()
+            .and(texts.who_columns(&self.rows, |row| row.thread))
+    }
+}

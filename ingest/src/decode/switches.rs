@@ -1,0 +1,260 @@
+//! The `cswitch` and `readythread` tables: each switch-in with the wait that it ends.
+
+use foldhash::HashMap;
+
+use super::event::Event;
+use super::rows::KnownStacks;
+use super::who::Dictionaries;
+use crate::catalog::Catalog;
+use crate::catalog::threads::Threads;
+use crate::etl::record::NO_ID;
+use crate::ids::{StackId, StackRef, ThreadKey};
+use crate::kernel::scheduling::{Switch, ThreadState, Wake};
+use crate::store::{Columns, small};
+use crate::survey::edges::Neighbours;
+
+#[derive(Clone, Copy)]
+struct SwitchOut {
+    ts_ns: i64,
+    state: Option<ThreadState>,
+    reason: Option<u8>,
+}
+
+/// A stack of this chunk has no id until the chunk's turn; one from an earlier chunk has.
+#[derive(Clone, Copy)]
+enum WakerStack {
+    Here(Option<StackRef>),
+    Earlier(Option<StackId>),
+}
+
+impl WakerStack {
+    #[inline(always)]
+    fn id(self, stacks: &KnownStacks) -> Option<StackId> {
+        match self {
+            Self::Here(stack) => stacks.get(stack),
+            Self::Earlier(id) => id,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct WakeUp {
+    ts_ns: i64,
+    waker: Option<ThreadKey>,
+    stack: WakerStack,
+    in_dpc: bool,
+}
+
+/// What has happened to a thread since it last ran.
+#[derive(Clone, Copy, Default)]
+struct OffCpu {
+    left: Option<SwitchOut>,
+    /// The first wake-up. A second comes from the swapper, when the thread's stack was paged out.
+    woken: Option<WakeUp>,
+}
+
+impl OffCpu {
+    /// Adds a later stretch in which the thread was not switched.
+    fn followed_by(self, later: Self) -> Self {
+        Self { left: self.left, woken: self.woken.or(later.woken) }
+    }
+
+    #[inline(always)]
+    fn preempted_ns(&self) -> Option<i64> {
+        self.left.filter(|left| left.state.is_some_and(ThreadState::is_runnable)).map(|left| left.ts_ns)
+    }
+
+    /// A preempted thread needs no wake-up, so one that it gets is not why it runs.
+    #[inline(always)]
+    fn wake_up(&self) -> Option<&WakeUp> {
+        self.woken.as_ref().filter(|_| self.preempted_ns().is_none())
+    }
+
+    #[inline(always)]
+    fn ready_ns(&self) -> Option<i64> {
+        self.preempted_ns().or(self.woken.map(|woken| woken.ts_ns))
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct ThreadInChunk {
+    off_cpu: OffCpu,
+    /// It has been switched in this chunk, so earlier chunks no longer matter to it.
+    was_switched: bool,
+}
+
+struct SwitchRow {
+    ts_ns: i64,
+    run_ns: Option<i64>,
+    before: OffCpu,
+    switch: Switch,
+    thread: Option<ThreadKey>,
+    old_thread: Option<ThreadKey>,
+    stack: Option<StackRef>,
+    cpu: u16,
+}
+
+struct WakeRow {
+    ts_ns: i64,
+    wake: Wake,
+    woken: Option<ThreadKey>,
+    waker: Option<ThreadKey>,
+    stack: Option<StackRef>,
+    cpu: u16,
+}
+
+#[derive(Default)]
+pub struct CarriedThreads(HashMap<ThreadKey, OffCpu>);
+
+#[derive(Default)]
+pub struct SwitchRows {
+    switches: Vec<SwitchRow>,
+    wakes: Vec<WakeRow>,
+    threads: HashMap<ThreadKey, ThreadInChunk>,
+    /// Rows whose wait began before this chunk.
+    incomplete: Vec<usize>,
+    /// By CPU: the row of its latest switch.
+    latest: Vec<Option<usize>>,
+    chain_breaks: u64,
+}
+
+impl SwitchRows {
+    pub fn begin(&mut self, catalog: &Catalog) {
+        self.switches.clear();
+        self.wakes.clear();
+        self.latest = vec![None; catalog.cpu_count];
+    }
+
+    #[inline(always)]
+    pub fn add_switch(
+        &mut self,
+        event: &Event,
+        switch: &Switch,
+        thread: Option<ThreadKey>,
+        stack: Option<StackRef>,
+        threads: &Threads,
+    ) {
+        let &Event { ts_ns, cpu, .. } = event;
+        if let Some(previous) = self.latest[usize::from(cpu)].replace(self.switches.len()) {
+            self.end_run(previous, ts_ns, switch.old_tid);
+        }
+        let old_thread = threads.owner(switch.old_tid, ts_ns, cpu);
+        if let Some(old_thread) = old_thread.filter(|&key| !threads.is_idle(key)) {
+            // What runs under a terminated thread's id is a new thread.
+            let lives_on = !switch.old_state.is_some_and(ThreadState::is_terminated);
+            let left = lives_on.then_some(SwitchOut { ts_ns, state: switch.old_state, reason: switch.old_wait_reason });
+            self.threads
+                .insert(old_thread, ThreadInChunk { off_cpu: OffCpu { left, woken: None }, was_switched: true });
+        }
+        let mut before = OffCpu::default();
+        if let Some(thread) = thread.filter(|&key| !threads.is_idle(key)) {
+            let running = ThreadInChunk { off_cpu: OffCpu::default(), was_switched: true };
+            let known = self.threads.insert(thread, running).unwrap_or_default();
+            before = known.off_cpu;
+            if !known.was_switched {
+                self.incomplete.push(self.switches.len());
+            }
+        }
+        let switch = Switch { new_tid: event.tid, ..*switch };
+        self.switches.push(SwitchRow { ts_ns, run_ns: None, before, switch, thread, old_thread, stack, cpu });
+    }
+
+    /// If the next switch takes another thread off the CPU, nobody knows when this run ended.
+    #[inline(always)]
+    fn end_run(&mut self, row: usize, ts_ns: i64, old_tid: u32) {
+        let row = &mut self.switches[row];
+        if row.switch.new_tid == old_tid {
+            row.run_ns = Some(ts_ns - row.ts_ns);
+        } else if row.switch.new_tid != NO_ID {
+            self.chain_breaks += 1;
+        }
+    }
+
+    #[inline(always)]
+    pub fn add_wake(
+        &mut self,
+        event: &Event,
+        wake: &Wake,
+        waker: Option<ThreadKey>,
+        stack: Option<StackRef>,
+        threads: &Threads,
+    ) {
+        let &Event { ts_ns, cpu, .. } = event;
+        let woken = threads.owner(wake.woken_tid, ts_ns, cpu);
+        if let Some(woken) = woken {
+            let wake_up = WakeUp { ts_ns, waker, stack: WakerStack::Here(stack), in_dpc: wake.in_dpc };
+            self.threads.entry(woken).or_default().off_cpu.woken.get_or_insert(wake_up);
+        }
+        self.wakes.push(WakeRow { ts_ns, wake: *wake, woken, waker, stack, cpu });
+    }
+
+    /// Ends each CPU's last run, and returns how many runs had no end.
+    pub fn end(&mut self, neighbours: &[Neighbours]) -> u64 {
+        for (cpu, neighbours) in neighbours.iter().enumerate() {
+            if let (Some(row), Some(next)) = (self.latest[cpu], neighbours.next_switch) {
+                self.end_run(row, next.when.ts_ns, next.old_tid);
+            }
+        }
+        std::mem::take(&mut self.chain_breaks)
+    }
+
+    pub fn exchange(&mut self, carried: &mut CarriedThreads, stacks: &KnownStacks) {
+        for index in self.incomplete.drain(..) {
+            let row = &mut self.switches[index];
+            if let Some(earlier) = row.thread.and_then(|thread| carried.0.get(&thread)) {
+                row.before = earlier.followed_by(row.before);
+            }
+        }
+        for (thread, ThreadInChunk { mut off_cpu, was_switched }) in self.threads.drain() {
+            if let Some(woken) = &mut off_cpu.woken {
+                woken.stack = WakerStack::Earlier(woken.stack.id(stacks));
+            }
+            let earlier = carried.0.entry(thread).or_default();
+            *earlier = if was_switched { off_cpu } else { earlier.followed_by(off_cpu) };
+        }
+    }
+
+    pub fn switch_columns(&self, texts: &Dictionaries, stacks: &KnownStacks) -> Columns {
+        let waker = |row: &SwitchRow| row.before.wake_up()?.waker;
+        let wait_reason = |row: &SwitchRow| row.before.left?.reason.filter(|_| row.before.preempted_ns().is_none());
+        Columns::of(&self.switches)
+            .int64("ts_ns", |row| Some(row.ts_ns))
+            .int32("cpu", |row| Some(row.cpu.into()))
+            .int32("priority", |row| row.switch.new_priority.map(i32::from))
+            .int32("old_tid", |row| small(row.switch.old_tid))
+            .id("old_thread_key", |row| row.old_thread)
+            .coded("old_state", &texts.thread_states, |row| Some(row.switch.old_state?.0.into()))
+            .coded("old_wait_reason", &texts.wait_reasons, |row| row.switch.old_wait_reason.map(i32::from))
+            .int64("last_switch_out_ns", |row| Some(row.before.left?.ts_ns))
+            .int64("ready_ts_ns", |row| row.before.ready_ns())
+            .int64("off_cpu_ns", |row| Some(row.ts_ns - row.before.left?.ts_ns))
+            .int64("wait_ns", |row| Some(row.before.ready_ns()? - row.before.left?.ts_ns))
+            .int64("ready_ns", |row| Some(row.ts_ns - row.before.ready_ns()?))
+            .int64("run_ns", |row| row.run_ns)
+            .coded("wait_reason", &texts.wait_reasons, |row| wait_reason(row).map(i32::from))
+            .int32("readying_pid", |row| texts.who(waker(row))?.pid)
+            .int32("readying_tid", |row| texts.who(waker(row))?.tid)
+            .id("readying_thread_key", waker)
+            .flag("readied_by_dpc", |row| Some(row.before.wake_up()?.in_dpc))
+            .id("stack_id", |row| stacks.get(row.stack))
+            .id("ready_stack_id", |row| row.before.wake_up()?.stack.id(stacks))
+            .int32("old_priority", |row| row.switch.old_priority.map(i32::from))
+            .coded("last_state", &texts.thread_states, |row| Some(row.before.left?.state?.0.into()))
+            .finish()
+            .and(texts.who_columns(&self.switches, |row| row.thread))
+    }
+
+    pub fn wake_columns(&self, texts: &Dictionaries, stacks: &KnownStacks) -> Columns {
+        Columns::of(&self.wakes)
+            .int64("ts_ns", |row| Some(row.ts_ns))
+            .int32("cpu", |row| Some(row.cpu.into()))
+            .int32("readying_tid", |row| texts.who(row.waker)?.tid)
+            .id("readying_thread_key", |row| row.waker)
+            .flag("in_dpc", |row| Some(row.wake.in_dpc))
+            .id("stack_id", |row| stacks.get(row.stack))
+            .coded("adjust_reason", &texts.adjust_reasons, |row| Some(row.wake.adjust_reason.into()))
+            .int32("adjust_increment", |row| Some(row.wake.adjust_increment.into()))
+            .finish()
+            .and(texts.who_columns(&self.wakes, |row| row.woken))
+    }
+}

@@ -1,0 +1,137 @@
+//! Everything that can be lost, damaged or not understood, counted by kind.
+
+use std::collections::BTreeMap;
+
+/// How much a [`Diagnostic`] matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Severity {
+    /// Data is missing. A strict ingest fails.
+    Loss,
+    /// Some numbers are unknown or less sure.
+    Warning,
+    /// Usual in a healthy trace.
+    Note,
+}
+
+impl Severity {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Loss => "loss",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
+
+    pub(crate) fn from_name(name: &str) -> Self {
+        [Self::Loss, Self::Note].into_iter().find(|known| known.name() == name).unwrap_or(Self::Warning)
+    }
+}
+
+/// A row of a trace's `diagnostics` table.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    pub kind: String,
+    pub severity: Severity,
+    pub count: u64,
+    pub message: String,
+}
+
+macro_rules! troubles {
+    ($($variant:ident $kind:literal $severity:ident $message:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub(crate) enum Trouble {
+            $($variant),*
+        }
+
+        impl Trouble {
+            fn describe(self) -> (&'static str, Severity, &'static str) {
+                match self {
+                    $(Self::$variant => ($kind, Severity::$severity, $message)),*
+                }
+            }
+        }
+    };
+}
+
+troubles! {
+    EventsLost "events_lost" Loss "# event(s) were lost while recording, so counts and times can be too low; record with more or larger buffers";
+    BuffersLost "buffers_lost" Loss "# buffer(s) were lost while recording, so counts and times can be too low; record with more or larger buffers";
+    LossFlagged "loss_flagged" Loss "# buffer(s) say that events were lost before them, and the header gives no total";
+    Truncated "truncated" Loss "the file is truncated: # buffer(s) are cut short or missing";
+    DamagedArchive "damaged_archive" Loss "the archive is truncated or damaged; the trace was read as far as it unpacks";
+    DamagedBytes "damaged_bytes" Loss "# damaged byte(s) hold no buffer and were skipped";
+    DamagedBuffer "damaged_buffer" Loss "# damaged buffer(s) were read only up to the damage";
+    MalformedRecord "malformed_record" Loss "# record(s) are too short, of an unknown version or have an impossible time, and were skipped";
+    NeverClosed "never_closed" Warning "the logger was never stopped, so the last events and the final rundown can be missing";
+    Wrapped "wrapped" Warning "the circular log wrapped and CPUs start at different times; percentages are too low before # ms, where the last one starts";
+    TimeInversion "time_inversion" Warning "# record(s) are older than the one before them on their CPU, and were put in order";
+    SwitchChainBreak "switch_chain_break" Warning "# context switch(es) are not followed by that thread's switch-out (lost or filtered events); their run_ns is NULL";
+    CompactStates "compact_states_uncertain" Warning "the state codes of compact switches are not known for this Windows build; old_state is the likeliest reading";
+    IntervalEstimated "sample_interval_estimated" Warning "the trace does not state its sampling interval; # ns was measured from the samples";
+    IntervalAssumed "sample_interval_assumed" Warning "the trace does not state its sampling interval and has too few samples to measure it; Windows' default of # ns is assumed";
+    SharedBuffers "cpu_unknown" Warning "all CPUs logged to the same buffers, so the cpu column and per-CPU figures mean nothing";
+    UndefinedStackKey "stack_key_undefined" Warning "# stack record(s) name a cached stack that the trace never defines; those stacks are partial or NULL";
+    InferredThread "thread_not_described" Note "# thread(s) have events but no thread record; their process is known only if a stack names it";
+    UnnamedFile "file_not_named" Note "# disk I/O(s) or hard fault(s) concern a file that the trace does not name";
+    UnusablePdb "pdb_unusable" Note "# PDB(s) were found but not used";
+}
+
+/// Counts trouble. Workers keep their own and add them up, in any order.
+#[derive(Default)]
+pub(crate) struct Troubles(BTreeMap<Trouble, (u64, Option<Place>)>);
+
+/// Where the first of a kind happened.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    Offset(u64),
+    Detail(String),
+}
+
+impl Troubles {
+    pub fn add(&mut self, trouble: Trouble, count: u64) {
+        self.record(trouble, count, None);
+    }
+
+    /// `offset` is in the file: that of the buffer or of the skipped bytes.
+    #[cold]
+    pub fn add_at(&mut self, trouble: Trouble, count: u64, offset: u64) {
+        self.record(trouble, count, Some(Place::Offset(offset)));
+    }
+
+    pub fn add_with(&mut self, trouble: Trouble, detail: String) {
+        self.record(trouble, 1, Some(Place::Detail(detail)));
+    }
+
+    fn record(&mut self, trouble: Trouble, count: u64, place: Option<Place>) {
+        if count > 0 {
+            let (total, first) = self.0.entry(trouble).or_default();
+            *total += count;
+            *first = first.take().into_iter().chain(place).min();
+        }
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        for (trouble, (count, place)) in other.0 {
+            self.record(trouble, count, place);
+        }
+    }
+
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        let describe = |(trouble, (number, place)): (&Trouble, &(u64, Option<Place>))| {
+            let (kind, severity, message) = trouble.describe();
+            let mut message = message.replace('#', &number.to_string());
+            match place {
+                Some(Place::Offset(offset)) => message += &format!(" (first at byte {offset})"),
+                Some(Place::Detail(detail)) => message += &format!(" (first: {detail})"),
+                None => {}
+            }
+            // For these the number is a measure, not a count.
+            let is_measure =
+                matches!(trouble, Trouble::Wrapped | Trouble::IntervalEstimated | Trouble::IntervalAssumed);
+            Diagnostic { kind: kind.to_owned(), severity, count: if is_measure { 1 } else { *number }, message }
+        };
+        self.0.iter().map(describe).collect()
+    }
+}

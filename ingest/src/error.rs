@@ -1,0 +1,75 @@
+use std::fmt::Display;
+use std::io;
+use std::path::Path;
+
+/// Why one input was not ingested. It prints as one line: the file, then the cause.
+#[derive(Debug, thiserror::Error)]
+#[error("{file}: {cause}")]
+pub struct Error {
+    file: String,
+    cause: Cause,
+}
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Parquet(#[from] parquet::errors::ParquetError),
+    #[error(transparent)]
+    Arrow(#[from] arrow_schema::ArrowError),
+    #[error("cannot start threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+    #[error("the file is empty")]
+    Empty,
+    #[error("not an ETW trace, nor a zip, 7z or gzip archive of one")]
+    NotATrace,
+    #[error("a cabinet, which xparq does not read; unpack it with `expand` or `cabextract` and ingest the .etl files")]
+    Cabinet,
+    #[error("the trace ends or is damaged inside its header, at byte 72")]
+    BadLogfileHeader,
+    #[error("the trace's clock is unusable: type {clock_type}, counter at {hz} Hz, CPU at {mhz} MHz")]
+    BadClock { clock_type: u32, hz: i64, mhz: u32 },
+    #[error("buffers are compressed with algorithm {0}; only 3 (plain XPRESS) is supported")]
+    UnknownCompression(u32),
+    #[error("the file shrank while it was being read (byte {0} is gone)")]
+    Shrank(u64),
+    #[error("damaged or unsupported archive: {0}")]
+    Archive(String),
+    #[error("the archive holds no ETW trace")]
+    ArchiveWithoutTrace,
+    #[error("the folder holds no ETW trace")]
+    FolderWithoutTrace,
+    #[error("no such file, and no trace matches it as a pattern")]
+    NoMatch,
+    #[error("cannot be merged with {other}: {reason}")]
+    Unmergeable { other: String, reason: &'static str },
+    #[error("refused by --strict: {0}")]
+    Strict(String),
+    #[error("has lake format {0}, which is newer than this xparq; upgrade xparq")]
+    NewerFormat(i64),
+}
+
+impl Error {
+    pub(crate) fn new(file: impl Display, cause: impl Into<Cause>) -> Self {
+        Self { file: file.to_string(), cause: cause.into() }
+    }
+
+    /// The file is of another kind, as opposed to a trace that cannot be read.
+    pub(crate) fn is_other_kind_of_file(&self) -> bool {
+        matches!(self.cause, Cause::Empty | Cause::NotATrace | Cause::Cabinet | Cause::ArchiveWithoutTrace)
+    }
+}
+
+/// Names the file in which something failed.
+pub(crate) trait InFile<T> {
+    fn in_file(self, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Into<Cause>> InFile<T> for Result<T, E> {
+    fn in_file(self, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::new(path.display(), cause))
+    }
+}

@@ -1,0 +1,168 @@
+//! Tells a file's kind by its content, and unpacks the traces in an archive.
+//!
+//! Members go to nameless temporary files, so no member name is ever used as a path, and a killed
+//! run leaves nothing behind.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, Write};
+use std::path::Path;
+
+use super::TraceFile;
+use crate::error::{Cause, Error, InFile, Result};
+use crate::etl::logfile::LogfileHeader;
+use crate::kernel::image::file_name;
+
+const ARCHIVE_ENDINGS: [&str; 4] = [".zip", ".7z", ".gz", ".diagsession"];
+
+/// The traces that `path` is or holds. One bad member does not hide the others.
+pub fn open_traces(path: &Path, temp_dir: &Path) -> Result<Vec<Result<TraceFile>>> {
+    let mut file = File::open(path).in_file(path)?;
+    let signature = read_signature(&mut file).in_file(path)?;
+    let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let mut archive = Unpacker { path, temp_dir, traces: Vec::new() };
+    if LogfileHeader::starts(&signature) {
+        if file.metadata().in_file(path)?.is_file() {
+            return Ok(vec![TraceFile::open(file, path.display().to_string(), name)]);
+        }
+        // A pipe cannot be read by position.
+        archive.member(&name, &mut signature.chain(file))?;
+        return Ok(archive.traces);
+    }
+    match signature.as_slice() {
+        [] => return Err(Cause::Empty).in_file(path),
+        [b'P', b'K', 3 | 5, ..] => archive.zip(file)?,
+        [b'7', b'z', 0xBC, 0xAF, ..] => archive.seven_zip(file)?,
+        [0x1F, 0x8B, ..] => archive.member("", &mut flate2::read::MultiGzDecoder::new(signature.chain(file)))?,
+        [b'M', b'S', b'C', b'F', ..] => return Err(Cause::Cabinet).in_file(path),
+        _ => return Err(Cause::NotATrace).in_file(path),
+    }
+    match archive.traces.as_mut_slice() {
+        [] => return Err(Cause::ArchiveWithoutTrace).in_file(path),
+        // Tools give the member a fixed name, such as PerfViewData.etl; the archive's tells more.
+        [Ok(only)] => only.name = name_inside(path),
+        _ => {}
+    }
+    Ok(archive.traces)
+}
+
+/// `run.etl.zip` and `run.7z` both give `run.etl`.
+pub fn name_inside(archive: &Path) -> String {
+    let archive_name = &*archive.file_name().unwrap_or_default().to_string_lossy();
+    let stem = ARCHIVE_ENDINGS.iter().find_map(|ending| without_ending(archive_name, ending));
+    match stem {
+        Some(stem) if without_ending(stem, ".etl").is_none() => format!("{stem}.etl"),
+        _ => stem.unwrap_or(archive_name).to_owned(),
+    }
+}
+
+fn without_ending<'a>(name: &'a str, ending: &str) -> Option<&'a str> {
+    let (stem, tail) = name.split_at_checked(name.len().checked_sub(ending.len())?)?;
+    tail.eq_ignore_ascii_case(ending).then_some(stem)
+}
+
+fn read_signature(reader: &mut dyn Read) -> io::Result<Vec<u8>> {
+    let mut signature = Vec::new();
+    reader.take(LogfileHeader::SIGNATURE_SIZE as u64).read_to_end(&mut signature)?;
+    Ok(signature)
+}
+
+struct Unpacker<'a> {
+    path: &'a Path,
+    temp_dir: &'a Path,
+    traces: Vec<Result<TraceFile>>,
+}
+
+impl Unpacker<'_> {
+    fn damaged(&self, cause: impl Display) -> Error {
+        Error::new(self.path.display(), Cause::Archive(cause.to_string()))
+    }
+
+    fn zip(&mut self, file: File) -> Result<()> {
+        let mut reader = BufReader::with_capacity(1 << 16, file);
+        let mut archive = match zip::ZipArchive::new(&mut reader) {
+            Ok(archive) => archive,
+            Err(cause) => return self.zip_without_directory(reader, self.damaged(cause)),
+        };
+        for index in 0..archive.len() {
+            match archive.by_index(index) {
+                Ok(mut member) => {
+                    let name = String::from_utf8_lossy(member.name_raw()).into_owned();
+                    self.member(&name, &mut member)?;
+                }
+                Err(cause) => self.traces.push(Err(self.damaged(cause))),
+            }
+        }
+        Ok(())
+    }
+
+    /// A zip's directory is at its end, so a cut one has none; its members can still be walked.
+    fn zip_without_directory(&mut self, mut reader: BufReader<File>, cause: Error) -> Result<()> {
+        reader.rewind().in_file(self.path)?;
+        while let Ok(Some(mut member)) = zip::read::read_zipfile_from_stream(&mut reader) {
+            let name = String::from_utf8_lossy(member.name_raw()).into_owned();
+            self.member(&name, &mut member)?;
+        }
+        self.traces.iter_mut().flatten().for_each(|trace| trace.is_salvaged = true);
+        if self.traces.is_empty() { Err(cause) } else { Ok(()) }
+    }
+
+    fn seven_zip(&mut self, mut file: File) -> Result<()> {
+        file.rewind().in_file(self.path)?;
+        let password = sevenz_rust2::Password::empty();
+        let mut archive = sevenz_rust2::ArchiveReader::new(file, password).map_err(|cause| self.damaged(cause))?;
+        let mut stored = Ok(());
+        let walked = archive.for_each_entries(|entry, reader| {
+            stored = self.member(entry.name(), reader);
+            // In a solid archive the next member starts where this one ends.
+            io::copy(reader, &mut io::sink())?;
+            Ok(stored.is_ok())
+        });
+        match walked {
+            Err(cause) if self.traces.is_empty() => Err(self.damaged(cause)),
+            Err(_) => {
+                self.traces.iter_mut().flatten().for_each(|trace| trace.is_salvaged = true);
+                stored
+            }
+            Ok(()) => stored,
+        }
+    }
+
+    /// Keeps the member if it is a trace. Fails only if the temporary folder does.
+    fn member(&mut self, name: &str, reader: &mut dyn Read) -> Result<()> {
+        let label = match name {
+            "" => self.path.display().to_string(),
+            _ => format!("{} ({name})", self.path.display()),
+        };
+        let is_named_like_a_trace = without_ending(name, ".etl").is_some() && !name.starts_with("__MACOSX");
+        let signature = match read_signature(reader) {
+            Ok(signature) if LogfileHeader::starts(&signature) => signature,
+            Ok(_) if !is_named_like_a_trace => return Ok(()),
+            Ok(signature) => {
+                let cause = if signature.is_empty() { Cause::Empty } else { Cause::NotATrace };
+                self.traces.push(Err(Error::new(label, cause)));
+                return Ok(());
+            }
+            Err(cause) => {
+                self.traces.push(Err(Error::new(label, Cause::Archive(cause.to_string()))));
+                return Ok(());
+            }
+        };
+        let mut unpacked = tempfile::tempfile_in(self.temp_dir).in_file(self.temp_dir)?;
+        let (mut reader, mut block) = (signature.chain(reader), vec![0; 1 << 18]);
+        let is_salvaged = loop {
+            match reader.read(&mut block) {
+                Ok(0) => break false,
+                Ok(count) => unpacked.write_all(&block[..count]).in_file(self.temp_dir)?,
+                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+                Err(_) => break true,
+            }
+        };
+        let mut trace = TraceFile::open(unpacked, label, file_name(name).to_owned());
+        if let Ok(trace) = &mut trace {
+            trace.is_salvaged = is_salvaged;
+        }
+        self.traces.push(trace);
+        Ok(())
+    }
+}

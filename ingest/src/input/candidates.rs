@@ -1,0 +1,51 @@
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use crate::error::{Cause, Error, Result};
+
+/// A file that may hold traces.
+pub struct Candidate {
+    pub path: PathBuf,
+    /// It was named outright or is called like a trace, so it is an error if it holds none.
+    pub must_be_trace: bool,
+}
+
+/// The files that `input` stands for, and the error to give if none of them holds a trace.
+pub fn candidates(input: &Path) -> (Vec<Result<Candidate>>, Error) {
+    let error = |cause| Error::new(input.display(), cause);
+    if input.is_dir() {
+        return (files_under(input).collect(), error(Cause::FolderWithoutTrace));
+    }
+    let pattern = input.to_str().filter(|text| !input.exists() && text.contains(['*', '?', '[']));
+    let found = match pattern.map(glob::glob) {
+        // Windows shells leave patterns to the program.
+        Some(Ok(matches)) => matches
+            .flat_map(|matched| match matched {
+                Ok(path) => files_under(&path).collect(),
+                Err(unreadable) => {
+                    vec![Err(Error::new(unreadable.path().display(), std::io::Error::from(unreadable.error().kind())))]
+                }
+            })
+            .collect(),
+        Some(Err(_)) | None => vec![Ok(Candidate { path: input.to_owned(), must_be_trace: true })],
+    };
+    (found, error(Cause::NoMatch))
+}
+
+fn files_under(root: &Path) -> impl Iterator<Item = Result<Candidate>> {
+    WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_map(move |entry| match entry {
+        Ok(entry) if entry.file_type().is_file() => {
+            let name = entry.file_name().to_string_lossy().to_lowercase();
+            let endings = [".etl", ".etl.zip", ".etl.gz", ".etl.7z", ".diagsession"];
+            let must_be_trace = endings.iter().any(|ending| name.ends_with(ending));
+            Some(Ok(Candidate { path: entry.into_path(), must_be_trace }))
+        }
+        Ok(_) => None,
+        Err(failure) if failure.loop_ancestor().is_some() => None,
+        Err(failure) => {
+            let path = failure.path().unwrap_or(root).to_owned();
+            Some(Err(Error::new(path.display(), failure.into_io_error()?)))
+        }
+    })
+}

@@ -1,0 +1,9 @@
+//! From what the user names to open trace files: patterns, folders and archives.
+
+mod archive;
+mod candidates;
+mod file;
+
+pub use archive::{name_inside, open_traces};
+pub use candidates::{Candidate, candidates};
+pub use file::TraceFile;

@@ -1,0 +1,47 @@
+//! Decodes Windows ETW traces (`.etl`) into a lake of Parquet files, in parallel and on any OS.
+//!
+//! A trace is indexed by its buffers, surveyed for everything that it defines out of order, and
+//! then decoded in chunks of time. The rows are the same for any number of threads, and memory
+//! does not grow with the number of events.
+//!
+//! ```no_run
+//! let mut options = xparq_ingest::Options::default();
+//! options.tags.insert("build".into(), "1234".into());
+//! for result in xparq_ingest::ingest(&["run.etl".into()], "lake".as_ref(), &options, &()) {
+//!     println!("{}", result?.trace_id);
+//! }
+//! # Ok::<(), xparq_ingest::Error>(())
+//! ```
+
+mod batch;
+mod catalog;
+mod chunks;
+mod decode;
+mod diagnostics;
+mod error;
+mod etl;
+mod ids;
+mod index;
+mod input;
+mod interner;
+mod kernel;
+mod options;
+mod outcome;
+mod pipeline;
+mod recording;
+mod stacks;
+mod store;
+mod survey;
+mod symbols;
+mod tables;
+mod trace_id;
+mod workers;
+
+pub use batch::ingest;
+pub use diagnostics::{Diagnostic, Severity};
+pub use error::Error;
+pub use options::Options;
+pub use outcome::{Ingested, Observer, Phase, Status};
+
+/// Raise this whenever the same file would give other rows, so that stored traces are redone.
+const DECODER_VERSION: i32 = 1;

@@ -1,0 +1,75 @@
+use std::time::{Duration, Instant};
+
+use crate::diagnostics::Diagnostic;
+use crate::error::Error;
+
+/// A trace that is now in the lake.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Ingested {
+    pub trace_id: String,
+    pub name: String,
+    /// The file that it came from, as errors would name it.
+    pub file: String,
+    pub status: Status,
+    pub record_count: u64,
+    /// The size of its .etl files.
+    pub bytes: u64,
+    pub diagnostics: Vec<Diagnostic>,
+    /// Where the time went. The names are for people, and can change.
+    pub phases: Vec<Phase>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    Added,
+    Replaced,
+    /// The lake had it already; only new tags were applied.
+    Present,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Phase {
+    pub name: &'static str,
+    pub elapsed: Duration,
+    /// The part of that which more threads would not shorten.
+    pub serial: Duration,
+}
+
+/// Follows a batch as it goes. Calls can come from any thread.
+pub trait Observer: Sync {
+    /// The inputs stand for this many files.
+    fn batch_started(&self, _files: usize) {}
+    fn file_started(&self, _file: &str) {}
+    /// Work on a trace begins; `advanced` will count up to `total`.
+    fn trace_started(&self, _total: u64) {}
+    fn advanced(&self, _amount: u64) {}
+    fn finished(&self, _result: &Result<Ingested, Error>) {}
+    /// Something that the user should know and that belongs to no trace.
+    fn noted(&self, _message: &str) {}
+}
+
+/// Observes nothing.
+impl Observer for () {}
+
+pub(crate) struct Stopwatch {
+    since: Instant,
+    pub phases: Vec<Phase>,
+}
+
+impl Stopwatch {
+    pub fn start() -> Self {
+        Self { since: Instant::now(), phases: Vec::new() }
+    }
+
+    pub fn serial(&mut self, name: &'static str) {
+        self.parallel(name, Duration::MAX);
+    }
+
+    pub fn parallel(&mut self, name: &'static str, serial: Duration) {
+        let elapsed = std::mem::replace(&mut self.since, Instant::now()).elapsed();
+        self.phases.push(Phase { name, elapsed, serial: serial.min(elapsed) });
+    }
+}

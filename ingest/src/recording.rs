@@ -1,0 +1,71 @@
+//! The files of one trace, on one clock.
+
+use crate::diagnostics::{Trouble, Troubles};
+use crate::error::{Cause, Result};
+use crate::etl::logfile::LogfileHeader;
+use crate::input::TraceFile;
+
+/// Boot times drift when the wall clock is set, so one boot can show values this far apart.
+const SAME_BOOT_100NS: u64 = 60 * 10_000_000;
+
+pub struct Recording {
+    /// By start time. The first one's start is time zero.
+    pub files: Vec<TraceFile>,
+}
+
+impl Recording {
+    /// `files` must not be empty.
+    pub fn new(mut files: Vec<TraceFile>) -> Result<Self> {
+        // Not by name or argument order: the same files must always give the same rows.
+        files.sort_by_key(|file| (file.header.start_time, file.header.start_ticks, file.size));
+        if let Some((first, others)) = files.split_first_mut() {
+            for file in others {
+                align(file, first)?;
+            }
+        }
+        Ok(Self { files })
+    }
+
+    pub fn header(&self) -> &LogfileHeader {
+        &self.files[0].header
+    }
+
+    pub fn size(&self) -> u64 {
+        self.files.iter().map(|file| file.size).sum()
+    }
+
+    pub fn sum(&self, field: impl Fn(&LogfileHeader) -> u32) -> u64 {
+        self.files.iter().map(|file| u64::from(field(&file.header))).sum()
+    }
+
+    /// What the headers admit.
+    pub fn troubles(&self) -> Troubles {
+        let mut troubles = Troubles::default();
+        troubles.add(Trouble::EventsLost, self.sum(|header| header.events_lost));
+        troubles.add(Trouble::BuffersLost, self.sum(|header| header.buffers_lost));
+        troubles.add(Trouble::NeverClosed, self.sum(|header| u32::from(!header.was_closed())));
+        troubles.add(Trouble::DamagedArchive, self.files.iter().filter(|file| file.is_salvaged).count() as u64);
+        troubles
+    }
+}
+
+/// Makes `file` count from `first`'s start.
+fn align(file: &mut TraceFile, first: &TraceFile) -> Result<()> {
+    let (ours, theirs) = (&file.header, &first.header);
+    let refuse = |reason| Err(file.error(Cause::Unmergeable { other: first.label.clone(), reason }));
+    let both_know_their_boot = ours.boot_time != 0 && theirs.boot_time != 0;
+    if ours.os_build != theirs.os_build {
+        return refuse("they come from different Windows builds");
+    } else if both_know_their_boot && ours.boot_time.abs_diff(theirs.boot_time) > SAME_BOOT_100NS {
+        return refuse("they come from different machines or boots");
+    }
+    if ours.clock_type == theirs.clock_type && file.clock.rate.hz() == first.clock.rate.hz() {
+        file.clock.zero_ticks = first.clock.zero_ticks;
+        return Ok(());
+    }
+    match i64::try_from(ours.start_time.abs_diff(theirs.start_time)) {
+        Ok(later_100ns @ ..0x10_0000_0000_0000) => file.clock.zero_ns = later_100ns * 100,
+        _ => return refuse("they started years apart"),
+    }
+    Ok(())
+}

@@ -1,0 +1,79 @@
+//! Ids in the order of first use in the trace, so that they do not depend on which worker met a
+//! frame or stack first. Workers take turns at the shared [`Numbering`] in chunk order, and each
+//! asks it for an id only once.
+
+use crate::ids::Id;
+
+pub struct Numbering<Ref, Final> {
+    ids: Vec<Option<Final>>,
+    in_order: Vec<Ref>,
+}
+
+impl<Ref, Final> Default for Numbering<Ref, Final> {
+    fn default() -> Self {
+        Self { ids: Vec::new(), in_order: Vec::new() }
+    }
+}
+
+#[inline(always)]
+fn slot<T: Clone + Default>(table: &mut Vec<T>, index: usize) -> &mut T {
+    if index >= table.len() {
+        table.resize(index + 1, T::default());
+    }
+    &mut table[index]
+}
+
+impl<Ref: Id, Final: Id> Numbering<Ref, Final> {
+    #[inline]
+    pub fn assign(&mut self, reference: Ref) -> Final {
+        *slot(&mut self.ids, reference.index()).get_or_insert_with(|| {
+            self.in_order.push(reference);
+            Final::from_index(self.in_order.len() - 1)
+        })
+    }
+
+    #[inline]
+    pub fn get(&self, reference: Ref) -> Option<Final> {
+        *self.ids.get(reference.index())?
+    }
+
+    /// By id.
+    pub fn in_order(&self) -> &[Ref] {
+        &self.in_order
+    }
+}
+
+/// The ids that one worker has learnt.
+pub struct KnownIds<Ref, Final> {
+    ids: Vec<Option<Final>>,
+    wanted: Vec<Ref>,
+}
+
+impl<Ref, Final> Default for KnownIds<Ref, Final> {
+    fn default() -> Self {
+        Self { ids: Vec::new(), wanted: Vec::new() }
+    }
+}
+
+impl<Ref: Id, Final: Id> KnownIds<Ref, Final> {
+    /// Call in the order of use. [`Self::get`] is right only after the next [`Self::learn`].
+    #[inline(always)]
+    pub fn want(&mut self, reference: Ref) -> Ref {
+        slot(&mut self.ids, reference.index()).get_or_insert_with(|| {
+            self.wanted.push(reference);
+            Final::from_index(0)
+        });
+        reference
+    }
+
+    pub fn learn(&mut self, numbering: &mut Numbering<Ref, Final>) {
+        for reference in self.wanted.drain(..) {
+            self.ids[reference.index()] = Some(numbering.assign(reference));
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, reference: Option<Ref>) -> Option<Final> {
+        self.ids[reference?.index()]
+    }
+}

@@ -1,0 +1,127 @@
+//! One worker's way from addresses to frames and stacks, with caches of its own.
+
+use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_128_with_seed;
+
+use super::store::{Fingerprint, Frame, Place, Resolved, StackStore};
+use crate::catalog::images::Images;
+use crate::ids::{FrameRef, Id, ProcessKey, StackRef};
+use crate::kernel::is_kernel_address;
+use crate::kernel::stack::Addresses;
+
+const RECENT_STACKS: usize = 4096;
+
+/// Whose code an address is in, and when.
+#[derive(Clone, Copy)]
+pub struct Context {
+    pub process: Option<ProcessKey>,
+    pub ts_ns: i64,
+}
+
+pub struct Resolver<'a> {
+    images: &'a Images,
+    store: &'a StackStore,
+    /// By address, and by process and whether it is a return address.
+    frames: HashMap<(u64, u32), Resolved<FrameRef>>,
+    /// In front of the shared map, so that hot stacks take no lock.
+    recent_stacks: Vec<Option<(Fingerprint, Resolved<StackRef>)>>,
+    scratch: Vec<FrameRef>,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(images: &'a Images, store: &'a StackStore) -> Self {
+        Self {
+            images,
+            store,
+            frames: HashMap::default(),
+            recent_stacks: vec![None; RECENT_STACKS],
+            scratch: Vec::new(),
+        }
+    }
+
+    /// The frame of an instruction that was running, as opposed to a return address.
+    #[inline(always)]
+    pub fn leaf(&mut self, address: u64, wide: bool, context: Context) -> FrameRef {
+        self.frame(address, wide, false, context).value
+    }
+
+    #[inline(always)]
+    fn frame(&mut self, address: u64, wide: bool, is_return: bool, context: Context) -> Resolved<FrameRef> {
+        let process = context.process.filter(|_| !is_kernel_address(address, true));
+        let key = (address, (process.map_or(0, Id::number) as u32) << 1 | u32::from(is_return));
+        match self.frames.get(&key) {
+            Some(known) if known.valid_ns.contains(&context.ts_ns) => known.clone(),
+            _ => {
+                let resolved = self.locate(address, wide, is_return, Context { process, ..context });
+                self.frames.insert(key, resolved.clone());
+                resolved
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn locate(&self, address: u64, wide: bool, is_return: bool, context: Context) -> Resolved<FrameRef> {
+        let mut process = context.process;
+        let mut located = self.images.locate(process, address, context.ts_ns);
+        // Above 2 GB a 32-bit address is the kernel's, unless the process has an image there.
+        if located.image.is_none() && process.is_some() && is_kernel_address(address, wide) {
+            let in_process = located.valid_ns;
+            located = self.images.locate(None, address, context.ts_ns);
+            located.valid_ns = located.valid_ns.start.max(in_process.start)..located.valid_ns.end.min(in_process.end);
+            process = None;
+        }
+        let place = match located.image {
+            Some(image) => Place::InImage { module: image.module, rva: address - image.base },
+            None => Place::Outside { process, address },
+        };
+        Resolved { value: self.store.intern_frame(Frame { place, is_return }), valid_ns: located.valid_ns }
+    }
+
+    /// The stack of an event's two halves, of which one may be empty. `sampled` is the instruction
+    /// pointer of a sample: if the stack starts with it, that frame is no return address.
+    #[inline]
+    pub fn stack(&mut self, kernel: Addresses, user: Addresses, sampled: Option<u64>, context: Context) -> StackRef {
+        let innermost = if kernel.bytes.is_empty() { user } else { kernel };
+        let starts_at_leaf = sampled.is_some() && innermost.iter().next() == sampled;
+        let process = context.process.filter(|_| !user.bytes.is_empty() || !kernel.wide);
+        let seed = (process.map_or(0, Id::number) as u64) << 3 | u64::from(starts_at_leaf) << 2;
+        let hash = |half: Addresses, which: u64| match half.bytes {
+            [] => 0,
+            bytes => xxh3_128_with_seed(bytes, seed | which << 1 | u64::from(half.wide)),
+        };
+        let hash = hash(kernel, 0) ^ hash(user, 1);
+        let fingerprint = [hash as u64, (hash >> 64) as u64];
+
+        let slot = fingerprint[0] as usize % RECENT_STACKS;
+        if let Some((known, stack)) = &self.recent_stacks[slot]
+            && *known == fingerprint
+            && stack.valid_ns.contains(&context.ts_ns)
+        {
+            return stack.value;
+        }
+        let stack = match self.store.recall(fingerprint) {
+            Some(stack) if stack.valid_ns.contains(&context.ts_ns) => stack,
+            _ => {
+                let stack = self.resolve_frames([kernel, user], starts_at_leaf, context);
+                self.store.remember(fingerprint, stack.clone());
+                stack
+            }
+        };
+        self.recent_stacks[slot].insert((fingerprint, stack)).1.value
+    }
+
+    #[inline(never)]
+    fn resolve_frames(&mut self, halves: [Addresses; 2], starts_at_leaf: bool, context: Context) -> Resolved<StackRef> {
+        let mut valid_ns = i64::MIN..i64::MAX;
+        self.scratch.clear();
+        for half in halves {
+            for address in half.iter() {
+                let frame = self.frame(address, half.wide, !(starts_at_leaf && self.scratch.is_empty()), context);
+                valid_ns = valid_ns.start.max(frame.valid_ns.start)..valid_ns.end.min(frame.valid_ns.end);
+                self.scratch.push(frame.value);
+            }
+        }
+        self.scratch.reverse();
+        Resolved { value: self.store.intern_stack(&self.scratch), valid_ns }
+    }
+}

@@ -1,0 +1,111 @@
+//! The frames and stacks that all workers share.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+use std::sync::Mutex;
+
+use foldhash::HashMap;
+
+use crate::ids::{FrameRef, Id, ModuleId, ProcessKey, StackRef};
+use crate::interner::SliceInterner;
+use crate::workers::{into_inner, lock};
+
+const SHARDS: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    InImage {
+        module: ModuleId,
+        rva: u64,
+    },
+    /// JIT code, or an image that the trace does not list. Kernel addresses have no process.
+    Outside {
+        process: Option<ProcessKey>,
+        address: u64,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Frame {
+    pub place: Place,
+    pub is_return: bool,
+}
+
+/// 128 bits of hash of a stack's addresses and process, which stand in for them: keeping the
+/// addresses would triple the memory, and a collision is far less likely than a memory fault.
+pub type Fingerprint = [u64; 2];
+
+/// What some addresses resolve to, for as long as no image comes or goes under them.
+#[derive(Clone)]
+pub struct Resolved<T> {
+    pub value: T,
+    pub valid_ns: Range<i64>,
+}
+
+#[derive(Default)]
+struct Frames {
+    all: Vec<Frame>,
+    refs: HashMap<Frame, FrameRef>,
+}
+
+pub struct StackStore {
+    frames: Mutex<Frames>,
+    /// Root first. A stack's [`StackRef`] holds its shard and its number there.
+    stacks: Vec<Mutex<SliceInterner<FrameRef>>>,
+    by_fingerprint: Vec<Mutex<HashMap<Fingerprint, Resolved<StackRef>>>>,
+}
+
+impl Default for StackStore {
+    fn default() -> Self {
+        Self {
+            frames: Mutex::default(),
+            stacks: (0..SHARDS).map(|_| Mutex::default()).collect(),
+            by_fingerprint: (0..SHARDS).map(|_| Mutex::default()).collect(),
+        }
+    }
+}
+
+impl StackStore {
+    pub fn intern_frame(&self, frame: Frame) -> FrameRef {
+        let Frames { all, refs } = &mut *lock(&self.frames);
+        *refs.entry(frame).or_insert_with(|| {
+            all.push(frame);
+            FrameRef::from_index(all.len() - 1)
+        })
+    }
+
+    pub fn intern_stack(&self, frames: &[FrameRef]) -> StackRef {
+        let shard = foldhash::quality::FixedState::default().hash_one(frames) as usize % SHARDS;
+        StackRef::from_index(lock(&self.stacks[shard]).intern(frames) * SHARDS + shard)
+    }
+
+    pub fn recall(&self, fingerprint: Fingerprint) -> Option<Resolved<StackRef>> {
+        lock(&self.by_fingerprint[fingerprint[1] as usize % SHARDS]).get(&fingerprint).cloned()
+    }
+
+    pub fn remember(&self, fingerprint: Fingerprint, stack: Resolved<StackRef>) {
+        lock(&self.by_fingerprint[fingerprint[1] as usize % SHARDS]).insert(fingerprint, stack);
+    }
+
+    pub fn finish(self) -> FinishedStacks {
+        FinishedStacks {
+            frames: into_inner(self.frames).all,
+            stacks: self.stacks.into_iter().map(into_inner).collect(),
+        }
+    }
+}
+
+pub struct FinishedStacks {
+    frames: Vec<Frame>,
+    stacks: Vec<SliceInterner<FrameRef>>,
+}
+
+impl FinishedStacks {
+    pub fn frame(&self, frame: FrameRef) -> Frame {
+        self.frames[frame.index()]
+    }
+
+    pub fn frames_of(&self, stack: StackRef) -> &[FrameRef] {
+        self.stacks[stack.index() % SHARDS].get(stack.index() / SHARDS)
+    }
+}

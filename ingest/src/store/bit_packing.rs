@@ -1,0 +1,102 @@
+//! Parquet's integer encodings: the RLE and bit-packed hybrid, and DELTA_BINARY_PACKED.
+
+use arrow_array::ArrowNativeTypeOp;
+
+const DELTA_BLOCK: usize = 128;
+const DELTA_MINIBLOCK: usize = 32;
+
+pub trait Integer: ArrowNativeTypeOp + Ord + Into<i64> {}
+impl Integer for i32 {}
+impl Integer for i64 {}
+
+fn put_varint(mut value: u64, out: &mut Vec<u8>) {
+    while value >= 0x80 {
+        out.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    out.push(value as u8);
+}
+
+fn put_zigzag(value: i64, out: &mut Vec<u8>) {
+    put_varint((value << 1 ^ value >> 63) as u64, out);
+}
+
+/// `count` times a value of at most 8 bits.
+pub fn put_run(value: u8, count: usize, out: &mut Vec<u8>) {
+    put_varint((count as u64) << 1, out);
+    out.push(value);
+}
+
+/// The header of `count` bit-packed values, which are padded to a multiple of 8.
+pub fn put_packed_header(count: usize, out: &mut Vec<u8>) {
+    put_varint((count.div_ceil(8) as u64) << 1 | 1, out);
+}
+
+/// Dictionary indexes below `distinct`, with their width in front.
+///
+/// The width is a power of two: zstd finds runs and repeats only among values that keep their
+/// place in a byte, and then does better than run-length encoding would.
+pub fn put_indexes(indexes: &mut Vec<u32>, distinct: usize, out: &mut Vec<u8>) {
+    let width = (usize::BITS - distinct.saturating_sub(1).leading_zeros()).next_power_of_two();
+    out.push(width as u8);
+    put_packed_header(indexes.len(), out);
+    indexes.resize(indexes.len().next_multiple_of(8), 0);
+    match width {
+        1 => put_narrow::<8>(indexes, out),
+        2 => put_narrow::<4>(indexes, out),
+        4 => put_narrow::<2>(indexes, out),
+        8 => put_narrow::<1>(indexes, out),
+        16 => out.extend(indexes.iter().flat_map(|&index| (index as u16).to_le_bytes())),
+        _ => out.extend(indexes.iter().flat_map(|index| index.to_le_bytes())),
+    }
+}
+
+fn put_narrow<const PER_BYTE: usize>(indexes: &[u32], out: &mut Vec<u8>) {
+    let (groups, _) = indexes.as_chunks::<PER_BYTE>();
+    out.extend(
+        groups.iter().map(|group| (0..PER_BYTE).fold(0, |byte, at| byte | group[at] << (at * 8 / PER_BYTE)) as u8),
+    );
+}
+
+pub fn put_deltas<T: Integer>(values: &[T], out: &mut Vec<u8>) {
+    for number in [DELTA_BLOCK, DELTA_BLOCK / DELTA_MINIBLOCK, values.len()] {
+        put_varint(number as u64, out);
+    }
+    put_zigzag(values.first().map_or(0, |&first| first.into()), out);
+    for (block, previous) in values.get(1..).unwrap_or_default().chunks(DELTA_BLOCK).zip(values.chunks(DELTA_BLOCK)) {
+        let mut deltas = [0; DELTA_BLOCK];
+        let mut least = i64::MAX;
+        for ((delta, value), previous) in deltas.iter_mut().zip(block).zip(previous) {
+            *delta = value.sub_wrapping(*previous).into();
+            least = least.min(*delta);
+        }
+        deltas[block.len()..].fill(least);
+        let deltas = deltas.map(|delta| delta.wrapping_sub(least) as u64);
+        let (miniblocks, _) = deltas.as_chunks::<DELTA_MINIBLOCK>();
+        let widths: [u8; DELTA_BLOCK / DELTA_MINIBLOCK] = std::array::from_fn(|at| {
+            (u64::BITS - miniblocks[at].iter().fold(0, |all, delta| all | delta).leading_zeros()) as u8
+        });
+        put_zigzag(least, out);
+        out.extend(widths);
+        for (miniblock, width) in miniblocks.iter().zip(widths) {
+            put_miniblock(miniblock, width.into(), out);
+        }
+    }
+}
+
+#[inline(always)]
+fn put_miniblock(values: &[u64; DELTA_MINIBLOCK], width: usize, out: &mut Vec<u8>) {
+    let mut words = [0_u64; DELTA_MINIBLOCK + 1];
+    let mut word = 0;
+    for (index, &value) in values.iter().enumerate() {
+        let (at, shift) = (index * width / 64 % DELTA_MINIBLOCK, index * width % 64);
+        word |= value << shift;
+        words[at] = word;
+        if shift + width >= 64 {
+            word = value >> 1 >> (63 - shift);
+            words[at + 1] = word;
+        }
+    }
+    let bytes = words.map(u64::to_le_bytes);
+    out.extend_from_slice(&bytes.as_flattened()[..width * DELTA_MINIBLOCK / 8]);
+}

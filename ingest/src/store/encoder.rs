@@ -1,0 +1,211 @@
+//! Encodes the columns of the large tables.
+//!
+//! parquet-rs encodes value by value, and hashes every row's text even when it is the same in all
+//! rows. This works on whole arrays, and leaves page headers and the file's layout to parquet-rs.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Int32Type, Int64Type, UInt64Type};
+use arrow_array::{Array, BooleanArray, StringArray};
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer, ScalarBuffer};
+use arrow_schema::DataType;
+use parquet::basic::Encoding;
+use parquet::errors::{ParquetError, Result};
+use parquet::file::statistics::Statistics;
+use parquet::schema::types::ColumnDescPtr;
+
+use super::bit_packing::{Integer, put_deltas, put_indexes, put_packed_header, put_run};
+use super::dictionary_builder::DictionaryBuilder;
+use super::pages::{ColumnChunk, Encoded, Pages};
+use super::{Columns, TableWriter};
+
+/// One worker's encoder, with the memory that it reuses.
+#[derive(Default)]
+pub struct Encoder {
+    pages: Pages,
+    distinct: DictionaryBuilder,
+}
+
+impl Encoder {
+    /// The column chunks in the table's order, or none if there are no rows.
+    pub fn row_group(&mut self, table: &TableWriter, columns: Columns) -> Result<Vec<ColumnChunk>> {
+        if columns.rows == 0 {
+            return Ok(Vec::new());
+        }
+        let encode = |column: &ColumnDescPtr| match column.path().parts()[0].as_str() {
+            "trace_id" => self.constant_text(column.clone(), table.trace_id(), columns.rows),
+            name => self.column(column.clone(), columns.get(name)?),
+        };
+        table.columns().iter().map(encode).collect()
+    }
+
+    fn constant_text(&mut self, column: ColumnDescPtr, text: &str, rows: usize) -> Result<ColumnChunk> {
+        self.begin(None, rows);
+        self.distinct.entries = vec![0];
+        let encoded = self.text_dictionary(&StringArray::from(vec![text]), rows, 0);
+        self.pages.finish(column, encoded, rows, rows)
+    }
+
+    fn column(&mut self, column: ColumnDescPtr, array: &dyn Array) -> Result<ColumnChunk> {
+        let values = match array.as_list_opt::<i32>() {
+            Some(lists) => {
+                self.begin_lists(lists.value_offsets(), column.max_def_level() as u8);
+                lists.values().as_ref()
+            }
+            None => {
+                self.begin(array.nulls(), array.len());
+                array
+            }
+        };
+        let (nulls, null_count) = (values.nulls(), Some(values.null_count() as u64));
+        let encoded = match values.data_type() {
+            DataType::Boolean => self.flags(values.as_boolean()),
+            DataType::Int32 => {
+                self.integers(&without_nulls(values.as_primitive::<Int32Type>().values(), nulls), |range| {
+                    let (min, max) = range.map(|(min, max)| (min as i32, max as i32)).unzip();
+                    Some(Statistics::int32(min, max, None, null_count, false))
+                })
+            }
+            DataType::Int64 => {
+                self.integers(&without_nulls(values.as_primitive::<Int64Type>().values(), nulls), |range| {
+                    let (min, max) = range.unzip();
+                    Some(Statistics::int64(min, max, None, null_count, false))
+                })
+            }
+            DataType::UInt64 => {
+                let signed = ScalarBuffer::<i64>::from(values.as_primitive::<UInt64Type>().values().inner().clone());
+                self.integers(&without_nulls(&signed, nulls), |_| None)
+            }
+            DataType::Dictionary(..) => {
+                let coded = values.as_dictionary::<Int32Type>();
+                let codes = without_nulls(coded.keys().values(), nulls);
+                self.find_distinct(&codes, range_of(&codes), true);
+                self.text_dictionary(coded.values().as_string(), codes.len(), values.null_count())
+            }
+            other => return Err(ParquetError::NYI(format!("{other} in a large table"))),
+        };
+        self.pages.finish(column, encoded, array.len(), values.len())
+    }
+
+    /// Starts a page with its definition levels, which for a flat column are Arrow's validity bits.
+    fn begin(&mut self, nulls: Option<&NullBuffer>, rows: usize) {
+        self.pages.dictionary.clear();
+        self.pages.data.clear();
+        put_levels(&mut self.pages.data, |out| match nulls.filter(|nulls| nulls.null_count() > 0) {
+            None => put_run(1, rows, out),
+            Some(nulls) if nulls.null_count() == rows => put_run(0, rows, out),
+            Some(nulls) => put_bits(nulls.inner(), out),
+        });
+    }
+
+    /// The same for lists that are neither NULL nor empty and hold no NULL.
+    fn begin_lists(&mut self, offsets: &[i32], defined: u8) {
+        self.pages.dictionary.clear();
+        self.pages.data.clear();
+        let items = offsets.last().map_or(0, |&end| end as usize);
+        let mut continues = BooleanBufferBuilder::new(items);
+        continues.append_n(items, true);
+        offsets
+            .iter()
+            .filter(|&&start| (start as usize) < items)
+            .for_each(|&start| continues.set_bit(start as usize, false));
+        put_levels(&mut self.pages.data, |out| put_bits(&continues.finish(), out));
+        put_levels(&mut self.pages.data, |out| put_run(defined, items, out));
+    }
+
+    fn flags(&mut self, array: &BooleanArray) -> Encoded {
+        let known = match array.nulls().filter(|nulls| nulls.null_count() > 0) {
+            Some(nulls) => nulls.valid_indices().map(|row| array.value(row)).collect(),
+            None => array.values().clone(),
+        };
+        self.pages.data.extend_from_slice(&known.sliced()[..known.len().div_ceil(8)]);
+        Encoded { encoding: Encoding::PLAIN, dictionary_entries: 0, statistics: None }
+    }
+
+    fn integers<T: Integer>(
+        &mut self,
+        values: &[T],
+        statistics: impl FnOnce(Option<(i64, i64)>) -> Option<Statistics>,
+    ) -> Encoded {
+        let range = range_of(values);
+        let encoding = if values.is_empty() {
+            Encoding::PLAIN
+        } else if self.find_distinct(values, range, false).is_some() {
+            for entry in &self.distinct.entries {
+                self.pages.dictionary.extend_from_slice(&entry.to_le_bytes()[..size_of::<T>()]);
+            }
+            self.put_indexes(values.len());
+            Encoding::RLE_DICTIONARY
+        } else {
+            put_deltas(values, &mut self.pages.data);
+            Encoding::DELTA_BINARY_PACKED
+        };
+        Encoded { encoding, dictionary_entries: self.distinct.entries.len(), statistics: statistics(range) }
+    }
+
+    fn find_distinct<T: Integer>(&mut self, values: &[T], range: Option<(i64, i64)>, insist: bool) -> Option<()> {
+        match range {
+            Some((min, max)) if min < max => return self.distinct.build(values, (min, max), insist),
+            constant => self.distinct.entries = constant.map(|(only, _)| only).into_iter().collect(),
+        }
+        Some(())
+    }
+
+    /// The distinct values found are indexes into `texts`.
+    fn text_dictionary(&mut self, texts: &StringArray, count: usize, null_count: usize) -> Encoded {
+        let used = self.distinct.entries.iter().map(|&code| texts.value(code as usize));
+        for text in used.clone() {
+            self.pages.dictionary.extend((text.len() as u32).to_le_bytes());
+            self.pages.dictionary.extend_from_slice(text.as_bytes());
+        }
+        let (min, max) = (used.clone().min().map(Into::into), used.max().map(Into::into));
+        let statistics = Some(Statistics::byte_array(min, max, None, Some(null_count as u64), false));
+        if count == 0 {
+            return Encoded { encoding: Encoding::PLAIN, dictionary_entries: 0, statistics };
+        }
+        self.put_indexes(count);
+        Encoded { encoding: Encoding::RLE_DICTIONARY, dictionary_entries: self.distinct.entries.len(), statistics }
+    }
+
+    fn put_indexes(&mut self, count: usize) {
+        match self.distinct.entries.len() {
+            1 => {
+                self.pages.data.push(1);
+                put_run(0, count, &mut self.pages.data);
+            }
+            distinct => put_indexes(&mut self.distinct.indexes, distinct, &mut self.pages.data),
+        }
+    }
+}
+
+fn range_of<T: Integer>(values: &[T]) -> Option<(i64, i64)> {
+    let first = *values.first()?;
+    let (min, max) = values.iter().fold((first, first), |(min, max), &value| (min.min(value), max.max(value)));
+    Some((min.into(), max.into()))
+}
+
+fn without_nulls<T: Integer>(values: &ScalarBuffer<T>, nulls: Option<&NullBuffer>) -> ScalarBuffer<T> {
+    let Some(nulls) = nulls else { return values.clone() };
+    let mut known = Vec::with_capacity(values.len() - nulls.null_count());
+    for (values, mut word) in values.chunks(64).zip(nulls.inner().bit_chunks().iter_padded()) {
+        known.extend((0..word.count_ones()).map(|_| {
+            let value = values[word.trailing_zeros() as usize];
+            word &= word - 1;
+            value
+        }));
+    }
+    known.into()
+}
+
+fn put_bits(bits: &BooleanBuffer, out: &mut Vec<u8>) {
+    put_packed_header(bits.len(), out);
+    out.extend_from_slice(&bits.sliced()[..bits.len().div_ceil(8)]);
+}
+
+/// Levels have their length in front.
+fn put_levels(out: &mut Vec<u8>, put: impl FnOnce(&mut Vec<u8>)) {
+    let start = out.len();
+    out.extend([0; 4]);
+    put(out);
+    let length = (out.len() - start - 4) as u32;
+    out[start..start + 4].copy_from_slice(&length.to_le_bytes());
+}

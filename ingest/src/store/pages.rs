@@ -1,0 +1,114 @@
+//! Wraps encoded values as a Parquet column chunk of one data page.
+
+use bytes::Bytes;
+use parquet::basic::{Compression, Encoding, ZstdLevel};
+use parquet::column::page::{CompressedPage, Page, PageWriter};
+use parquet::column::writer::ColumnCloseResult;
+use parquet::errors::Result;
+use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::statistics::Statistics;
+use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
+use parquet::schema::types::ColumnDescPtr;
+
+pub const ZSTD_LEVEL: i32 = 1;
+/// Less than this is not worth a call to zstd.
+const SMALLEST_COMPRESSED: usize = 128;
+
+/// The uncompressed pages of the column being encoded.
+#[derive(Default)]
+pub struct Pages {
+    pub dictionary: Vec<u8>,
+    /// Levels, then values.
+    pub data: Vec<u8>,
+    compressor: Option<zstd::bulk::Compressor<'static>>,
+}
+
+/// How the values in [`Pages`] are encoded.
+pub struct Encoded {
+    pub encoding: Encoding,
+    pub dictionary_entries: usize,
+    pub statistics: Option<Statistics>,
+}
+
+pub struct ColumnChunk {
+    pub bytes: Bytes,
+    pub summary: ColumnCloseResult,
+}
+
+impl Pages {
+    /// `levels` is the number of values with NULLs, which in a list column exceeds `rows`.
+    pub fn finish(
+        &mut self,
+        column: ColumnDescPtr,
+        encoded: Encoded,
+        rows: usize,
+        levels: usize,
+    ) -> Result<ColumnChunk> {
+        let Encoded { encoding, dictionary_entries, statistics } = encoded;
+        // Packed deltas are noise to zstd.
+        let compress =
+            encoding != Encoding::DELTA_BINARY_PACKED && self.dictionary.len() + self.data.len() >= SMALLEST_COMPRESSED;
+        let compressor = match &mut self.compressor {
+            Some(compressor) => compressor,
+            none => none.insert(zstd::bulk::Compressor::new(ZSTD_LEVEL)?),
+        };
+        let mut stored = |page: &[u8]| {
+            Ok::<_, std::io::Error>(Bytes::from(if compress { compressor.compress(page)? } else { page.to_vec() }))
+        };
+
+        let mut pages = Vec::new();
+        let has_dictionary = encoding == Encoding::RLE_DICTIONARY;
+        if has_dictionary {
+            let (buf, num_values) = (stored(&self.dictionary)?, dictionary_entries as u32);
+            let page = Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false };
+            pages.push(CompressedPage::new(page, self.dictionary.len()));
+        }
+        let page = Page::DataPage {
+            buf: stored(&self.data)?,
+            num_values: levels as u32,
+            encoding,
+            def_level_encoding: Encoding::RLE,
+            rep_level_encoding: Encoding::RLE,
+            statistics: None,
+        };
+        pages.push(CompressedPage::new(page, self.data.len()));
+
+        let mut bytes = Vec::with_capacity(pages.iter().map(|page| page.compressed_size() + 32).sum());
+        let mut sink = TrackedWrite::new(&mut bytes);
+        let mut writer = SerializedPageWriter::new(&mut sink);
+        let (mut uncompressed_size, mut data_offset) = (0, 0);
+        for page in pages {
+            let written = writer.write_page(page)?;
+            uncompressed_size += written.uncompressed_size as i64;
+            data_offset = written.offset as i64;
+        }
+        sink.into_inner()?;
+
+        let mut metadata = ColumnChunkMetaData::builder(column)
+            .set_compression(if compress {
+                Compression::ZSTD(ZstdLevel::try_new(ZSTD_LEVEL)?)
+            } else {
+                Compression::UNCOMPRESSED
+            })
+            .set_encodings(
+                [Encoding::RLE, encoding].into_iter().chain(has_dictionary.then_some(Encoding::PLAIN)).collect(),
+            )
+            .set_num_values(levels as i64)
+            .set_total_compressed_size(bytes.len() as i64)
+            .set_total_uncompressed_size(uncompressed_size)
+            .set_dictionary_page_offset(has_dictionary.then_some(0))
+            .set_data_page_offset(data_offset);
+        if let Some(statistics) = statistics {
+            metadata = metadata.set_statistics(statistics);
+        }
+        let summary = ColumnCloseResult {
+            bytes_written: bytes.len() as u64,
+            rows_written: rows as u64,
+            metadata: metadata.build()?,
+            bloom_filter: None,
+            column_index: None,
+            offset_index: None,
+        };
+        Ok(ColumnChunk { bytes: bytes.into(), summary })
+    }
+}

@@ -1,0 +1,79 @@
+//! Appends row groups to a Parquet file in their order, whichever worker finishes first.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::ColumnDescPtr;
+
+use super::pages::ColumnChunk;
+use crate::error::{InFile, Result};
+use crate::workers::{into_inner, lock};
+
+struct Output {
+    file: SerializedFileWriter<File>,
+    next: usize,
+    early: BTreeMap<usize, Vec<ColumnChunk>>,
+    busy: Duration,
+}
+
+pub struct TableWriter {
+    path: PathBuf,
+    trace_id: String,
+    columns: Vec<ColumnDescPtr>,
+    output: Mutex<Output>,
+}
+
+impl TableWriter {
+    pub(super) fn new(path: PathBuf, trace_id: String, file: SerializedFileWriter<File>) -> Self {
+        let columns = file.schema_descr().columns().to_vec();
+        Self {
+            path,
+            trace_id,
+            columns,
+            output: Mutex::new(Output { file, next: 0, early: BTreeMap::new(), busy: Duration::ZERO }),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) fn trace_id(&self) -> &str {
+        &self.trace_id
+    }
+
+    pub(super) fn columns(&self) -> &[ColumnDescPtr] {
+        &self.columns
+    }
+
+    /// Every number from 0 up must come once, also those of empty groups.
+    pub fn append(&self, number: usize, group: Vec<ColumnChunk>) -> Result<()> {
+        let output = &mut *lock(&self.output);
+        let start = Instant::now();
+        output.early.insert(number, group);
+        while let Some(group) = output.early.remove(&output.next) {
+            output.next += 1;
+            if !group.is_empty() {
+                let mut writer = output.file.next_row_group().in_file(&self.path)?;
+                group
+                    .into_iter()
+                    .try_for_each(|chunk| writer.append_column(&chunk.bytes, chunk.summary))
+                    .in_file(&self.path)?;
+                writer.close().in_file(&self.path)?;
+            }
+        }
+        output.busy += start.elapsed();
+        Ok(())
+    }
+
+    /// Returns the time that appending took.
+    pub fn finish(self) -> Result<Duration> {
+        let output = into_inner(self.output);
+        output.file.close().in_file(&self.path)?;
+        Ok(output.busy)
+    }
+}

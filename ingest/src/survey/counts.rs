@@ -1,0 +1,83 @@
+//! How many records there are of each kind.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use crate::etl::guid::Guid;
+use crate::etl::record::{Family, Record};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RecordKind {
+    pub family: Family,
+    pub guid: Option<Guid>,
+    pub number: u16,
+    pub version: u16,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub count: u64,
+    pub bytes: u64,
+}
+
+impl Tally {
+    fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.bytes += other.bytes;
+    }
+}
+
+pub struct Counts {
+    /// Kernel records by `version << 16 | hook`, in a slot chosen by that: cheaper than a map.
+    recent: Box<[(u32, Tally); 256]>,
+    rest: HashMap<RecordKind, Tally>,
+}
+
+impl Default for Counts {
+    fn default() -> Self {
+        Self { recent: Box::new([(0, Tally::default()); 256]), rest: HashMap::default() }
+    }
+}
+
+impl Counts {
+    #[inline(always)]
+    pub fn add(&mut self, record: &Record) {
+        let one = Tally { count: 1, bytes: record.bytes.len() as u64 };
+        if record.family != Family::Kernel {
+            let (guid, number) = record.identity();
+            return self.add_kind(RecordKind { family: record.family, guid, number, version: record.version }, one);
+        }
+        let key = u32::from(record.version) << 16 | u32::from(record.hook);
+        let slot = (key.wrapping_mul(0x9E37_79B1) >> 24) as usize;
+        if self.recent[slot].0 != key {
+            self.evict(slot);
+            self.recent[slot].0 = key;
+        }
+        self.recent[slot].1.add(one);
+    }
+
+    #[cold]
+    fn evict(&mut self, slot: usize) {
+        let (key, tally) = std::mem::take(&mut self.recent[slot]);
+        if tally.count > 0 {
+            let (number, version) = (key as u16, (key >> 16) as u16);
+            self.add_kind(RecordKind { family: Family::Kernel, guid: None, number, version }, tally);
+        }
+    }
+
+    fn add_kind(&mut self, kind: RecordKind, tally: Tally) {
+        self.rest.entry(kind).or_default().add(tally);
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        for (kind, tally) in other.into_sorted() {
+            self.add_kind(kind, tally);
+        }
+    }
+
+    pub fn into_sorted(mut self) -> BTreeMap<RecordKind, Tally> {
+        (0..self.recent.len()).for_each(|slot| self.evict(slot));
+        self.rest.into_iter().collect()
+    }
+}

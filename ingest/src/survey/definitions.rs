@@ -1,0 +1,150 @@
+//! The records that describe processes, threads, images, files and the machine.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use crate::etl::record::{Family, Record};
+use crate::kernel::hooks;
+use crate::kernel::image::{ImageDetail, ImageRecord};
+use crate::kernel::process::{ProcessRecord, ThreadRecord};
+use crate::kernel::sample::IntervalRecord;
+use crate::kernel::sysconfig::{self, Facts, SystemInfo};
+
+/// Sorts records by time, and those of one tick in their CPU's order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct When {
+    pub ts_ns: i64,
+    pub order: u64,
+}
+
+pub struct FileNameRecord {
+    pub hook: u16,
+    pub key: u64,
+    pub path: Arc<str>,
+}
+
+/// The kernel's group masks come into force or cease.
+pub struct MaskRecord {
+    pub ceases: bool,
+    pub masks: [u32; 8],
+    /// That buffer survives when a circular log wraps, so its times say nothing of the data.
+    pub in_first_buffer: bool,
+}
+
+macro_rules! definitions {
+    ($($list:ident: $record:ty,)*) => {
+        #[derive(Default)]
+        pub struct Definitions {
+            $(pub $list: Vec<(When, $record)>,)*
+            /// From the first to the last kernel record outside the first buffer.
+            pub span_ns: Option<(i64, i64)>,
+            paths: HashSet<Arc<str>>,
+        }
+
+        impl Definitions {
+            pub fn absorb(&mut self, other: Self) {
+                $(self.$list.extend(other.$list);)*
+                for ts_ns in other.span_ns.into_iter().flat_map(<[_; 2]>::from) {
+                    self.widen_span(ts_ns);
+                }
+            }
+
+            /// Puts each list in time order.
+            pub fn sort(&mut self) {
+                $(self.$list.sort_unstable_by_key(|entry| entry.0);)*
+            }
+        }
+    };
+}
+
+definitions! {
+    processes: ProcessRecord,
+    threads: ThreadRecord,
+    images: ImageRecord<Arc<str>>,
+    image_details: ImageDetail,
+    file_names: FileNameRecord,
+    intervals: (u16, IntervalRecord),
+    masks: MaskRecord,
+    marks: String,
+    facts: Facts,
+    system_info: SystemInfo,
+}
+
+impl Definitions {
+    /// `None` if the record is of a kind that belongs here, but malformed.
+    pub fn add(&mut self, record: &Record, when: When, in_first_buffer: bool) -> Option<()> {
+        if record.family == Family::Classic {
+            match record.identity() {
+                (Some(hooks::IMAGE_ID_CLASS), opcode) => match ImageDetail::parse(record, opcode)? {
+                    ImageDetail::Other => {}
+                    detail => self.image_details.push((when, detail)),
+                },
+                (Some(hooks::SYSTEM_INFO_CLASS), opcode) => {
+                    self.system_info.push((when, SystemInfo::parse(record, opcode)?))
+                }
+                _ => {}
+            }
+            return Some(());
+        }
+        if !in_first_buffer {
+            self.widen_span(when.ts_ns);
+        }
+        let mut fields = record.payload();
+        match record.hook {
+            hooks::PROCESS_START
+            | hooks::PROCESS_END
+            | hooks::PROCESS_DC_START
+            | hooks::PROCESS_DC_END
+            | hooks::PROCESS_DEFUNCT => {
+                self.processes.push((when, ProcessRecord::parse(record)?));
+            }
+            hooks::THREAD_START
+            | hooks::THREAD_END
+            | hooks::THREAD_DC_START
+            | hooks::THREAD_DC_END
+            | hooks::THREAD_SET_NAME => {
+                self.threads.push((when, ThreadRecord::parse(record)?));
+            }
+            hooks::IMAGE_LOAD
+            | hooks::IMAGE_GROUP_LOAD
+            | hooks::IMAGE_UNLOAD
+            | hooks::IMAGE_DC_START
+            | hooks::IMAGE_DC_END => {
+                let image = ImageRecord::parse(record, |path| self.share(path))?;
+                self.images.push((when, image));
+            }
+            hooks::FILE_NAME | hooks::FILE_NAME_CREATE | hooks::FILE_NAME_DELETE | hooks::FILE_NAME_RUNDOWN => {
+                let (key, path) = (fields.pointer()?, self.share(fields.wide_text()));
+                self.file_names.push((when, FileNameRecord { hook: record.hook, key, path }));
+            }
+            hooks::SAMPLING_START | hooks::SAMPLING_CHANGE | hooks::SAMPLING_END => {
+                self.intervals.push((when, (record.hook, IntervalRecord::parse(record)?)));
+            }
+            hooks::MASKS_BEGIN | hooks::MASKS_END => {
+                let masks = std::array::from_fn(|_| fields.u32().unwrap_or_default());
+                self.masks.push((when, MaskRecord { ceases: record.hook == hooks::MASKS_END, masks, in_first_buffer }));
+            }
+            hooks::MARK => self.marks.push((when, fields.narrow_text())),
+            // Layouts vary with the Windows version, and no number depends on them.
+            hook => self
+                .facts
+                .extend(sysconfig::parser(hook).and_then(|parse| Some((when, parse(fields, record.version)?)))),
+        }
+        Some(())
+    }
+
+    fn widen_span(&mut self, ts_ns: i64) {
+        let (first, last) = self.span_ns.unwrap_or((ts_ns, ts_ns));
+        self.span_ns = Some((first.min(ts_ns), last.max(ts_ns)));
+    }
+
+    fn share(&mut self, path: String) -> Arc<str> {
+        if let Some(known) = self.paths.get(path.as_str()) {
+            return known.clone();
+        }
+        let shared: Arc<str> = path.into();
+        self.paths.insert(shared.clone());
+        shared
+    }
+}

@@ -1,0 +1,98 @@
+//! Each CPU's first and last switch and sample in each chunk, which its neighbours need.
+
+use std::collections::BTreeMap;
+
+use super::definitions::When;
+use crate::kernel::scheduling::Switch;
+
+#[derive(Clone, Copy, Debug)]
+pub struct SwitchEdge {
+    pub when: When,
+    pub old_tid: u32,
+    pub new_tid: u32,
+}
+
+impl SwitchEdge {
+    #[inline(always)]
+    pub fn new(when: When, switch: &Switch) -> Self {
+        Self { when, old_tid: switch.old_tid, new_tid: switch.new_tid }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct CpuEdge {
+    switches: Option<(SwitchEdge, SwitchEdge)>,
+    samples_ns: Option<(i64, i64)>,
+}
+
+impl CpuEdge {
+    pub fn of_switch(switch: SwitchEdge) -> Self {
+        Self { switches: Some((switch, switch)), samples_ns: None }
+    }
+
+    /// The switches of a compact batch share their order, so among equals the later call is later.
+    #[inline(always)]
+    pub fn add_switch(&mut self, switch: SwitchEdge) {
+        let (first, last) = self.switches.get_or_insert((switch, switch));
+        if switch.when >= last.when {
+            *last = switch;
+        } else if switch.when < first.when {
+            *first = switch;
+        }
+    }
+
+    #[inline(always)]
+    pub fn add_sample(&mut self, ts_ns: i64) {
+        let (first, last) = self.samples_ns.get_or_insert((ts_ns, ts_ns));
+        (*first, *last) = (ts_ns.min(*first), ts_ns.max(*last));
+    }
+}
+
+/// What happened on a CPU just outside a chunk.
+#[derive(Clone, Copy, Default)]
+pub struct Neighbours {
+    pub previous_switch: Option<SwitchEdge>,
+    pub next_switch: Option<SwitchEdge>,
+    pub previous_sample_ns: Option<i64>,
+}
+
+/// By CPU and chunk.
+#[derive(Default)]
+pub struct Edges {
+    switches: BTreeMap<(u16, usize), CpuEdge>,
+    samples: BTreeMap<(u16, usize), CpuEdge>,
+}
+
+impl Edges {
+    pub fn add(&mut self, chunk: usize, cpu: u16, edge: CpuEdge) {
+        for switch in edge.switches.into_iter().flat_map(<[_; 2]>::from) {
+            self.switches.entry((cpu, chunk)).or_default().add_switch(switch);
+        }
+        for ts_ns in edge.samples_ns.into_iter().flat_map(<[_; 2]>::from) {
+            self.samples.entry((cpu, chunk)).or_default().add_sample(ts_ns);
+        }
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        for ((cpu, chunk), edge) in other.switches.into_iter().chain(other.samples) {
+            self.add(chunk, cpu, edge);
+        }
+    }
+
+    pub fn neighbours(&self, chunk: usize, cpu: u16) -> Neighbours {
+        let (before, after) = ((cpu, 0)..(cpu, chunk), (cpu, chunk + 1)..(cpu, usize::MAX));
+        Neighbours {
+            previous_switch: self
+                .switches
+                .range(before.clone())
+                .next_back()
+                .and_then(|(_, edge)| Some(edge.switches?.1)),
+            next_switch: self.switches.range(after).next().and_then(|(_, edge)| Some(edge.switches?.0)),
+            previous_sample_ns: self.samples.range(before).next_back().and_then(|(_, edge)| Some(edge.samples_ns?.1)),
+        }
+    }
+
+    pub fn first_sample_ns(&self) -> Option<i64> {
+        self.samples.values().filter_map(|edge| Some(edge.samples_ns?.0)).min()
+    }
+}

@@ -1,0 +1,61 @@
+//! Where each chunk's records lie.
+
+use std::ops::Range;
+
+use crate::index::Buffer;
+
+/// A run of records in one buffer that were all logged in one chunk.
+#[derive(Clone)]
+pub struct Slice {
+    pub chunk: u32,
+    pub buffer: u32,
+    /// Within the buffer's body, after decompression.
+    pub bytes: Range<u32>,
+}
+
+/// A copy of a record that concerns other chunks than the one in which it was logged: a deferred
+/// stack, a batch of older switches, or the end of an I/O or interrupt that began earlier.
+///
+/// ```text
+///    chunk 3     |    chunk 4     |    chunk 5
+///  event · · · · · · · · · · · · · · · · its stack      chunks: 3..5, home: 5
+/// ```
+///
+/// Each of those chunks gets it as a guest, so that no chunk has to look ahead.
+pub struct Straddler {
+    pub chunks: Range<usize>,
+    pub home: usize,
+    pub buffer: usize,
+    pub order: u64,
+    pub bytes: Box<[u8]>,
+}
+
+#[derive(Default)]
+pub struct Routes {
+    pub slices: Vec<Slice>,
+    pub straddlers: Vec<Straddler>,
+}
+
+impl Routes {
+    pub fn absorb(&mut self, other: Self) {
+        self.slices.extend(other.slices);
+        self.straddlers.extend(other.straddlers);
+    }
+
+    /// Call once, before the look-ups.
+    pub fn sort(&mut self, buffers: &[Buffer]) {
+        self.slices.sort_unstable_by_key(|slice| (slice.chunk, buffers[slice.buffer as usize].rank, slice.bytes.start));
+        self.straddlers.sort_unstable_by_key(|straddler| straddler.order);
+    }
+
+    /// By CPU, and on each in the order of logging.
+    pub fn slices_of(&self, chunk: usize) -> &[Slice] {
+        let before = |chunk| self.slices.partition_point(|slice| (slice.chunk as usize) < chunk);
+        &self.slices[before(chunk)..before(chunk + 1)]
+    }
+
+    /// In the same order.
+    pub fn guests_of(&self, chunk: usize) -> impl Iterator<Item = &Straddler> {
+        self.straddlers.iter().filter(move |straddler| straddler.chunks.contains(&chunk) && straddler.home != chunk)
+    }
+}

@@ -1,0 +1,65 @@
+//! The stack cache: a key is defined after its uses, and is then reused for another stack.
+
+use foldhash::HashMap;
+
+use crate::etl::record::Record;
+use crate::interner::SliceInterner;
+use crate::kernel::hooks;
+use crate::kernel::stack::{Addresses, parse_key_definition};
+
+#[derive(Clone, Copy)]
+struct Definition {
+    ts_ns: i64,
+    content: u32,
+    wide: bool,
+    is_rundown: bool,
+}
+
+#[derive(Default)]
+pub struct KeyDefinitions {
+    /// A kernel and a user stack can hold the same key at once.
+    by_key_and_is_kernel: HashMap<(u64, bool), Vec<Definition>>,
+    contents: SliceInterner<u8>,
+}
+
+impl KeyDefinitions {
+    pub fn add(&mut self, record: &Record, ts_ns: i64) -> Option<()> {
+        let (key, addresses) = parse_key_definition(record)?;
+        let content = self.contents.intern(addresses.bytes) as u32;
+        let definition =
+            Definition { ts_ns, content, wide: addresses.wide, is_rundown: record.hook == hooks::STACK_KEY_RUNDOWN };
+        self.by_key_and_is_kernel.entry((key, addresses.is_kernel_half())).or_default().push(definition);
+        Some(())
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        let renumbered: Vec<u32> = other.contents.iter().map(|bytes| self.contents.intern(bytes) as u32).collect();
+        for (key, definitions) in other.by_key_and_is_kernel {
+            let ours = self.by_key_and_is_kernel.entry(key).or_default();
+            ours.reserve_exact(definitions.len());
+            ours.extend(
+                definitions
+                    .into_iter()
+                    .map(|theirs| Definition { content: renumbered[theirs.content as usize], ..theirs }),
+            );
+        }
+    }
+
+    /// Call once, before the look-ups.
+    pub fn sort(&mut self) {
+        for definitions in self.by_key_and_is_kernel.values_mut() {
+            definitions.sort_unstable_by_key(|found| {
+                (found.ts_ns, found.is_rundown, self.contents.get(found.content as usize))
+            });
+        }
+    }
+
+    /// The stack that `key` stood for when it was used at `used_ns`.
+    pub fn resolve(&self, key: u64, is_kernel: bool, used_ns: i64) -> Option<Addresses<'_>> {
+        let definitions = self.by_key_and_is_kernel.get(&(key, is_kernel))?;
+        // An eviction in the same tick made room for this use, so it defines the stack before.
+        let next = definitions.partition_point(|found| (found.ts_ns, found.is_rundown) <= (used_ns, false));
+        let found = definitions.get(next).or(definitions.last().filter(|last| last.ts_ns == used_ns))?;
+        Some(Addresses { bytes: self.contents.get(found.content as usize), wide: found.wide })
+    }
+}

@@ -1,0 +1,221 @@
+//! Surveys one buffer.
+
+use std::ops::Range;
+
+use super::Findings;
+use super::definitions::When;
+use super::edges::{CpuEdge, SwitchEdge};
+use super::routes::{Slice, Straddler};
+use crate::chunks::Chunks;
+use crate::diagnostics::Trouble;
+use crate::etl::record::{Family, NO_ID, Record, Records};
+use crate::index::Buffer;
+use crate::input::TraceFile;
+use crate::kernel::activity::Activity;
+use crate::kernel::hooks;
+use crate::kernel::interrupt::InterruptKind;
+use crate::kernel::scheduling::{expand_batch, knows_compact_states};
+
+/// How many of a buffer's first gaps between samples go into the estimate of the interval.
+const GAPS_MEASURED: u32 = 16;
+
+pub struct Surveyor<'a> {
+    findings: &'a mut Findings,
+    file: &'a TraceFile,
+    buffer: &'a Buffer,
+    chunks: &'a Chunks,
+    /// The run of records that is being routed, its chunk's times, and what it adds to the edges.
+    slice: Slice,
+    window: Range<i64>,
+    edge: CpuEdge,
+    samples: u32,
+    last_sample_ns: i64,
+    /// The time of a sample, taken outside any device's ISR, that no ISR has ended after yet.
+    unclaimed_sample_ns: Option<i64>,
+}
+
+impl<'a> Surveyor<'a> {
+    pub fn new(
+        findings: &'a mut Findings,
+        file: &'a TraceFile,
+        buffer: &'a Buffer,
+        index: usize,
+        chunks: &'a Chunks,
+    ) -> Self {
+        Self {
+            findings,
+            file,
+            buffer,
+            chunks,
+            slice: Slice { chunk: 0, buffer: index as u32, bytes: 0..0 },
+            window: 0..0,
+            edge: CpuEdge::default(),
+            samples: 0,
+            last_sample_ns: 0,
+            unclaimed_sample_ns: None,
+        }
+    }
+
+    pub fn survey(mut self, body: &[u8]) {
+        let clock = self.file.clock;
+        let mut records = Records::new(body);
+        let (mut previous_ns, mut last_ns, mut inversions) = (i64::MIN, i64::MIN, 0);
+        let mut active_ns = (i64::MAX, i64::MIN);
+        for (offset, record) in &mut records {
+            self.findings.counts.add(&record);
+            let Some(ticks) = record.ticks else { continue };
+            let Some(ts_ns) = clock.ns(ticks) else {
+                self.malformed();
+                continue;
+            };
+            last_ns = last_ns.max(ts_ns);
+            let when = When { ts_ns, order: self.buffer.order_at(offset) };
+            match Activity::parse(&record, ts_ns, &clock) {
+                None => self.malformed(),
+                Some(Activity::Other) => self.definition(&record, when),
+                Some(activity) => {
+                    inversions += u64::from(ts_ns < previous_ns);
+                    previous_ns = ts_ns;
+                    if !matches!(activity, Activity::Stack(_) | Activity::SwitchBatch) {
+                        active_ns = (active_ns.0.min(ts_ns), active_ns.1.max(ts_ns));
+                    }
+                    self.route(offset, &record, ts_ns);
+                    self.activity(activity, &record, when);
+                }
+            }
+        }
+        self.close_slice();
+        self.findings.sightings.saw_records(last_ns, active_ns);
+
+        let (troubles, offset) = (&mut self.findings.troubles, self.buffer.offset);
+        troubles.add_at(Trouble::TimeInversion, inversions, offset);
+        let is_damaged = records.damage().is_some() || body.len() < self.buffer.header.body_size();
+        troubles.add_at(Trouble::DamagedBuffer, (is_damaged && !self.buffer.is_cut_short()).into(), offset);
+    }
+
+    #[cold]
+    fn malformed(&mut self) {
+        self.findings.troubles.add_at(Trouble::MalformedRecord, 1, self.buffer.offset);
+    }
+
+    #[inline(never)]
+    fn definition(&mut self, record: &Record, when: When) {
+        let understood = match (record.family, record.hook) {
+            (Family::Event | Family::Wpp, _) => return,
+            (_, hooks::STACK_KEY_EVICTED | hooks::STACK_KEY_RUNDOWN) => {
+                self.findings.stack_keys.add(record, when.ts_ns)
+            }
+            _ => self.findings.definitions.add(record, when, self.buffer.offset == 0),
+        };
+        if understood.is_none() {
+            self.malformed();
+        }
+    }
+
+    #[inline(always)]
+    fn route(&mut self, offset: usize, record: &Record, ts_ns: i64) {
+        if !self.window.contains(&ts_ns) {
+            self.close_slice();
+            let chunk = self.chunks.containing(ts_ns);
+            self.window = self.chunks.window(chunk);
+            self.slice.chunk = chunk as u32;
+            self.slice.bytes.start = offset as u32;
+        }
+        self.slice.bytes.end = (offset + record.bytes.len()) as u32;
+    }
+
+    fn close_slice(&mut self) {
+        if !self.slice.bytes.is_empty() {
+            self.findings.routes.slices.push(self.slice.clone());
+            self.findings.edges.add(self.slice.chunk as usize, self.buffer.header.cpu, std::mem::take(&mut self.edge));
+        }
+    }
+
+    #[inline(always)]
+    fn activity(&mut self, activity: Activity, record: &Record, when: When) {
+        let (sightings, ts_ns) = (&mut self.findings.sightings, when.ts_ns);
+        match activity {
+            Activity::Sample(sample) => {
+                sightings.saw_thread(sample.tid, NO_ID, ts_ns);
+                self.samples += 1;
+                if (2..=GAPS_MEASURED).contains(&self.samples) {
+                    sightings.saw_sample_gap(ts_ns - self.last_sample_ns);
+                }
+                self.last_sample_ns = ts_ns;
+                self.unclaimed_sample_ns = (!sample.in_isr()).then_some(ts_ns);
+                self.edge.add_sample(ts_ns);
+            }
+            Activity::Switch(switch) => {
+                sightings.saw_thread(switch.new_tid, NO_ID, ts_ns);
+                sightings.saw_thread(switch.old_tid, NO_ID, ts_ns);
+                self.edge.add_switch(SwitchEdge::new(when, &switch));
+            }
+            Activity::SwitchBatch => self.switch_batch(record, when),
+            Activity::Wake(wake) => {
+                sightings.saw_thread(wake.woken_tid, NO_ID, ts_ns);
+                sightings.saw_thread(record.tid, record.pid, ts_ns);
+            }
+            Activity::Interrupt(interrupt) => {
+                if interrupt.kind == InterruptKind::Isr {
+                    let took_sample =
+                        self.unclaimed_sample_ns.take().is_some_and(|sample| sample >= interrupt.start_ns);
+                    sightings.saw_isr(interrupt.routine, took_sample);
+                }
+                self.reaches_back_to(interrupt.start_ns, record, when);
+            }
+            Activity::DiskIo(io) => {
+                sightings.saw_thread(io.issuing_tid, NO_ID, ts_ns);
+                self.reaches_back_to(ts_ns - io.io_ns, record, when);
+            }
+            Activity::HardFault(fault) => sightings.saw_thread(fault.tid, NO_ID, ts_ns),
+            Activity::Stack(half) => {
+                sightings.saw_thread(half.tid, half.pid, half.event_ns);
+                self.reaches_back_to(half.event_ns, record, when);
+            }
+            Activity::DiskInit { .. } | Activity::Other => {}
+        }
+    }
+
+    #[inline(always)]
+    fn reaches_back_to(&mut self, earlier_ns: i64, record: &Record, when: When) {
+        if earlier_ns < self.window.start {
+            self.straddle(self.chunks.containing(earlier_ns)..self.slice.chunk as usize, record, when);
+        }
+    }
+
+    #[cold]
+    fn straddle(&mut self, chunks: Range<usize>, record: &Record, when: When) {
+        let (home, buffer) = (self.slice.chunk as usize, self.slice.buffer as usize);
+        self.findings.routes.straddlers.push(Straddler {
+            chunks,
+            home,
+            buffer,
+            order: when.order,
+            bytes: record.bytes.into(),
+        });
+    }
+
+    fn switch_batch(&mut self, record: &Record, when: When) {
+        let (build, cpu) = (self.file.header.os_build, self.buffer.header.cpu);
+        let home = self.slice.chunk as usize;
+        let (mut first_chunk, mut last_chunk) = (home, home);
+        let is_whole = expand_batch(record, &self.file.clock, build, |ts_ns, switch| {
+            let edge = SwitchEdge::new(When { ts_ns, order: when.order }, &switch);
+            self.findings.sightings.saw_thread(switch.old_tid, NO_ID, ts_ns);
+            self.findings.sightings.saw_records(ts_ns, (ts_ns, ts_ns));
+            if self.window.contains(&ts_ns) {
+                return self.edge.add_switch(edge);
+            }
+            let chunk = self.chunks.containing(ts_ns);
+            (first_chunk, last_chunk) = (first_chunk.min(chunk), last_chunk.max(chunk));
+            self.findings.edges.add(chunk, cpu, CpuEdge::of_switch(edge));
+        });
+        if first_chunk < last_chunk {
+            self.straddle(first_chunk..last_chunk + 1, record, when);
+        }
+        if is_whole.is_none() {
+            self.malformed();
+        }
+        self.findings.troubles.add(Trouble::CompactStates, (!knows_compact_states(build)).into());
+    }
+}

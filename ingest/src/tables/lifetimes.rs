@@ -1,0 +1,69 @@
+//! The `processes`, `threads` and `images` tables.
+
+use crate::catalog::Catalog;
+use crate::catalog::images::Image;
+use crate::ids::{FrameId, Id, ProcessKey, ThreadKey};
+use crate::kernel::image::PdbIdentity;
+use crate::store::{Columns, small};
+
+pub fn processes(catalog: &Catalog) -> Columns {
+    let rows: Vec<_> = catalog.processes.all.iter().enumerate().collect();
+    Columns::of(&rows)
+        .id("process_key", |(index, _)| Some(ProcessKey::from_index(*index)))
+        .int32("pid", |(_, process)| small(process.pid))
+        .int32("parent_pid", |(_, process)| small(process.record.as_ref()?.parent_pid))
+        .text("name", |(_, process)| process.name())
+        .text("command_line", |(_, process)| process.record.as_ref()?.command_line.as_ref())
+        .int32("session_id", |(_, process)| small(process.record.as_ref()?.session))
+        .int64("start_ns", |(_, process)| process.lifetime.start_ns)
+        .int64("end_ns", |(_, process)| process.lifetime.end_ns)
+        .int32("exit_status", |(_, process)| process.exit_status)
+        .id("parent_key", |(_, process)| catalog.processes.parent_of(process))
+        .text("user_sid", |(_, process)| process.record.as_ref()?.user_sid.as_ref())
+        .address("object_address", |(_, process)| Some(process.record.as_ref()?.object).filter(|&object| object != 0))
+        .flag("is_defunct", |(_, process)| Some(process.is_defunct))
+        .flag("is_inferred", |(_, process)| Some(process.record.is_none()))
+        .finish()
+}
+
+pub fn threads(catalog: &Catalog, start_frames: &[Option<FrameId>]) -> Columns {
+    let rows: Vec<_> = catalog.threads.all.iter().enumerate().collect();
+    Columns::of(&rows)
+        .id("thread_key", |(index, _)| Some(ThreadKey::from_index(*index)))
+        .id("process_key", |(_, thread)| thread.process)
+        .int32("pid", |(_, thread)| small(thread.pid?))
+        .int32("tid", |(_, thread)| small(thread.tid))
+        .text("name", |(_, thread)| thread.name.as_ref())
+        .int64("start_ns", |(_, thread)| thread.lifetime.start_ns)
+        .int64("end_ns", |(_, thread)| thread.lifetime.end_ns)
+        .id("start_frame_id", |(index, _)| start_frames[*index])
+        .flag("is_inferred", |(_, thread)| Some(thread.is_inferred))
+        .finish()
+}
+
+pub fn images(catalog: &Catalog) -> Columns {
+    let module = |image: &Image| catalog.images.module(image.module);
+    let known = |value: u32| (value != 0).then_some(i64::from(value));
+    Columns::of(&catalog.images.all)
+        .id("process_key", |image| Some(image.process))
+        .int32("pid", |image| small(image.pid))
+        .text("name", |image| Some(&module(image).name).filter(|name| !name.is_empty()))
+        .text("path", |image| Some(&image.path).filter(|path| !path.is_empty()))
+        .address("base", |image| Some(image.base))
+        .int64("size", |image| image.size.try_into().ok())
+        .int64("load_ns", |image| image.lifetime.start_ns)
+        .int64("unload_ns", |image| image.lifetime.end_ns)
+        .int64("checksum", |image| known(image.checksum))
+        .int64("pe_timestamp", |image| known(image.pe_timestamp))
+        .text("file_version", |image| image.file_version.as_ref())
+        .finish()
+        .and(pdb_columns(&catalog.images.all, |image| module(image).pdb.as_ref()))
+}
+
+pub fn pdb_columns<'a, Row>(rows: &'a [Row], pdb: impl Fn(&'a Row) -> Option<&'a PdbIdentity>) -> Columns {
+    Columns::of(rows)
+        .text("pdb_name", |row| Some(&pdb(row)?.name))
+        .text("pdb_guid", |row| Some(pdb(row)?.guid.to_string()))
+        .int64("pdb_age", |row| Some(pdb(row)?.age.into()))
+        .finish()
+}

@@ -1,0 +1,137 @@
+//! The tables about the trace as a whole.
+
+use std::collections::BTreeMap;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use foldhash::HashSet;
+use xparq_schema::FORMAT_VERSION;
+
+use crate::DECODER_VERSION;
+use crate::catalog::Catalog;
+use crate::catalog::logging::Logging;
+use crate::diagnostics::Diagnostic;
+use crate::etl::clock::filetime_to_unix_us;
+use crate::etl::record::Family;
+use crate::kernel::hooks;
+use crate::kernel::sysconfig::{Facts, SystemInfo};
+use crate::pipeline::Origin;
+use crate::recording::Recording;
+use crate::store::{Columns, small};
+use crate::survey::Findings;
+use crate::survey::counts::{RecordKind, Tally};
+use crate::survey::definitions::Definitions;
+
+pub fn traces(
+    name: &str,
+    origin: &Origin,
+    recording: &Recording,
+    findings: &Findings,
+    catalog: &Catalog,
+    record_count: u64,
+) -> Columns {
+    let logging = Logging::new(findings);
+    let source = origin.source.as_ref();
+    Columns::of(&[recording.header()])
+        .text("name", |_| Some(name))
+        .timestamp("start_time", |header| filetime_to_unix_us(header.start_time))
+        .int64("begin_ns", |_| Some(logging.begin_ns))
+        .int64("end_ns", |_| Some(logging.end_ns))
+        .int32("cpu_count", |_| catalog.cpu_count.try_into().ok())
+        .int32("os_build", |header| small(header.os_build))
+        .int64("record_count", |_| Some(record_count as i64))
+        .int64("events_lost", |_| Some(recording.sum(|header| header.events_lost) as i64))
+        .int64("buffers_lost", |_| Some(recording.sum(|header| header.buffers_lost) as i64))
+        .int32("format_version", |_| Some(FORMAT_VERSION))
+        .int32("decoder_version", |_| Some(DECODER_VERSION))
+        .text("os_version", |header| Some(format!("{}.{}", header.os_version.0, header.os_version.1)))
+        .timestamp("boot_time", |header| filetime_to_unix_us(header.boot_time))
+        .int32("utc_offset_minutes", |header| header.utc_bias_minutes.checked_neg())
+        .text("clock", |header| Some(header.clock_name()))
+        .int64("clock_hz", |_| Some(recording.files[0].clock.rate.hz()))
+        .int64("last_record_ns", |_| findings.sightings.last_record_ns)
+        .int64("sample_interval_ns", |_| catalog.sampling.first_interval_ns)
+        .text("kernel_flags", |_| logging.kernel_flags.as_ref())
+        .int64("file_bytes", |_| Some(recording.size() as i64))
+        .text("source_path", |_| Some(&source?.path))
+        .int64("source_size", |_| Some(source?.size))
+        .timestamp("source_modified", |_| Some(source?.modified_us))
+        .int32("source_traces", |_| source.map(|_| origin.source_traces as i32))
+        .int32("merged_files", |_| Some(recording.files.len() as i32))
+        .timestamp("ingested_at", |_| SystemTime::now().duration_since(UNIX_EPOCH).ok()?.as_micros().try_into().ok())
+        .finish()
+}
+
+pub fn tags(tags: &BTreeMap<String, String>) -> Columns {
+    let rows: Vec<_> = tags.iter().collect();
+    Columns::of(&rows).text("key", |tag| Some(tag.0)).text("value", |tag| Some(tag.1)).finish()
+}
+
+pub fn diagnostics(rows: &[Diagnostic]) -> Columns {
+    Columns::of(rows)
+        .text("kind", |row| Some(&row.kind))
+        .int64("count", |row| row.count.try_into().ok())
+        .text("message", |row| Some(&row.message))
+        .text("severity", |row| Some(row.severity.name()))
+        .finish()
+}
+
+pub fn event_counts(counts: &BTreeMap<RecordKind, Tally>) -> Columns {
+    let describe = |kind: &RecordKind| {
+        if kind.family == Family::Kernel {
+            let (provider, guid) = hooks::provider_of(kind.number);
+            let event = hooks::event_name(kind.number).map_or_else(|| (kind.number & 0xFF).to_string(), str::to_owned);
+            return (provider, event, guid);
+        }
+        let names = kind.guid.and_then(|class| hooks::merge_record_names(class, kind.number));
+        let provider = names.map(|names| names.0.to_owned()).or(kind.guid.map(|guid| guid.to_string()));
+        let event = names.and_then(|names| names.1).map_or_else(|| kind.number.to_string(), str::to_owned);
+        (provider.unwrap_or_else(|| "WPP".to_owned()), event, kind.guid)
+    };
+    let rows: Vec<_> = counts.iter().map(|(kind, tally)| (describe(kind), kind, tally)).collect();
+    Columns::of(&rows)
+        .text("provider", |((provider, ..), ..)| Some(provider))
+        .text("event", |((_, event, _), ..)| Some(event))
+        .text("provider_guid", |((.., guid), ..)| guid.map(|guid| guid.to_string()))
+        .int32("event_id", |(_, kind, _)| Some(kind.number.into()))
+        .int32("version", |(_, kind, _)| (kind.family != Family::Wpp).then_some(kind.version.into()))
+        .int64("count", |(.., tally)| Some(tally.count as i64))
+        .int64("bytes", |(.., tally)| Some(tally.bytes as i64))
+        .finish()
+}
+
+pub fn marks(definitions: &Definitions) -> Columns {
+    Columns::of(&definitions.marks)
+        .int64("ts_ns", |(when, _)| Some(when.ts_ns))
+        .text("label", |(_, label)| Some(label).filter(|label| !label.is_empty()))
+        .finish()
+}
+
+pub fn sysconfig(definitions: &Definitions) -> Columns {
+    let from_merge = definitions.system_info.iter().filter_map(|(_, info)| match info {
+        SystemInfo::Build(facts) => Some(facts.clone()),
+        SystemInfo::Paths { system, windows } => Some(Facts {
+            section: "paths",
+            item: None,
+            values: vec![("system", system.clone()), ("windows", windows.clone())],
+        }),
+        SystemInfo::VolumeMapping { device, drive } => {
+            Some(Facts { section: "volume_mapping", item: Some(device.clone()), values: vec![("path", drive.clone())] })
+        }
+        SystemInfo::Other => None,
+    });
+    let from_merge: Vec<Facts> = from_merge.collect();
+    // Each logger of a merged trace repeats the configuration.
+    let mut seen = HashSet::default();
+    let rows: Vec<_> = (from_merge.iter().chain(definitions.facts.iter().map(|(_, facts)| facts)))
+        .flat_map(|facts| {
+            facts.values.iter().map(|(key, value)| (facts.section, facts.item.as_deref(), *key, value.trim()))
+        })
+        .filter(|row| !row.3.is_empty() && seen.insert(*row))
+        .collect();
+    Columns::of(&rows)
+        .text("section", |row| Some(row.0))
+        .text("item", |row| row.1.filter(|item| !item.is_empty()))
+        .text("key", |row| Some(row.2))
+        .text("value", |row| Some(row.3))
+        .finish()
+}

@@ -1,0 +1,48 @@
+//! Runs numbered jobs on every thread of the current pool.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rayon::prelude::*;
+
+use crate::error::Result;
+
+/// Starts jobs `0..count` in order, each thread with a state of its own, and returns the states.
+///
+/// A job may wait for an earlier one, which is then sure to be running or done, provided that
+/// jobs start no parallel work themselves. After an error no more jobs start.
+pub fn run_in_order<State: Send>(
+    count: usize,
+    new_state: impl Fn() -> State + Sync,
+    job: impl Fn(&mut State, usize) -> Result<()> + Sync,
+) -> Result<Vec<State>> {
+    let next = AtomicUsize::new(0);
+    let work = |_| {
+        let mut state = new_state();
+        loop {
+            let number = next.fetch_add(1, Ordering::Relaxed);
+            if number >= count {
+                return Ok(state);
+            }
+            job(&mut state, number).inspect_err(|_| next.store(count, Ordering::Relaxed))?;
+        }
+    };
+    (0..rayon::current_num_threads().min(count)).into_par_iter().with_max_len(1).map(work).collect()
+}
+
+/// A poisoned lock only repeats a panic that is already on its way up.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn into_inner<T>(mutex: Mutex<T>) -> T {
+    mutex.into_inner().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The first `size` bytes of a reused buffer, which is zeroed only when it grows.
+pub fn scratch(buffer: &mut Vec<u8>, size: usize) -> &mut [u8] {
+    if buffer.len() < size {
+        buffer.resize(size, 0);
+    }
+    &mut buffer[..size]
+}

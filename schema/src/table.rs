@@ -1,0 +1,40 @@
+use std::collections::HashMap;
+
+use arrow_schema::Schema;
+
+use crate::{Column, ColumnType, FORMAT_VERSION, FORMAT_VERSION_KEY};
+
+const TRACE_ID: Column = Column {
+    name: "trace_id",
+    column_type: ColumnType::Text,
+    meaning: "The trace. Keys and ids mean nothing outside it, so every join needs this column.",
+};
+
+/// One table of a trace.
+#[derive(Debug)]
+pub struct Table {
+    pub name: &'static str,
+    pub meaning: &'static str,
+    pub(crate) column_groups: &'static [&'static [Column]],
+}
+
+impl Table {
+    /// The columns in order, `trace_id` first.
+    pub fn columns(&self) -> impl Iterator<Item = &'static Column> {
+        std::iter::once(&TRACE_ID).chain(self.column_groups.iter().copied().flatten())
+    }
+
+    /// The table's file in a trace's folder.
+    pub fn file_name(&self) -> String {
+        format!("{}.parquet", self.name)
+    }
+
+    /// The Arrow schema, with each column's meaning and unit as metadata.
+    pub fn arrow_schema(&self) -> Schema {
+        let metadata = HashMap::from([
+            (FORMAT_VERSION_KEY.to_owned(), FORMAT_VERSION.to_string()),
+            ("description".to_owned(), self.meaning.to_owned()),
+        ]);
+        Schema::new_with_metadata(self.columns().map(Column::field).collect::<Vec<_>>(), metadata)
+    }
+}
