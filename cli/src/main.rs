@@ -1,1 +1,63 @@
-fn main() {}
+//! The `xparq` command.
+
+mod arguments;
+mod commands;
+mod exit;
+mod output;
+mod progress;
+mod source;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{demo, ingest, ls, report, schema, sql};
+
+// The system allocator returns and refetches the pages of each chunk's columns.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Windows ETW traces (.etl) as Parquet, SQL and xperf's reports, on any OS.
+#[derive(Parser)]
+#[command(
+    name = "xparq",
+    version,
+    after_help = "Example:\n  xparq demo xparq-demo\n  xparq report weight trace.etl --by process,module"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Arguments),
+    Ingest(ingest::Arguments),
+    Report(report::Arguments),
+    Sql(sql::Arguments),
+    Schema(schema::Arguments),
+    Ls(ls::Arguments),
+}
+
+fn run() -> anyhow::Result<()> {
+    // A query that starts with a comment is no flag.
+    let is_query =
+        |argument: &OsString| argument.to_str().is_some_and(|text| text.starts_with("--") && text.lines().count() > 1);
+    let arguments = std::env::args_os()
+        .map(|argument| if is_query(&argument) { [" ".into(), argument].into_iter().collect() } else { argument });
+    match Cli::parse_from(arguments).command {
+        Command::Demo(arguments) => demo::run(&arguments),
+        Command::Ingest(arguments) => ingest::run(&arguments),
+        Command::Report(arguments) => report::run(&arguments),
+        Command::Sql(arguments) => sql::run(&arguments),
+        Command::Schema(arguments) => schema::run(&arguments),
+        Command::Ls(arguments) => ls::run(&arguments),
+    }
+}
+
+fn main() -> ExitCode {
+    // Planning a query recurses deeply, and on Windows the main thread's stack is 1 MiB.
+    let worker = std::thread::Builder::new().stack_size(64 << 20).spawn(|| exit::status(run()));
+    worker.ok().and_then(|worker| worker.join().ok()).unwrap_or(ExitCode::FAILURE)
+}

@@ -73,9 +73,10 @@ troubles! {
     IntervalAssumed "sample_interval_assumed" Warning "the trace does not state its sampling interval and has too few samples to measure it; Windows' default of # ns is assumed";
     SharedBuffers "cpu_unknown" Warning "all CPUs logged to the same buffers, so the cpu column and per-CPU figures mean nothing";
     UndefinedStackKey "stack_key_undefined" Warning "# stack record(s) name a cached stack that the trace never defines; those stacks are partial or NULL";
+    LaterUserHalf "stack_user_half_guessed" Note "# stack(s) got no user half of their own and took that of the thread's next event, as TraceEvent does";
     InferredThread "thread_not_described" Note "# thread(s) have events but no thread record; their process is known only if a stack names it";
     UnnamedFile "file_not_named" Note "# disk I/O(s) or hard fault(s) concern a file that the trace does not name";
-    UnusablePdb "pdb_unusable" Note "# PDB(s) were found but not used";
+    UnusablePdb "pdb_unusable" Warning "# PDB(s) were found but not used";
 }
 
 /// Counts trouble. Workers keep their own and add them up, in any order.

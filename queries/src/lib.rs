@@ -1,1 +1,39 @@
+//! SQL and xperf-style reports over an xparq lake, with Apache DataFusion.
+//!
+//! The calls block, and run the query on threads of their own.
+//!
+//! ```no_run
+//! use xparq_queries::{Lake, LakeOptions, Report, ReportOptions};
+//!
+//! let lake = Lake::open("lake".as_ref(), &LakeOptions::default())?;
+//! let query = Report::named("weight")?.bind(&lake, &ReportOptions::default())?;
+//! for batch in lake.query(&query.sql)? {
+//!     println!("{} rows", batch?.num_rows());
+//! }
+//! # Ok::<(), xparq_queries::Error>(())
+//! ```
 
+mod error;
+mod join_check;
+mod lake;
+mod lake_table;
+mod report;
+mod rows;
+mod selection;
+mod sql_text;
+mod trace;
+mod views;
+
+/// Each .sql file's name and text.
+mod sql_files {
+    include!(concat!(env!("OUT_DIR"), "/sql_files.rs"));
+}
+
+/// The release of Arrow in which rows come.
+pub use datafusion::arrow;
+pub use error::Error;
+pub use lake::{Lake, LakeOptions};
+pub use report::{BoundReport, Moment, Report, ReportOptions};
+pub use rows::Rows;
+pub use trace::Trace;
+pub use views::{View, views};

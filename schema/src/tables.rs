@@ -259,6 +259,7 @@ pub static STACKS: Table = Table {
         stack_id: Int32, "Names the stack within the trace.";
         frame_ids: Int32List, "Its frames from root to leaf, in frames.";
         frames: TextList, "The same as text: module!function, or module!0xRVA without symbols, or ?!0xADDRESS outside every image.";
+        text_hash: Int64, "A hash of that text: equal for stacks that read the same, in any trace.";
     }],
 };
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::lifetimes::Lifetime;
-use super::paths::DriveLetters;
+use super::paths::{DriveLetters, complete_from, lacks_device};
 use super::processes::Processes;
 use crate::ids::{Id, ModuleId, ProcessKey};
 use crate::kernel::image::{ImageDetail, ImageRecord, PdbIdentity, file_name};
@@ -60,9 +60,9 @@ pub struct Located<'a> {
 }
 
 impl Images {
-    pub fn new(definitions: &Definitions, drives: &DriveLetters, processes: &mut Processes) -> Self {
+    pub fn new(definitions: &Definitions, drives: &DriveLetters, files: &[String], processes: &mut Processes) -> Self {
         let mut all = mappings(definitions, processes);
-        add_drive_letters(&mut all, drives);
+        add_drive_letters(&mut all, drives, files);
         let modules = identify_modules(&mut all);
         let mut spaces: HashMap<_, Vec<Region>> = HashMap::default();
         let mut by_place: Vec<usize> = (0..all.len()).collect();
@@ -135,11 +135,13 @@ fn mappings(definitions: &Definitions, processes: &mut Processes) -> Vec<Image> 
     for (When { ts_ns, .. }, detail) in &definitions.image_details {
         match detail {
             ImageDetail::Timestamp { pid, base, pe_timestamp } => {
-                drop(timestamps.insert((*ts_ns, *pid, *base), *pe_timestamp))
+                timestamps.insert((*ts_ns, *pid, *base), *pe_timestamp);
             }
-            ImageDetail::Pdb { pid, base, pdb } => drop(pdbs.entry((*ts_ns, *pid, *base)).or_insert(pdb)),
+            ImageDetail::Pdb { pid, base, pdb } => {
+                pdbs.entry((*ts_ns, *pid, *base)).or_insert(pdb);
+            }
             ImageDetail::Version { size, pe_timestamp, version } => {
-                drop(versions.insert((u64::from(*size), *pe_timestamp), version))
+                versions.insert((u64::from(*size), *pe_timestamp), version);
             }
             ImageDetail::Other => {}
         }
@@ -186,10 +188,17 @@ fn mappings(definitions: &Definitions, processes: &mut Processes) -> Vec<Image> 
     all
 }
 
-fn add_drive_letters(images: &mut [Image], drives: &DriveLetters) {
+fn add_drive_letters(images: &mut [Image], drives: &DriveLetters, files: &[String]) {
     let mut known: HashMap<Arc<str>, Arc<str>> = HashMap::default();
-    for image in images {
+    for image in images.iter_mut() {
         image.path = known.entry(image.path.clone()).or_insert_with(|| drives.apply(&image.path).into()).clone();
+    }
+    let lacking = known.values().map(|path| &**path).filter(|path| lacks_device(path));
+    let completed = complete_from(lacking, known.values().map(|path| &**path).chain(files.iter().map(String::as_str)));
+    for image in images.iter_mut().filter(|image| lacks_device(&image.path)) {
+        if let Some(drive) = completed.get(&image.path.to_ascii_lowercase()).copied().flatten() {
+            image.path = format!("{drive}:{}", image.path).into();
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::kernel::hooks;
 use crate::survey::Findings;
+use crate::survey::definitions::{Definitions, When};
 
 pub struct Logging {
     pub begin_ns: i64,
@@ -20,18 +21,19 @@ impl Logging {
             let has_masks = record.masks != [0; 8];
             union = std::array::from_fn(|group| union[group] | record.masks[group]);
             if has_masks && !record.ceases {
-                on_ns = on_ns.or((!record.in_first_buffer).then_some(when.ts_ns));
+                on_ns = on_ns.or((!record.is_in_header).then_some(when.ts_ns));
                 (is_on, off_ns) = (true, None);
             } else if has_masks || (is_on && !record.ceases) {
                 (is_on, off_ns) = (false, Some(when.ts_ns));
             }
         }
-        let (active, described) = (findings.sightings.active_ns, findings.definitions.span_ns);
-        let begin_ns =
-            (on_ns.into_iter().chain(active.map(|span| span.0)).min()).or(described.map(|span| span.0)).unwrap_or(0);
-        let end_ns = (off_ns.into_iter().chain(active.map(|span| span.1)).max())
-            .or(described.map(|span| span.1))
-            .or(findings.sightings.last_record_ns);
+        let Definitions { processes, threads, images, .. } = &findings.definitions;
+        let described: Vec<i64> =
+            [span(processes), span(threads), span(images)].into_iter().flatten().flatten().collect();
+        let (first_active_ns, last_active_ns) = findings.sightings.active_ns.unzip();
+        let begin_ns = on_ns.into_iter().chain(first_active_ns).chain(described.iter().copied()).min().unwrap_or(0);
+        let end_ns =
+            off_ns.max(last_active_ns).or(described.iter().copied().max()).or(findings.sightings.last_record_ns);
         let flags = hooks::flag_names(&union);
         Self {
             begin_ns,
@@ -39,4 +41,8 @@ impl Logging {
             kernel_flags: (!flags.is_empty()).then(|| flags.join("+")),
         }
     }
+}
+
+fn span<T>(records: &[(When, T)]) -> Option<[i64; 2]> {
+    Some([records.first()?.0.ts_ns, records.last()?.0.ts_ns])
 }

@@ -32,15 +32,10 @@ impl Catalog {
         let first_sample_ns = findings.edges.first_sample_ns();
         let Findings { definitions, sightings, troubles, .. } = findings;
         let drives = DriveLetters::new(&definitions.system_info);
-        let (files, (processes, threads, images)) = rayon::join(
-            || FileNames::new(&definitions.file_names, &drives),
-            || {
-                let mut processes = Processes::new(&definitions.processes);
-                let threads = Threads::new(&definitions.threads, sightings, cpu_count, &mut processes, troubles);
-                let images = Images::new(definitions, &drives, &mut processes);
-                (processes, threads, images)
-            },
-        );
+        let files = FileNames::new(&definitions.file_names, &drives);
+        let mut processes = Processes::new(&definitions.processes);
+        let threads = Threads::new(&definitions.threads, sightings, cpu_count, &mut processes, troubles);
+        let images = Images::new(definitions, &drives, &files.paths, &mut processes);
         let sampling = Sampling::new(&definitions.intervals, sightings, first_sample_ns, troubles);
         Self { cpu_count, processes, threads, images, files, sampling }
     }

@@ -1,5 +1,7 @@
 //! Turns the kernel's device paths into the paths that people know.
 
+use foldhash::{HashMap, HashSet};
+
 use crate::kernel::sysconfig::SystemInfo;
 use crate::survey::definitions::When;
 
@@ -38,4 +40,29 @@ impl DriveLetters {
         };
         self.mappings.iter().find_map(replace).unwrap_or_else(|| path.to_owned())
     }
+}
+
+/// As in `\Program Files\app.exe`.
+pub fn lacks_device(path: &str) -> bool {
+    let starts_with = |prefix: &str| path.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
+    path.starts_with('\\') && ![r"\\", r"\Device\", r"\SystemRoot\"].into_iter().any(starts_with)
+}
+
+/// The drive of each path in `lacking`, by its lower case, where `full` has it on just one.
+pub fn complete_from<'a>(
+    lacking: impl Iterator<Item = &'a str>,
+    full: impl Iterator<Item = &'a str>,
+) -> HashMap<String, Option<char>> {
+    let lacking: HashSet<String> = lacking.map(str::to_ascii_lowercase).collect();
+    let sizes: HashSet<usize> = lacking.iter().map(String::len).collect();
+    let mut drives = HashMap::default();
+    for (drive, rest) in full.filter_map(|path| Some((path.chars().next()?, path.get(1..)?.strip_prefix(':')?))) {
+        if let Some(path) =
+            sizes.contains(&rest.len()).then(|| rest.to_ascii_lowercase()).filter(|path| lacking.contains(path))
+        {
+            let only: &mut Option<char> = drives.entry(path).or_insert(Some(drive));
+            *only = only.filter(|known| *known == drive);
+        }
+    }
+    drives
 }

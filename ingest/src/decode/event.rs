@@ -33,7 +33,7 @@ pub struct Event {
     pub cpu: u16,
     pub kernel_half: Option<HalfId>,
     pub user_half: Option<HalfId>,
-    /// The user half was logged for an earlier event.
+    /// The user half was logged for another event.
     pub shares_user_half: bool,
 }
 

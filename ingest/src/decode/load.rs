@@ -1,25 +1,28 @@
 //! Reads a chunk's records into events.
 
+use foldhash::{HashMap, HashSet};
+
 use super::Surveyed;
 use super::event::{Body, Event, Half, Loaded};
+use super::stack_join::SharedHalves;
 use super::{order, stack_join};
 use crate::error::Result;
 use crate::etl::record::{NO_ID, Record, Records};
 use crate::etl::xpress;
+use crate::ids::{HalfId, Id};
 use crate::index::Buffer;
 use crate::input::TraceFile;
 use crate::kernel::activity::Activity;
 use crate::kernel::scheduling::expand_batch;
 use crate::survey::edges::Neighbours;
-use crate::survey::routes::Slice;
 use crate::workers::scratch;
 
 /// The memory that a worker reuses from chunk to chunk.
 #[derive(Default)]
 pub struct Loader {
     records: Vec<u8>,
-    compressed: Vec<u8>,
-    expanded: Vec<u8>,
+    later_records: Vec<u8>,
+    reader: BodyReader,
     events: Vec<Event>,
     merged: Vec<(i64, u32)>,
 }
@@ -58,7 +61,7 @@ impl Loader {
             add_guests_before(&mut loaded, first_order);
             let bytes;
             (bytes, free) = free.split_at_mut(slice.bytes.len());
-            read_slice(file, buffer, slice, bytes, &mut self.compressed, &mut self.expanded)?;
+            self.reader.read(file, buffer, slice.bytes.start as usize, bytes)?;
             for (offset, record) in Records::new(bytes) {
                 loaded.add(&record, file, buffer.header.cpu, first_order + offset as u64);
             }
@@ -75,35 +78,76 @@ impl Loader {
         stack_join::join_on_own_cpu(&mut loaded);
         order::merge_cpus(loaded.events, loaded.merged);
         stack_join::join_across_cpus(&mut loaded);
-        stack_join::share_user_halves(&mut loaded);
+        let shared = SharedHalves::new(&loaded);
+        let later = loaded.add_later_halves(
+            shared.waiting_at_end(&loaded),
+            trace,
+            &mut self.reader,
+            &mut self.later_records,
+        )?;
+        shared.share(&mut loaded, &trace.catalog.threads, |tid| later.get(&tid).copied());
         Ok(loaded)
     }
 }
 
-fn read_slice(
-    file: &TraceFile,
-    buffer: &Buffer,
-    slice: &Slice,
-    target: &mut [u8],
-    compressed: &mut Vec<u8>,
-    expanded: &mut Vec<u8>,
-) -> Result<()> {
-    if !buffer.header.is_compressed() {
-        return file.read_at(buffer.body_offset() + u64::from(slice.bytes.start), target);
+#[derive(Default)]
+struct BodyReader {
+    compressed: Vec<u8>,
+    expanded: Vec<u8>,
+}
+
+impl BodyReader {
+    /// Fills `target` from `offset` in the buffer's body.
+    fn read(&mut self, file: &TraceFile, buffer: &Buffer, offset: usize, target: &mut [u8]) -> Result<()> {
+        if !buffer.header.is_compressed() {
+            return file.read_at(buffer.body_offset() + offset as u64, target);
+        }
+        let compressed = scratch(&mut self.compressed, buffer.stored as usize);
+        file.read_at(buffer.body_offset(), compressed)?;
+        if offset == 0 {
+            xpress::decompress(compressed, target);
+        } else {
+            let expanded = scratch(&mut self.expanded, offset + target.len());
+            xpress::decompress(compressed, expanded);
+            target.copy_from_slice(&expanded[offset..]);
+        }
+        Ok(())
     }
-    let compressed = scratch(compressed, buffer.stored as usize);
-    file.read_at(buffer.body_offset(), compressed)?;
-    if slice.bytes.start == 0 {
-        xpress::decompress(compressed, target);
-    } else {
-        let expanded = scratch(expanded, slice.bytes.end as usize);
-        xpress::decompress(compressed, expanded);
-        target.copy_from_slice(&expanded[slice.bytes.start as usize..]);
-    }
-    Ok(())
 }
 
 impl<'a> Loaded<'a> {
+    /// Finds each thread's first user half after this chunk. Most are here already, as guests.
+    fn add_later_halves(
+        &mut self,
+        tids: HashSet<u32>,
+        trace: Surveyed,
+        reader: &mut BodyReader,
+        records: &'a mut Vec<u8>,
+    ) -> Result<HashMap<u32, HalfId>> {
+        let guests = self.halves.iter().enumerate().filter(|(_, half)| half.logged_ns >= self.window.end);
+        let guests: HashMap<u64, usize> = guests.map(|(index, half)| (half.order, index)).collect();
+        let first_halves = &trace.findings.first_user_halves;
+        let places: Vec<_> =
+            tids.into_iter().filter_map(|tid| Some((tid, first_halves.since(tid, self.window.end)?))).collect();
+        let mut free = scratch(records, places.iter().map(|(_, place)| usize::from(place.size)).sum());
+        let mut found = HashMap::default();
+        for (tid, place) in places {
+            let (buffer, offset) = (&trace.buffers[place.buffer as usize], place.offset as usize);
+            let index = guests.get(&buffer.order_at(offset)).copied().unwrap_or(self.halves.len());
+            if index == self.halves.len() {
+                let (file, bytes);
+                (file, (bytes, free)) = (&trace.recording.files[buffer.file], free.split_at_mut(place.size.into()));
+                reader.read(file, buffer, offset, bytes)?;
+                Record::parse(bytes)
+                    .and_then(|record| self.add(&record, file, buffer.header.cpu, buffer.order_at(offset)));
+            }
+            if index < self.halves.len() {
+                found.insert(tid, HalfId::from_index(index));
+            }
+        }
+        Ok(found)
+    }
+
     /// The survey has counted what is malformed, so here it is only skipped.
     #[inline(always)]
     fn add(&mut self, record: &Record<'a>, file: &TraceFile, cpu: u16, order: u64) -> Option<()> {

@@ -132,6 +132,9 @@ impl<'a> Rows<'a> {
         };
         let kernel = addresses(event.kernel_half).unwrap_or_default();
         let user: Addresses = addresses(event.user_half).unwrap_or_default();
+        if event.user_half.is_some_and(|id| loaded.halves[id.index()].stack.event_ns > event.ts_ns) {
+            self.troubles.add(Trouble::LaterUserHalf, 1);
+        }
         let user = if event.shares_user_half { user.without_kernel_frames() } else { user };
         if kernel.bytes.is_empty() && user.bytes.is_empty() {
             return None;

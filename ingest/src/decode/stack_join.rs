@@ -9,9 +9,10 @@
 //! └──────────────── the span that it serves ─────────────┘
 //! ```
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::event::{Body, Event, Half, Loaded};
+use crate::catalog::threads::Threads;
 use crate::etl::record::NO_ID;
 use crate::ids::{HalfId, Id};
 
@@ -70,44 +71,58 @@ pub fn join_across_cpus(loaded: &mut Loaded) {
     }
 }
 
-struct UserHalf {
-    logged_ns: i64,
-    event_ns: i64,
-    /// The earliest `event_ns` of this one and those logged later.
-    reach_ns: i64,
-    id: HalfId,
+/// The user halves of the threads that have a kernel half without one, in the order of logging.
+pub struct SharedHalves(HashMap<u32, Vec<HalfId>>);
+
+impl Event {
+    fn lacks_user_half(&self) -> bool {
+        self.kernel_half.is_some() && self.user_half.is_none() && self.tid != 0
+    }
 }
 
-/// Gives each kernel half without a user half the one whose span holds its event. A user half
-/// that names a later event is not taken: the thread may have been in user mode in between.
-pub fn share_user_halves(loaded: &mut Loaded) {
-    let lacks_user_half = |event: &Event| event.kernel_half.is_some() && event.user_half.is_none() && event.tid != 0;
-    let mut by_thread: HashMap<u32, Vec<UserHalf>> = HashMap::default();
-    for event in loaded.events.iter().filter(|event| lacks_user_half(event)) {
-        by_thread.entry(event.tid).or_default();
+impl SharedHalves {
+    pub fn new(loaded: &Loaded) -> Self {
+        let waiting = loaded.events.iter().filter(|event| event.lacks_user_half());
+        let mut by_thread: HashMap<u32, Vec<HalfId>> = waiting.map(|event| (event.tid, Vec::new())).collect();
+        for (index, half) in loaded.halves.iter().enumerate().filter(|(_, half)| !half.stack.is_kernel) {
+            if let Some(halves) = by_thread.get_mut(&half.stack.tid) {
+                halves.push(HalfId::from_index(index));
+            }
+        }
+        for halves in by_thread.values_mut() {
+            halves.sort_by_key(|id| loaded.halves[id.index()].logged_ns);
+        }
+        Self(by_thread)
     }
-    if by_thread.is_empty() {
-        return;
-    }
-    for (index, half) in loaded.halves.iter().enumerate().filter(|(_, half)| !half.stack.is_kernel) {
-        if let Some(halves) = by_thread.get_mut(&half.stack.tid) {
-            let (logged_ns, event_ns) = (half.logged_ns, half.stack.event_ns);
-            halves.push(UserHalf { logged_ns, event_ns, reach_ns: event_ns, id: HalfId::from_index(index) });
+
+    /// Gives each such kernel half its thread's next user half. `later` finds a thread's first one
+    /// after this chunk.
+    pub fn share(&self, loaded: &mut Loaded, threads: &Threads, later: impl Fn(u32) -> Option<HalfId>) {
+        for event in loaded.events.iter_mut().filter(|event| event.lacks_user_half()) {
+            let (ids, half) = (&self.0[&event.tid], |id: &HalfId| &loaded.halves[id.index()]);
+            let is_earlier =
+                |half: &Half| half.logged_ns == event.ts_ns && half.cpu == event.cpu && half.order < event.order;
+            let next = ids[ids.partition_point(|id| half(id).logged_ns < event.ts_ns)..]
+                .iter()
+                .find(|id| !is_earlier(half(id)));
+            let next = next.copied().filter(|id| half(id).logged_ns < loaded.window.end).or_else(|| later(event.tid));
+            let owner_at = |ts_ns| threads.owner(event.tid, ts_ns, event.cpu);
+            event.user_half = next.filter(|id| owner_at(half(id).stack.event_ns) == owner_at(event.ts_ns));
+            event.shares_user_half = true;
         }
     }
-    for halves in by_thread.values_mut() {
-        halves.sort_by_key(|half| half.logged_ns);
-        let mut reach_ns = i64::MAX;
-        for half in halves.iter_mut().rev() {
-            reach_ns = reach_ns.min(half.event_ns);
-            half.reach_ns = reach_ns;
-        }
-    }
-    for event in loaded.events.iter_mut().filter(|event| lacks_user_half(event)) {
-        let halves = &by_thread[&event.tid];
-        let later = &halves[halves.partition_point(|half| half.logged_ns < event.ts_ns)..];
-        let shared =
-            later.iter().take_while(|half| half.reach_ns <= event.ts_ns).find(|half| half.event_ns <= event.ts_ns);
-        (event.user_half, event.shares_user_half) = (shared.map(|half| half.id), true);
+
+    /// The threads that may still be waiting for a user half when the chunk ends.
+    pub fn waiting_at_end(&self, loaded: &Loaded) -> HashSet<u32> {
+        let is_served = |event: &Event| {
+            let mut logged_ns = self.0[&event.tid].iter().rev().map(|id| loaded.halves[id.index()].logged_ns);
+            logged_ns.find(|&logged_ns| logged_ns < loaded.window.end).is_some_and(|last_ns| last_ns > event.ts_ns)
+        };
+        loaded
+            .events
+            .iter()
+            .filter(|event| event.lacks_user_half() && !is_served(event))
+            .map(|event| event.tid)
+            .collect()
     }
 }

@@ -216,7 +216,8 @@ impl SwitchRows {
 
     pub fn switch_columns(&self, texts: &Dictionaries, stacks: &KnownStacks) -> Columns {
         let waker = |row: &SwitchRow| row.before.wake_up()?.waker;
-        let wait_reason = |row: &SwitchRow| row.before.left?.reason.filter(|_| row.before.preempted_ns().is_none());
+        let wait_reason =
+            |row: &SwitchRow| row.before.left.filter(|left| left.state.is_some_and(ThreadState::is_waiting))?.reason;
         Columns::of(&self.switches)
             .int64("ts_ns", |row| Some(row.ts_ns))
             .int32("cpu", |row| Some(row.cpu.into()))

@@ -74,7 +74,11 @@ impl ThreadState {
 
     /// The thread was preempted or yielded: it needs a CPU, not a wake-up.
     pub fn is_runnable(self) -> bool {
-        matches!(self.0, 1 | 2 | 3 | 7)
+        matches!(self.0, 1 | 3 | 7)
+    }
+
+    pub fn is_waiting(self) -> bool {
+        self == Self::WAITING
     }
 
     pub fn is_terminated(self) -> bool {

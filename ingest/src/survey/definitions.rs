@@ -28,8 +28,8 @@ pub struct FileNameRecord {
 pub struct MaskRecord {
     pub ceases: bool,
     pub masks: [u32; 8],
-    /// That buffer survives when a circular log wraps, so its times say nothing of the data.
-    pub in_first_buffer: bool,
+    /// The header survives when a circular log wraps, so its time says nothing of the data.
+    pub is_in_header: bool,
 }
 
 macro_rules! definitions {
@@ -37,17 +37,12 @@ macro_rules! definitions {
         #[derive(Default)]
         pub struct Definitions {
             $(pub $list: Vec<(When, $record)>,)*
-            /// From the first to the last kernel record outside the first buffer.
-            pub span_ns: Option<(i64, i64)>,
             paths: HashSet<Arc<str>>,
         }
 
         impl Definitions {
             pub fn absorb(&mut self, other: Self) {
                 $(self.$list.extend(other.$list);)*
-                for ts_ns in other.span_ns.into_iter().flat_map(<[_; 2]>::from) {
-                    self.widen_span(ts_ns);
-                }
             }
 
             /// Puts each list in time order.
@@ -73,7 +68,7 @@ definitions! {
 
 impl Definitions {
     /// `None` if the record is of a kind that belongs here, but malformed.
-    pub fn add(&mut self, record: &Record, when: When, in_first_buffer: bool) -> Option<()> {
+    pub fn add(&mut self, record: &Record, when: When, is_in_header: bool) -> Option<()> {
         if record.family == Family::Classic {
             match record.identity() {
                 (Some(hooks::IMAGE_ID_CLASS), opcode) => match ImageDetail::parse(record, opcode)? {
@@ -86,9 +81,6 @@ impl Definitions {
                 _ => {}
             }
             return Some(());
-        }
-        if !in_first_buffer {
-            self.widen_span(when.ts_ns);
         }
         let mut fields = record.payload();
         match record.hook {
@@ -123,7 +115,7 @@ impl Definitions {
             }
             hooks::MASKS_BEGIN | hooks::MASKS_END => {
                 let masks = std::array::from_fn(|_| fields.u32().unwrap_or_default());
-                self.masks.push((when, MaskRecord { ceases: record.hook == hooks::MASKS_END, masks, in_first_buffer }));
+                self.masks.push((when, MaskRecord { ceases: record.hook == hooks::MASKS_END, masks, is_in_header }));
             }
             hooks::MARK => self.marks.push((when, fields.narrow_text())),
             // Layouts vary with the Windows version, and no number depends on them.
@@ -132,11 +124,6 @@ impl Definitions {
                 .extend(sysconfig::parser(hook).and_then(|parse| Some((when, parse(fields, record.version)?)))),
         }
         Some(())
-    }
-
-    fn widen_span(&mut self, ts_ns: i64) {
-        let (first, last) = self.span_ns.unwrap_or((ts_ns, ts_ns));
-        self.span_ns = Some((first.min(ts_ns), last.max(ts_ns)));
     }
 
     fn share(&mut self, path: String) -> Arc<str> {

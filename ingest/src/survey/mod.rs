@@ -8,6 +8,7 @@ pub mod routes;
 pub mod sightings;
 pub mod stack_keys;
 mod surveyor;
+pub mod user_halves;
 
 use std::ops::Range;
 
@@ -18,6 +19,7 @@ use self::routes::Routes;
 use self::sightings::Sightings;
 use self::stack_keys::KeyDefinitions;
 use self::surveyor::Surveyor;
+use self::user_halves::{FirstUserHalves, FirstUserHalvesBuilder};
 use crate::chunks::Chunks;
 use crate::diagnostics::Troubles;
 use crate::error::Result;
@@ -36,6 +38,7 @@ pub struct Findings {
     pub sightings: Sightings,
     pub routes: Routes,
     pub edges: Edges,
+    pub first_user_halves: FirstUserHalves,
     pub troubles: Troubles,
 }
 
@@ -74,6 +77,7 @@ pub fn survey(
     advance: &(dyn Fn(u64) + Sync),
 ) -> Result<(TraceId, Findings)> {
     let blocks = blocks(recording, buffers);
+    let user_halves = FirstUserHalvesBuilder::new(chunks.count());
     let workers = run_in_order(blocks.len(), Worker::default, |worker, number| {
         let block = &blocks[number];
         let (file, size) = (&recording.files[block.file], block.bytes.end - block.bytes.start);
@@ -90,7 +94,7 @@ pub fn survey(
                 let size = xpress::decompress(body, expanded);
                 body = &expanded[..size];
             }
-            Surveyor::new(&mut worker.findings, file, buffer, index, chunks).survey(body);
+            Surveyor::new(&mut worker.findings, file, buffer, index, chunks, &user_halves).survey(body);
         }
         advance(size);
         Ok(())
@@ -101,7 +105,7 @@ pub fn survey(
     let by_file = hashes.chunk_by(|a, b| blocks[a.0].file == blocks[b.0].file);
     let id = TraceId::of_recording(by_file.map(|file| TraceId::of_file(file.iter().map(|block| block.1))).collect());
     let findings = workers.into_iter().map(|worker| worker.findings).reduce(Findings::absorb);
-    Ok((id, findings.unwrap_or_default()))
+    Ok((id, Findings { first_user_halves: user_halves.finish(), ..findings.unwrap_or_default() }))
 }
 
 fn blocks(recording: &Recording, buffers: &[Buffer]) -> Vec<Block> {

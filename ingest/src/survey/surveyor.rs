@@ -6,6 +6,7 @@ use super::Findings;
 use super::definitions::When;
 use super::edges::{CpuEdge, SwitchEdge};
 use super::routes::{Slice, Straddler};
+use super::user_halves::{FirstUserHalvesBuilder, HalfPlace};
 use crate::chunks::Chunks;
 use crate::diagnostics::Trouble;
 use crate::etl::record::{Family, NO_ID, Record, Records};
@@ -24,10 +25,12 @@ pub struct Surveyor<'a> {
     file: &'a TraceFile,
     buffer: &'a Buffer,
     chunks: &'a Chunks,
+    first_user_halves: &'a FirstUserHalvesBuilder,
     /// The run of records that is being routed, its chunk's times, and what it adds to the edges.
     slice: Slice,
     window: Range<i64>,
     edge: CpuEdge,
+    user_halves: Vec<(u32, HalfPlace)>,
     samples: u32,
     last_sample_ns: i64,
     /// The time of a sample, taken outside any device's ISR, that no ISR has ended after yet.
@@ -41,6 +44,7 @@ impl<'a> Surveyor<'a> {
         buffer: &'a Buffer,
         index: usize,
         chunks: &'a Chunks,
+        first_user_halves: &'a FirstUserHalvesBuilder,
     ) -> Self {
         Self {
             findings,
@@ -50,6 +54,8 @@ impl<'a> Surveyor<'a> {
             slice: Slice { chunk: 0, buffer: index as u32, bytes: 0..0 },
             window: 0..0,
             edge: CpuEdge::default(),
+            first_user_halves,
+            user_halves: Vec::new(),
             samples: 0,
             last_sample_ns: 0,
             unclaimed_sample_ns: None,
@@ -105,7 +111,7 @@ impl<'a> Surveyor<'a> {
             (_, hooks::STACK_KEY_EVICTED | hooks::STACK_KEY_RUNDOWN) => {
                 self.findings.stack_keys.add(record, when.ts_ns)
             }
-            _ => self.findings.definitions.add(record, when, self.buffer.offset == 0),
+            _ => self.findings.definitions.add(record, when, self.buffer.offset == 0 || when.ts_ns == 0),
         };
         if understood.is_none() {
             self.malformed();
@@ -126,6 +132,7 @@ impl<'a> Surveyor<'a> {
 
     fn close_slice(&mut self) {
         if !self.slice.bytes.is_empty() {
+            self.first_user_halves.add(self.slice.chunk as usize, self.user_halves.drain(..));
             self.findings.routes.slices.push(self.slice.clone());
             self.findings.edges.add(self.slice.chunk as usize, self.buffer.header.cpu, std::mem::take(&mut self.edge));
         }
@@ -170,6 +177,12 @@ impl<'a> Surveyor<'a> {
             Activity::HardFault(fault) => sightings.saw_thread(fault.tid, NO_ID, ts_ns),
             Activity::Stack(half) => {
                 sightings.saw_thread(half.tid, half.pid, half.event_ns);
+                if !half.is_kernel {
+                    let (buffer_rank, buffer, size) = (self.buffer.rank, self.slice.buffer, record.bytes.len() as u16);
+                    let offset = self.slice.bytes.end - u32::from(size);
+                    self.user_halves
+                        .push((half.tid, HalfPlace { logged_ns: ts_ns, buffer_rank, offset, buffer, size }));
+                }
                 self.reaches_back_to(half.event_ns, record, when);
             }
             Activity::DiskInit { .. } | Activity::Other => {}

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, DictionaryArray, Int32Array, ListArray};
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::Field;
 use foldhash::HashMap;
 use xparq_schema::STACKS;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::lifetimes::pdb_columns;
 use crate::catalog::Catalog;
@@ -110,6 +112,8 @@ pub fn write_stacks(
     frames: &[FrameRow],
 ) -> Result<()> {
     let (texts, text_of_frame) = distinct_texts(frames);
+    let text_hashes: Vec<u64> =
+        texts.as_string::<i32>().iter().map(|text| xxh3_64(text.unwrap_or_default().as_bytes())).collect();
     let writer = folder.create(&STACKS)?;
     let groups: Vec<&[StackRef]> = stacks.chunks(STACKS_IN_ROW_GROUP).collect();
     run_in_order(groups.len(), Encoder::default, |encoder, number| {
@@ -120,15 +124,23 @@ pub fn write_stacks(
             ids.extend(store.frames_of(stack).iter().map(|&frame| numbering.get(frame).map_or(1, Id::number)));
         }
         let codes = Int32Array::from_iter_values(ids.iter().map(|&id| text_of_frame[id as usize - 1]));
+        let hash = |index: usize| {
+            let codes = &codes.values()[offsets[index] as usize..offsets[index + 1] as usize];
+            let mix = |hash: u64, &code: &i32| {
+                (hash.rotate_left(29) ^ text_hashes[code as usize]).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+            };
+            codes.iter().fold(0, mix) as i64
+        };
         let lists = |items: ArrayRef| -> ArrayRef {
             let field = Arc::new(Field::new_list_field(items.data_type().clone(), true));
             Arc::new(ListArray::new(field, offsets.clone(), items, None))
         };
-        let indexes: Vec<usize> = (number * STACKS_IN_ROW_GROUP..).take(group.len()).collect();
+        let indexes: Vec<usize> = (0..group.len()).collect();
         let columns = Columns::of(&indexes)
-            .id("stack_id", |&index| Some(StackId::from_index(index)))
+            .id("stack_id", |&index| Some(StackId::from_index(number * STACKS_IN_ROW_GROUP + index)))
+            .int64("text_hash", |&index| Some(hash(index)))
             .array("frame_ids", lists(Arc::new(Int32Array::from(ids))))
-            .array("frames", lists(Arc::new(DictionaryArray::new(codes, texts.clone()))));
+            .array("frames", lists(Arc::new(DictionaryArray::new(codes.clone(), texts.clone()))));
         writer.append(number, encoder.row_group(&writer, columns.finish()).in_file(writer.path())?)
     })?;
     writer.finish().map(drop)

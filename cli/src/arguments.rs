@@ -1,0 +1,101 @@
+//! Arguments that several commands share.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use chrono::{DateTime, NaiveDate, NaiveDateTime};
+use clap::Args;
+
+/// How traces are decoded, by `ingest` or on the fly.
+#[derive(Args, Default)]
+pub struct Decoding {
+    /// Interleave the .etl files, which are one recording, into one trace
+    #[arg(long)]
+    pub merge: bool,
+    /// Folders with PDBs, separated by ';' [default: _NT_SYMBOL_PATH]
+    #[arg(long, value_name = "PATH")]
+    pub symbols: Option<String>,
+    /// Fail on a trace that is damaged or has lost events
+    #[arg(long)]
+    pub strict: bool,
+    /// Threads to use [default: one for each CPU]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// Where archives are unpacked and other temporary files go
+    #[arg(long, value_name = "DIR")]
+    pub temp_dir: Option<PathBuf>,
+}
+
+impl Decoding {
+    pub fn options(&self) -> xparq_ingest::Options {
+        let mut options = xparq_ingest::Options::default();
+        options.merge = self.merge;
+        options.symbols = self.symbols.clone().or_else(|| std::env::var("_NT_SYMBOL_PATH").ok());
+        options.strict = self.strict;
+        options.threads = self.threads.map(NonZeroUsize::get);
+        options.temp_dir = self.temp_dir.clone();
+        options
+    }
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Choosing traces")]
+pub struct Selection {
+    /// Only the trace with this name or id; can be repeated
+    #[arg(long = "trace", value_name = "NAME|ID")]
+    pub traces: Vec<String>,
+    /// Only traces with this tag; repeat a key to allow several values
+    #[arg(long = "tag", value_name = "K=V", value_parser = parse_tag)]
+    pub tags: Vec<(String, String)>,
+    /// Only traces recorded since then, as in 2025-03-31 or 2025-03-31T18:00:00 (UTC)
+    #[arg(long, value_name = "DATE", value_parser = parse_date_us)]
+    pub since: Option<i64>,
+    /// Only the N traces recorded last
+    #[arg(long, value_name = "N")]
+    pub last: Option<NonZeroUsize>,
+}
+
+impl Selection {
+    pub fn options(&self) -> xparq_queries::LakeOptions {
+        let mut options = xparq_queries::LakeOptions::default();
+        options.traces = self.traces.clone();
+        options.tags = self.tags.clone();
+        options.since_us = self.since;
+        options.last = self.last.map(NonZeroUsize::get);
+        options
+    }
+}
+
+pub fn parse_tag(text: &str) -> Result<(String, String), &'static str> {
+    let tag = text.split_once('=').filter(|(key, value)| !key.is_empty() && !value.is_empty());
+    tag.map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("write a tag as KEY=VALUE, with neither empty")
+}
+
+fn parse_date_us(text: &str) -> Result<i64, &'static str> {
+    let with_t = text.replacen(' ', "T", 1);
+    let time = (DateTime::parse_from_rfc3339(text).map(|time| time.naive_utc()))
+        .or_else(|_| with_t.parse::<NaiveDateTime>())
+        .or_else(|_| NaiveDateTime::parse_from_str(&with_t, "%Y-%m-%dT%H:%M"))
+        .or_else(|_| text.parse::<NaiveDate>().map(NaiveDateTime::from));
+    let has_full_year = text.find('-') == Some(4);
+    time.ok()
+        .filter(|_| has_full_year)
+        .map(|time| time.and_utc().timestamp_micros())
+        .ok_or("write a date as 2025-03-31 or 2025-03-31T18:00:00")
+}
+
+/// As in `512MB` or `2GiB`. Both spellings count in powers of 1024.
+pub fn parse_bytes(text: &str) -> Result<usize, &'static str> {
+    let lower = text.to_ascii_lowercase();
+    let number = lower.trim_end_matches('b').trim_end_matches('i');
+    let scaled = [('k', 10), ('m', 20), ('g', 30), ('t', 40)]
+        .into_iter()
+        .find_map(|(unit, shift)| Some((number.strip_suffix(unit)?, shift)));
+    let (number, shift) = scaled.unwrap_or((number, 0));
+    let bytes = number.trim().parse::<f64>().map(|number| number * (1_u64 << shift) as f64);
+    bytes
+        .ok()
+        .filter(|&bytes| bytes >= (1 << 20) as f64)
+        .map(|bytes| bytes as usize)
+        .ok_or("write a size of at least 1MB, as in 512MB or 2GB")
+}

@@ -1,0 +1,89 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use clap::Args;
+use xparq_queries::{Report, ReportOptions};
+
+use super::report;
+use crate::exit::{Reported, note};
+use crate::output::Output;
+use crate::progress::Progress;
+use crate::source::SourceOptions;
+
+/// Write the built-in simulated traces and their lake, and show a first report
+#[derive(Args)]
+#[command(after_help = "Example:\n  xparq demo xparq-demo")]
+pub struct Arguments {
+    /// The folder for the traces, their PDBs and the lake; it is created if need be
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+}
+
+macro_rules! built_in {
+    ($($path:literal),* $(,)?) => {
+        [$(($path, include_bytes!(concat!("../../demo/", $path)) as &[u8])),*]
+    };
+}
+
+const FILES: [(&str, &[u8]); 8] = built_in![
+    "stuck-ui.etl",
+    "primes-slow.etl",
+    "primes-fast.etl",
+    "symbols/ntoskrnl.pdb",
+    "symbols/ntdll.pdb",
+    "symbols/ucrtbase.pdb",
+    "symbols/stuckui.pdb",
+    "symbols/primes.pdb",
+];
+
+const TRACES: [(&str, &[(&str, &str)]); 3] = [
+    ("stuck-ui.etl", &[("demo", "stuck-ui")]),
+    ("primes-slow.etl", &[("demo", "primes"), ("build", "slow")]),
+    ("primes-fast.etl", &[("demo", "primes"), ("build", "fast")]),
+];
+
+pub fn run(Arguments { folder }: &Arguments) -> anyhow::Result<()> {
+    write_files(folder)?;
+    let lake = folder.join("lake");
+    for (file, tags) in TRACES {
+        let mut options = xparq_ingest::Options::default();
+        options.symbols = Some(folder.join("symbols").to_string_lossy().into_owned());
+        options.tags = tags
+            .iter()
+            .chain(&[("simulated", "true")])
+            .map(|&(key, value)| (key.to_owned(), value.to_owned()))
+            .collect();
+        if xparq_ingest::ingest(&[folder.join(file)], &lake, &options, &Progress::new(true)).iter().any(Result::is_err)
+        {
+            bail!(Reported);
+        }
+    }
+
+    note("these traces are simulated. In stuck-ui.etl a window freezes for 5 s; here is why:");
+    let command = format!("xparq report waits {} --trace stuck-ui --process stuckui.exe --limit 2", lake.display());
+    note(&command);
+    let mut source = SourceOptions::default();
+    source.selection.traces = vec!["stuck-ui".to_owned()];
+    let mut options = ReportOptions::default();
+    (options.processes, options.limit) = (vec!["stuckui.exe".to_owned()], Some(2));
+    report::show(&source.open(&lake)?.lake, &Report::named("waits")?, options, &Output::default())?;
+    note(format_args!(
+        "next, try: xparq report weight {} --tag demo=primes --process primes.exe --by function",
+        lake.display()
+    ));
+    Ok(())
+}
+
+/// A file of the user's that has one of our names is never overwritten.
+fn write_files(folder: &Path) -> anyhow::Result<()> {
+    if let Some((name, _)) =
+        FILES.iter().find(|(name, bytes)| fs::read(folder.join(name)).is_ok_and(|found| found != *bytes))
+    {
+        bail!("{}: exists and is not this demo's; choose another folder", folder.join(name).display());
+    }
+    fs::create_dir_all(folder.join("symbols")).with_context(|| folder.display().to_string())?;
+    FILES.iter().try_for_each(|(name, bytes)| {
+        fs::write(folder.join(name), bytes).with_context(|| folder.join(name).display().to_string())
+    })
+}

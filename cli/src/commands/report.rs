@@ -1,0 +1,115 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::Args;
+use xparq_queries::arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
+use xparq_queries::arrow::datatypes::Int64Type;
+use xparq_queries::{Lake, Moment, Report, ReportOptions};
+
+use crate::exit::{note, warn};
+use crate::output::{Layout, Output};
+use crate::source::SourceOptions;
+
+/// The rows of each trace that a table shows unasked.
+const TABLE_ROWS: usize = 40;
+const TABLE_ROWS_WITH_STACKS: usize = 10;
+
+/// Run a report; without SOURCE describe it, and without NAME list the reports
+#[derive(Args)]
+#[command(after_help = "Example:\n  xparq report weight lake --by process,module --range 1.5s 4s")]
+pub struct Arguments {
+    name: Option<String>,
+    /// A lake, or a trace file
+    source: Option<PathBuf>,
+    /// What to group by, such as process,module; tag:KEY groups traces
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    by: Vec<String>,
+    /// From T1 up to T2: each a time such as 1.5s, 200ms or 30us, a mark's label, start or end
+    #[arg(long, num_args = 2, value_names = ["T1", "T2"], action = clap::ArgAction::Set)]
+    range: Vec<Moment>,
+    /// Only this process; a name can have * and omit .exe; can be repeated
+    #[arg(long = "process", value_name = "NAME|PID")]
+    processes: Vec<String>,
+    /// Only this thread; can be repeated
+    #[arg(long = "thread", value_name = "TID")]
+    thread_ids: Vec<u32>,
+    /// At most N rows for each trace or group
+    #[arg(long, value_name = "N")]
+    limit: Option<u32>,
+    /// Print the query, which `xparq sql` runs as it is
+    #[arg(long)]
+    show_sql: bool,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    options: SourceOptions,
+}
+
+impl Arguments {
+    fn report_options(&self) -> ReportOptions {
+        let mut options = ReportOptions::default();
+        options.by = self.by.iter().map(|name| name.trim().to_owned()).collect();
+        options.range = self.range.first().cloned().zip(self.range.last().cloned());
+        options.processes = self.processes.clone();
+        options.threads = self.thread_ids.clone();
+        options.limit = self.limit.map(|limit| limit as usize);
+        options
+    }
+}
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+    let Some(name) = &arguments.name else { return list(&arguments.output) };
+    let (report, options) = (Report::named(name)?, arguments.report_options());
+    report.check(&options)?;
+    let Some(path) = &arguments.source else {
+        note(format_args!("to run it: xparq report {name} SOURCE"));
+        return arguments.output.write_text(|out| Ok(out.write_all(report.manual().as_bytes())?));
+    };
+    let source = arguments.options.open(path)?;
+    if arguments.show_sql {
+        let bound = report.bind(&source.lake, &options)?;
+        bound.warnings.iter().for_each(warn);
+        return arguments.output.write_text(|out| Ok(writeln!(out, "{}", bound.sql)?));
+    }
+    show(&source.lake, &report, options, &arguments.output)
+}
+
+fn list(output: &Output) -> anyhow::Result<()> {
+    let column = |text: fn(&Report) -> &'static str| -> ArrayRef {
+        Arc::new(StringArray::from_iter_values(Report::all().map(|report| text(&report))))
+    };
+    let batch = RecordBatch::try_from_iter([("report", column(Report::name)), ("shows", column(Report::summary))])?;
+    output.write(batch.schema(), std::iter::once(Ok(batch)), &Layout::default())
+}
+
+pub fn show(lake: &Lake, report: &Report, mut options: ReportOptions, output: &Output) -> anyhow::Result<()> {
+    let mut layout = Layout { one_row_a_page: report.name() == "info", ..Layout::default() };
+    if output.is_table() && options.limit.is_none() {
+        let most_rows = if report.has_stacks(&options) { TABLE_ROWS_WITH_STACKS } else { TABLE_ROWS };
+        // The one more shows whether any are left out.
+        (layout.most_rows, options.limit) = (Some(most_rows), Some(most_rows + 1));
+    }
+    let bound = report.bind(lake, &options)?;
+    bound.warnings.iter().for_each(warn);
+    layout.label_columns = bound.label_columns;
+
+    let rows = lake.query(&bound.sql)?;
+    let (schema, mut row_count, mut doubts) = (rows.schema(), 0, Vec::new());
+    let batches = rows.map(|batch| {
+        let batch = batch?;
+        row_count += batch.num_rows();
+        for (column, warning) in &bound.warnings_by_column {
+            let counts = batch.column_by_name(column).and_then(|counts| counts.as_primitive_opt::<Int64Type>());
+            if counts.is_some_and(|counts| counts.iter().any(|count| count > Some(0))) && !doubts.contains(&warning) {
+                doubts.push(warning);
+            }
+        }
+        Ok(batch)
+    });
+    output.write(schema, batches, &layout)?;
+    doubts.iter().for_each(warn);
+    if row_count == 0 && (options.range.is_some() || !options.processes.is_empty() || !options.threads.is_empty()) {
+        warn("nothing matches the range and the filters; `xparq report processes SOURCE` lists the processes");
+    }
+    Ok(())
+}

@@ -1,0 +1,106 @@
+//! Rows in each output format.
+
+mod cells;
+mod machine;
+mod table;
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use clap::{Args, ValueEnum};
+use xparq_queries::Rows;
+use xparq_queries::arrow::array::RecordBatch;
+use xparq_queries::arrow::datatypes::SchemaRef;
+
+pub use self::cells::printable;
+pub use self::table::Layout;
+use crate::exit::Usage;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Table,
+    Csv,
+    Json,
+    Markdown,
+    Parquet,
+}
+
+#[derive(Args, Default)]
+pub struct Output {
+    /// Only table leaves rows out unasked [default: by FILE's ending, or else table]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Write to this file, not to standard output
+    #[arg(short, long = "output", value_name = "FILE")]
+    output_file: Option<PathBuf>,
+}
+
+pub type Sink<'a> = dyn Write + Send + 'a;
+
+impl Output {
+    fn format(&self) -> Format {
+        let ending =
+            self.output_file.as_deref().and_then(Path::extension).map(|ending| ending.to_string_lossy().to_lowercase());
+        self.format.unwrap_or(match ending.as_deref() {
+            Some("csv") => Format::Csv,
+            Some("json") => Format::Json,
+            Some("md") => Format::Markdown,
+            Some("parquet") => Format::Parquet,
+            _ => Format::Table,
+        })
+    }
+
+    pub fn is_table(&self) -> bool {
+        self.format() == Format::Table
+    }
+
+    pub fn write_rows(&self, rows: Rows, layout: &Layout) -> anyhow::Result<()> {
+        self.write(rows.schema(), rows.map(|batch| Ok(batch?)), layout)
+    }
+
+    pub fn write(
+        &self,
+        schema: SchemaRef,
+        batches: impl Iterator<Item = anyhow::Result<RecordBatch>>,
+        layout: &Layout,
+    ) -> anyhow::Result<()> {
+        if self.format() == Format::Parquet && self.output_file.is_none() && io::stdout().is_terminal() {
+            bail!(Usage("Parquet is binary; name a file with -o".to_owned()));
+        }
+        self.write_text(|out| match self.format() {
+            Format::Table => table::write(&schema, batches, layout, out),
+            Format::Csv => machine::csv(&schema, batches, out),
+            Format::Json => machine::json(batches, out),
+            Format::Markdown => machine::markdown(&schema, batches, out),
+            Format::Parquet => machine::parquet(schema, batches, out),
+        })
+    }
+
+    pub fn write_text(&self, write: impl FnOnce(&mut Sink) -> anyhow::Result<()>) -> anyhow::Result<()> {
+        write_to(self.output_file.as_deref(), write)
+    }
+}
+
+/// To a file or to standard output. A file appears only once it is whole, so a failed query
+/// leaves an earlier result as it was.
+pub fn write_to(file: Option<&Path>, write: impl FnOnce(&mut Sink) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    let buffered = |out: &mut Sink| {
+        let mut out = BufWriter::with_capacity(1 << 16, out);
+        write(&mut out)?;
+        Ok(out.flush()?)
+    };
+    let Some(path) = file.filter(|path| path.as_os_str() != "-") else { return buffered(&mut io::stdout()) };
+    let name = || path.display().to_string();
+    if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        return buffered(&mut std::fs::File::create(path).with_context(name)?);
+    }
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref());
+    // Created as any other file would be, not with a temporary file's private permissions.
+    let mut partial = tempfile::Builder::new()
+        .prefix(".xparq-")
+        .make_in(folder, |path| std::fs::File::create_new(path))
+        .with_context(name)?;
+    buffered(partial.as_file_mut())?;
+    partial.persist(path).map(drop).map_err(|failure| failure.error).with_context(name)
+}

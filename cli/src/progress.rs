@@ -1,0 +1,79 @@
+//! Shows an ingest as it goes: a bar on a terminal, and a line for each trouble.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressStyle};
+use xparq_ingest::{Error, Ingested, Observer, Severity, Status};
+
+use crate::exit::{note, say, warn};
+use crate::output::printable;
+
+pub struct Progress {
+    bar: ProgressBar,
+    files: AtomicUsize,
+    started: AtomicUsize,
+    /// Off where a query follows, which gives the warnings itself.
+    announces_traces: bool,
+}
+
+impl Progress {
+    pub fn new(announces_traces: bool) -> Self {
+        let style = ProgressStyle::with_template("{prefix} [{bar:30}] {percent:>3}% {wide_msg}");
+        let bar = ProgressBar::new(1)
+            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> "));
+        Self { bar, files: AtomicUsize::new(0), started: AtomicUsize::new(0), announces_traces }
+    }
+
+    fn announce(trace: &Ingested) {
+        let label = match trace.status {
+            Status::Present => "present",
+            Status::Replaced => "replaced",
+            _ => "added",
+        };
+        let (records, size) = (HumanCount(trace.record_count), HumanBytes(trace.bytes));
+        say(label, format_args!("{} ({records} records, {size}) as {}", trace.name, trace.trace_id));
+        for diagnostic in trace.diagnostics.iter().filter(|diagnostic| diagnostic.severity != Severity::Note) {
+            warn(format_args!("{}: {}", trace.file, diagnostic.message));
+        }
+    }
+}
+
+impl Observer for Progress {
+    fn batch_started(&self, files: usize) {
+        self.files.store(files, Ordering::Relaxed);
+    }
+
+    fn file_started(&self, file: &str) {
+        let number = self.started.fetch_add(1, Ordering::Relaxed) + 1;
+        self.bar.set_prefix(format!("{number}/{}", self.files.load(Ordering::Relaxed)));
+        self.bar.set_position(0);
+        self.bar.set_message(printable(file));
+    }
+
+    fn trace_started(&self, total: u64) {
+        self.bar.set_length(total);
+        self.bar.set_position(0);
+    }
+
+    fn advanced(&self, amount: u64) {
+        self.bar.inc(amount);
+    }
+
+    fn finished(&self, result: &Result<Ingested, Error>) {
+        self.bar.suspend(|| match result {
+            Ok(trace) if self.announces_traces => Self::announce(trace),
+            Ok(_) => {}
+            Err(error) => say("error", error),
+        });
+    }
+
+    fn noted(&self, message: &str) {
+        self.bar.suspend(|| note(message));
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

@@ -1,0 +1,30 @@
+-- Each process that was alive in the range, with its lifetime.
+-- @needs processes
+-- @filters range, process
+-- @order process_key
+-- @column process_name: The program.
+-- @column pid: Process id.
+-- @column parent_pid: Id of the process that started it.
+-- @column session_id: Logon session.
+-- @column start_ms: When it started; NULL if before the trace.
+-- @column end_ms: When it ended; NULL if after the trace.
+-- @column lifetime_ms: How long it was alive in the range; NULL if it had exited before.
+-- @column exit_status: Its exit code.
+-- @column threads: Its threads, ended ones too.
+-- @column command_line: The command line.
+{% import "macros" as m %}
+alive AS (
+  SELECT *, name AS process_name FROM processes
+  WHERE {{ m.touches_range("coalesce(start_ns, -1)", "coalesce(end_ns, " ~ until_ns ~ ")") }}
+),
+thread_counts AS (SELECT trace_id, process_key, count(*) AS threads FROM threads GROUP BY trace_id, process_key),
+report AS (
+  SELECT {{ m.labelled() }}, p.process_key, process_name, pid, parent_pid, session_id,
+    start_ns / 1e6 AS start_ms, end_ns / 1e6 AS end_ms,
+    CASE WHEN NOT is_defunct THEN greatest(0, least(end_ns, until_ns) - greatest(start_ns, from_ns)) / 1e6 END AS lifetime_ms,
+    exit_status, coalesce(t.threads, 0) AS threads, command_line
+  FROM alive p
+  JOIN scope ON scope.trace_id = p.trace_id
+  LEFT JOIN thread_counts t ON t.trace_id = p.trace_id AND t.process_key = p.process_key
+  WHERE {{ who_filter }}
+)

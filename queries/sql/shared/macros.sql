@@ -1,0 +1,64 @@
+{#- Without --range nothing is cut off, not even an I/O that began before logging did. -#}
+
+{#- Whether a moment lies in the range. -#}
+{% macro in_range(ts) -%}
+{% if has_range %}{{ ts }} >= {{ from_ns }} AND {{ ts }} < {{ until_ns }}{% else %}true{% endif %}
+{%- endmacro %}
+
+{#- Whether an interval has time in the range, or ends in it. -#}
+{% macro touches_range(start, end) -%}
+{% if has_range %}{{ end }} >= {{ from_ns }} AND {{ start }} < {{ until_ns }}{% else %}true{% endif %}
+{%- endmacro %}
+
+{#- The part of an interval's length that lies in the range; NULL if the length is. -#}
+{% macro clipped(length, start, end) -%}
+{% if has_range -%}
+CASE WHEN {{ length }} IS NOT NULL THEN greatest(0, least({{ end }}, {{ until_ns }}) - greatest({{ start }}, {{ from_ns }})) END
+{%- else %}{{ length }}{% endif %}
+{%- endmacro %}
+
+{#- The ids that `facts` must be summed by for the chosen dimensions and filters. -#}
+{% macro fact_ids(besides=[], without=[]) -%}
+{{ (["trace_id"] + ids + besides) | unique | reject("in", without) | join(", ") }}
+{%- endmacro %}
+
+{#- The CTE `named`: `facts` with its trace's scope and the names of its ids. -#}
+{% macro named(extra="") -%}
+named AS (
+  SELECT facts.*, scope.* EXCLUDE (trace_id){% for columns in lookup_columns %},
+    {{ columns }}{% endfor %}{% if extra %},
+    {{ extra }}{% endif %}
+  FROM facts
+  JOIN scope ON scope.trace_id = facts.trace_id
+{% for join in lookup_joins %}
+  LEFT JOIN {{ join }}
+{% endfor %}
+)
+{%- endmacro %}
+
+{#- The CTE `report`: one row of the caller's measures for each group of `named`. -#}
+{% macro grouped(besides=[], having="") -%}
+report AS (
+  SELECT {{ (groups + besides) | join(", ") }},
+{% for stack in stack_keys %}
+    min(trace_number * 4294967296 + {{ stack }}_id) AS {{ stack }}_place,
+{% endfor %}
+{{ caller() }}
+  FROM named
+  WHERE {{ who_filter }}
+  GROUP BY {{ (groups + besides) | join(", ") }}
+{% if having %}
+  HAVING {{ having }}
+{% endif %}
+)
+{%- endmacro %}
+
+{#- A time as a percentage of the group's range, or with capacity_ns of all its CPUs' time. -#}
+{% macro percent(time_ns, of="capacity_ns") -%}
+100 * {{ time_ns }} / nullif(max({{ of }}), 0)
+{%- endmacro %}
+
+{#- The first columns of a report that lists single rows. -#}
+{% macro labelled() -%}
+scope.group_number, scope.trace_id, scope.trace_name
+{%- endmacro %}

@@ -1,0 +1,6 @@
+-- The columns of samples, and module, function, stack (root first), trace_name and tags.
+SELECT s.*, f.module, f.function, k.frames AS stack, t.trace_name, t.tags
+FROM samples s
+JOIN trace_tags t ON t.trace_id = s.trace_id
+LEFT JOIN frames f ON f.trace_id = s.trace_id AND f.frame_id = s.frame_id
+LEFT JOIN stacks k ON k.trace_id = s.trace_id AND k.stack_id = s.stack_id

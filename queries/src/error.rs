@@ -1,0 +1,39 @@
+use std::fmt::Display;
+use std::path::Path;
+
+use datafusion::error::DataFusionError;
+
+/// Why a lake could not be opened or a query not answered.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    message: String,
+    is_usage: bool,
+}
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub(crate) fn new(message: impl Display) -> Self {
+        Self { message: message.to_string(), is_usage: false }
+    }
+
+    pub(crate) fn usage(message: impl Display) -> Self {
+        Self { is_usage: true, ..Self::new(message) }
+    }
+
+    pub(crate) fn in_file(path: &Path, cause: impl Display) -> Self {
+        Self::new(format!("{}: {cause}", path.display()))
+    }
+
+    /// The request makes no sense for any lake, as with an unknown report or option.
+    pub fn is_usage(&self) -> bool {
+        self.is_usage
+    }
+}
+
+impl From<DataFusionError> for Error {
+    fn from(error: DataFusionError) -> Self {
+        Self::new(error.strip_backtrace())
+    }
+}

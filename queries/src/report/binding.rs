@@ -1,0 +1,232 @@
+//! Turns a report and its options into one query that stands alone.
+
+use std::collections::BTreeMap;
+
+use minijinja::{Environment, UndefinedBehavior, Value};
+
+use super::definition::OwnOption;
+use super::dimensions::{Dimension, WHO, dimension};
+use super::options::parse_duration_ns;
+use super::scope::Scope;
+use super::{Report, ReportOptions};
+use crate::Lake;
+use crate::error::{Error, Result};
+use crate::sql_files::SHARED;
+use crate::sql_text::quote;
+
+/// A report, ready to run with [`Lake::query`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct BoundReport {
+    pub sql: String,
+    /// What the reader must know: lost events, traces left out and the like.
+    pub warnings: Vec<String>,
+    /// Columns, each with a warning that applies if the column is above 0 in any row.
+    pub warnings_by_column: Vec<(String, String)>,
+    /// How many of the first columns name a row's trace or group.
+    pub label_columns: usize,
+}
+
+type Context = BTreeMap<String, Value>;
+
+impl Report {
+    pub fn bind(&self, lake: &Lake, options: &ReportOptions) -> Result<BoundReport> {
+        self.check(options)?;
+        if lake.traces().is_empty() {
+            return Err(Error::new("the lake holds no trace; add one with `xparq ingest`"));
+        }
+        let mut warnings = Vec::new();
+        let traces = match self.need() {
+            Some(need) => need.filter(lake.traces(), &mut warnings)?,
+            None => lake.traces().iter().collect(),
+        };
+        for trace in &traces {
+            warnings.extend(trace.warnings()?);
+        }
+        let scope = Scope::new(traces, options, &mut warnings)?;
+        let dimensions = self.dimensions(options)?;
+
+        let mut context = self.own_options(options)?;
+        let is_on = |name: &str| {
+            dimensions.iter().any(|used| used.name == name)
+                || context.get(&name.replace('-', "_")).is_some_and(Value::is_true)
+        };
+        let columns = self.described("column").filter_map(|(words, _)| match words[..] {
+            [name, "if", condition] => is_on(condition).then_some(name),
+            [name, "unless", condition] => (!is_on(condition)).then_some(name),
+            _ => Some(words[0]),
+        });
+        let columns: Vec<&str> = columns.collect();
+        let values = [
+            ("name", Value::from(self.name())),
+            ("asked", Value::from(options.by.clone())),
+            ("columns", Value::from(columns)),
+            ("order", Value::from(self.list("order").collect::<Vec<_>>())),
+            ("limit", options.limit.map_or(Value::from(()), Value::from)),
+            ("has_range", Value::from(options.range.is_some())),
+        ];
+        context.extend(
+            values
+                .into_iter()
+                .chain(scope_values(&scope))
+                .chain(grouping_values(&scope, &dimensions, options))
+                .map(|(name, value)| (name.to_owned(), value)),
+        );
+
+        let warnings_by_column =
+            self.described("warn").map(|(words, text)| (words[0].to_owned(), text.to_owned())).collect();
+        Ok(BoundReport {
+            sql: self.render(context)?,
+            warnings,
+            warnings_by_column,
+            label_columns: scope.labels().len(),
+        })
+    }
+
+    /// Whether its rows come with stacks, which take many lines each to show.
+    pub fn has_stacks(&self, options: &ReportOptions) -> bool {
+        self.dimensions(options).is_ok_and(|dimensions| dimensions.iter().any(|used| used.stack.is_some()))
+    }
+
+    /// Refuses options that this report would otherwise have to ignore.
+    pub fn check(&self, options: &ReportOptions) -> Result<()> {
+        let used = [
+            ("range", options.range.is_some()),
+            ("process", !options.processes.is_empty()),
+            ("thread", !options.threads.is_empty()),
+        ];
+        let unfiltered = used
+            .into_iter()
+            .filter(|(filter, is_used)| *is_used && !self.list("filters").any(|known| known == *filter));
+        let unknown =
+            options.parameters.keys().map(String::as_str).filter(|name| !self.options().any(|own| own.name == *name));
+        if let Some(flag) = unfiltered.map(|(filter, _)| filter).chain(unknown).next() {
+            return Err(Error::usage(format!("report {} does not take --{flag}", self.name())));
+        }
+        self.dimensions(options)?;
+        self.own_options(options).map(drop)
+    }
+
+    fn dimensions(&self, options: &ReportOptions) -> Result<Vec<&'static Dimension>> {
+        let groups = self.list("by").next().is_some();
+        let asked: Vec<&str> =
+            options.by.iter().map(String::as_str).filter(|name| !(groups && name.starts_with("tag:"))).collect();
+        if let Some(unknown) = asked.iter().find(|name| !self.list("by").any(|known| known == **name)) {
+            let known: Vec<&str> = self.list("by").chain(["tag:KEY"]).collect();
+            let takes =
+                if groups { format!("it takes {}", known.join(", ")) } else { "it lists single rows".to_owned() };
+            return Err(Error::usage(format!("report {} cannot group by '{unknown}'; {takes}", self.name())));
+        }
+        let implied = self.list("always").chain(self.list("default").filter(|_| options.by.is_empty()));
+        Ok(implied.filter_map(dimension).chain(asked.into_iter().filter_map(dimension)).collect())
+    }
+
+    fn own_options(&self, options: &ReportOptions) -> Result<Context> {
+        let bind = |OwnOption { name, kind, default, .. }| {
+            let refuse = |expected| Error::usage(format!("report {} needs --{name} with {expected}", self.name()));
+            let given = options.parameters.get(name).map(String::as_str);
+            let value = match (kind, given.or(default)) {
+                ("flag", _) => Value::from(given.is_some()),
+                (_, Some("")) if given.is_none() => Value::from(()),
+                ("time", text) => text
+                    .and_then(parse_duration_ns)
+                    .filter(|&ns| ns > 0)
+                    .ok_or_else(|| refuse("a time such as 200ms"))?
+                    .into(),
+                ("number", text) => text
+                    .and_then(|text| text.parse::<f64>().ok())
+                    .filter(|number| number.is_finite())
+                    .ok_or_else(|| refuse("a number"))?
+                    .into(),
+                (_, text) => quote(text.ok_or_else(|| refuse("a value"))?).into(),
+            };
+            Ok((name.replace('-', "_"), value))
+        };
+        self.options().map(bind).collect()
+    }
+
+    fn render(&self, context: Context) -> Result<String> {
+        let render = || {
+            let mut templates = Environment::new();
+            templates.set_undefined_behavior(UndefinedBehavior::Strict);
+            for (name, text) in SHARED {
+                templates.add_template(name, text)?;
+            }
+            templates.add_template("body", self.body)?;
+            templates.get_template("report")?.render(Value::from(context))
+        };
+        let sql = render().map_err(|cause: minijinja::Error| Error::new(format!("{}.sql: {cause:#}", self.name())))?;
+        // Tags leave blank lines behind. Those inside a literal must stay.
+        let mut in_literal = false;
+        let lines = sql.lines().filter(|line| {
+            let is_kept = in_literal || !line.trim().is_empty();
+            in_literal ^= (in_literal || !line.trim_start().starts_with("--")) && line.matches('\'').count() % 2 == 1;
+            is_kept
+        });
+        Ok(lines.collect::<Vec<_>>().join("\n"))
+    }
+}
+
+fn scope_values(scope: &Scope) -> [(&'static str, Value); 5] {
+    [
+        ("scope", scope.table().into()),
+        ("labels", scope.labels().into()),
+        ("group_count", scope.group_count.into()),
+        ("from_ns", scope.per_trace(|member| member.from_ns).into()),
+        ("until_ns", scope.per_trace(|member| member.until_ns).into()),
+    ]
+}
+
+fn grouping_values(
+    scope: &Scope,
+    dimensions: &[&'static Dimension],
+    options: &ReportOptions,
+) -> [(&'static str, Value); 8] {
+    let filter = who_filter(options);
+    let lookups = distinct(dimensions.iter().filter_map(|used| used.lookup).chain(filter.as_ref().map(|_| &WHO)));
+    let ids =
+        distinct(lookups.iter().map(|lookup| lookup.id).chain(dimensions.iter().flat_map(|used| used.own).copied()));
+    let keys = distinct(dimensions.iter().flat_map(|used| used.columns.iter().chain(used.own)).copied());
+    let labels = scope.labels();
+    let hidden = dimensions.iter().flat_map(|used| used.hidden).copied();
+    let others = ["group_number"].into_iter().chain(keys.iter().copied()).chain(hidden);
+    let groups = distinct(labels.into_iter().chain(others.map(str::to_owned)));
+    [
+        ("by", distinct(dimensions.iter().map(|used| used.name)).into()),
+        ("ids", ids.into()),
+        ("keys", keys.into()),
+        ("groups", groups.into()),
+        ("stack_keys", distinct(dimensions.iter().filter_map(|used| used.stack)).into()),
+        ("lookup_joins", lookups.iter().map(|lookup| lookup.join).collect::<Vec<_>>().into()),
+        ("lookup_columns", lookups.iter().map(|lookup| lookup.columns).collect::<Vec<_>>().into()),
+        ("who_filter", filter.unwrap_or_else(|| "true".to_owned()).into()),
+    ]
+}
+
+fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.fold(Vec::new(), |mut kept, item| {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+        kept
+    })
+}
+
+/// `--process` and `--thread` as a condition on `process_name`, `pid` and `tid`.
+pub(super) fn who_filter(options: &ReportOptions) -> Option<String> {
+    let process = |wanted: &String| match wanted.parse::<u32>() {
+        Ok(pid) => format!("pid = {pid}"),
+        Err(_) => {
+            let pattern = wanted.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_").replace('*', "%");
+            format!("process_name ILIKE {} OR process_name ILIKE {}", quote(&pattern), quote(&format!("{pattern}.exe")))
+        }
+    };
+    let processes: Vec<String> = options.processes.iter().map(process).collect();
+    let threads: Vec<String> = options.threads.iter().map(|tid| format!("tid = {tid}")).collect();
+    let conditions: Vec<String> = [processes, threads]
+        .iter()
+        .filter(|any| !any.is_empty())
+        .map(|any| format!("({})", any.join(" OR ")))
+        .collect();
+    (!conditions.is_empty()).then(|| conditions.join(" AND "))
+}

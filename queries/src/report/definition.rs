@@ -1,0 +1,112 @@
+//! A report's .sql file. Its opening comment is its manual and declares what it takes:
+//!
+//! ```text
+//! -- One line that says what it shows.
+//! -- More lines for the manual.
+//! -- @needs samples                    events without which it cannot answer
+//! -- @by process, module               the dimensions that --by accepts
+//! -- @default process                  those used without --by
+//! -- @always kind                      those used in any case
+//! -- @filters range, process, thread   the filters that apply
+//! -- @option NAME TYPE [= VALUE]: ...  a flag of its own: time, number, text or flag
+//! -- @order weight_ms DESC             the order of each trace's rows
+//! -- @column NAME [if|unless X]: ...   a column; X is a dimension or an option
+//! -- @warn COLUMN: ...                 said if the column is above 0 in any row
+//! ```
+
+use crate::error::{Error, Result};
+use crate::sql_files::REPORTS;
+use crate::sql_text::split_header;
+
+/// One of the built-in reports.
+#[derive(Clone, Debug)]
+pub struct Report {
+    name: &'static str,
+    header: Vec<&'static str>,
+    pub(super) body: &'static str,
+}
+
+pub(super) struct OwnOption {
+    pub name: &'static str,
+    pub kind: &'static str,
+    pub default: Option<&'static str>,
+    pub meaning: &'static str,
+}
+
+impl Report {
+    pub fn all() -> impl Iterator<Item = Self> {
+        REPORTS.iter().map(|&(name, text)| {
+            let (header, body) = split_header(text);
+            Self { name, header, body }
+        })
+    }
+
+    pub fn named(name: &str) -> Result<Self> {
+        Self::all().find(|report| report.name == name).ok_or_else(|| {
+            let names: Vec<&str> = Self::all().map(|report| report.name).collect();
+            Error::usage(format!("there is no report '{name}'; the reports are {}", names.join(", ")))
+        })
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// What it shows, in one line.
+    pub fn summary(&self) -> &'static str {
+        self.header.first().copied().unwrap_or_default()
+    }
+
+    /// What it shows and takes, and its columns, in Markdown.
+    pub fn manual(&self) -> String {
+        let prose: Vec<&str> = self.header.iter().copied().filter(|line| !line.starts_with('@')).collect();
+        let mut manual = format!("{}\n\n", prose.join("\n"));
+        let code = |directive| self.list(directive).map(|item| format!("`{item}`")).collect::<Vec<_>>().join(", ");
+        if let Some(need) = self.need() {
+            manual += &format!("- Needs {} (xperf flags `{}`).\n", need.description, need.flags);
+        }
+        if self.list("by").next().is_some() {
+            let default =
+                Some(code("default")).filter(|names| !names.is_empty()).map(|names| format!("; by default {names}"));
+            manual += &format!("- `--by` takes {}{}.\n", code("by"), default.unwrap_or_default());
+        }
+        let filters: Vec<String> = self.list("filters").map(|filter| format!("`--{filter}`")).collect();
+        if !filters.is_empty() {
+            manual += &format!("- Filters: {}.\n", filters.join(", "));
+        }
+        for OwnOption { name, kind, default, meaning } in self.options() {
+            let value = if kind == "flag" { String::new() } else { format!(" {}", kind.to_uppercase()) };
+            let default = default.filter(|value| !value.is_empty()).map(|value| format!(" By default {value}."));
+            manual += &format!("- `--{name}{value}`: {meaning}{}\n", default.unwrap_or_default());
+        }
+        manual = format!("{}\n\n| Column | Meaning |\n|---|---|\n", manual.trim_end());
+        for (words, meaning) in self.described("column") {
+            manual += &format!("| `{}` | {meaning} |\n", words[0]);
+        }
+        manual
+    }
+
+    pub(super) fn directives(&self, name: &str) -> impl Iterator<Item = &'static str> {
+        self.header.iter().filter_map(move |line| line.strip_prefix('@')?.strip_prefix(name)?.strip_prefix(' '))
+    }
+
+    pub(super) fn list(&self, name: &str) -> impl Iterator<Item = &'static str> {
+        self.directives(name).flat_map(|items| items.split(", "))
+    }
+
+    /// Directives of the form `WORDS: text`.
+    pub(super) fn described(&self, name: &str) -> impl Iterator<Item = (Vec<&'static str>, &'static str)> {
+        self.directives(name)
+            .filter_map(|line| line.split_once(": "))
+            .map(|(words, text)| (words.split(' ').collect(), text))
+    }
+
+    pub(super) fn options(&self) -> impl Iterator<Item = OwnOption> {
+        self.described("option").filter_map(|(words, meaning)| match words[..] {
+            [name, kind] => Some(OwnOption { name, kind, default: None, meaning }),
+            [name, kind, "="] => Some(OwnOption { name, kind, default: Some(""), meaning }),
+            [name, kind, "=", default] => Some(OwnOption { name, kind, default: Some(default), meaning }),
+            _ => None,
+        })
+    }
+}

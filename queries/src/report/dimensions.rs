@@ -1,0 +1,104 @@
+//! What `--by` can name. A report first sums by ids, and only then joins the few rows left to names.
+
+/// A join from an id in `facts` to the columns that describe it.
+#[derive(PartialEq)]
+pub struct Lookup {
+    pub id: &'static str,
+    pub join: &'static str,
+    pub columns: &'static str,
+}
+
+pub const WHO: Lookup = Lookup {
+    id: "thread_key",
+    join: "thread_names who ON who.trace_id = facts.trace_id AND who.thread_key = facts.thread_key",
+    // The idle threads count as one.
+    columns: "who.process_key, who.process_name, who.pid, who.tid, who.thread_name, CASE WHEN who.tid <> 0 THEN who.thread_key END AS lifetime",
+};
+
+const WAKER: Lookup = Lookup {
+    id: "readying_thread_key",
+    join: "thread_names waker ON waker.trace_id = facts.trace_id AND waker.thread_key = facts.readying_thread_key",
+    columns: "waker.process_key AS readying_process_key, waker.process_name AS readying_process_name, waker.pid AS readying_pid, waker.tid AS readying_tid",
+};
+
+const FRAME: Lookup = Lookup {
+    id: "frame_id",
+    join: "frames ON frames.trace_id = facts.trace_id AND frames.frame_id = facts.frame_id",
+    columns: "frames.module, frames.function",
+};
+
+const STACK: Lookup = Lookup {
+    id: "stack_id",
+    join: "stacks ON stacks.trace_id = facts.trace_id AND stacks.stack_id = facts.stack_id",
+    columns: "stacks.text_hash AS stack_hash",
+};
+
+const READY_STACK: Lookup = Lookup {
+    id: "ready_stack_id",
+    join: "stacks ready ON ready.trace_id = facts.trace_id AND ready.stack_id = facts.ready_stack_id",
+    columns: "ready.text_hash AS ready_stack_hash",
+};
+
+pub struct Dimension {
+    pub name: &'static str,
+    pub lookup: Option<&'static Lookup>,
+    /// Columns that `facts` has itself.
+    pub own: &'static [&'static str],
+    /// Shown, after `own`.
+    pub columns: &'static [&'static str],
+    /// Grouped by, but not shown.
+    pub hidden: &'static [&'static str],
+    /// A stack's text is long, so it is joined last, to the rows that are kept.
+    pub stack: Option<&'static str>,
+}
+
+const fn looked_up(
+    name: &'static str,
+    lookup: &'static Lookup,
+    columns: &'static [&'static str],
+    hidden: &'static [&'static str],
+) -> Dimension {
+    Dimension { name, lookup: Some(lookup), own: &[], columns, hidden, stack: None }
+}
+
+const fn own(name: &'static str, own: &'static [&'static str]) -> Dimension {
+    Dimension { name, lookup: None, own, columns: &[], hidden: &[], stack: None }
+}
+
+const DIMENSIONS: &[Dimension] = &[
+    looked_up("process", &WHO, &["process_name", "pid"], &["trace_id", "process_key"]),
+    looked_up("process_name", &WHO, &["process_name"], &[]),
+    looked_up("thread", &WHO, &["process_name", "pid", "tid", "thread_name"], &["trace_id", "lifetime"]),
+    looked_up("module", &FRAME, &["module"], &[]),
+    looked_up("function", &FRAME, &["module", "function"], &[]),
+    Dimension { stack: Some("stack"), ..looked_up("stack", &STACK, &[], &["stack_hash"]) },
+    Dimension { stack: Some("ready_stack"), ..looked_up("ready_stack", &READY_STACK, &[], &["ready_stack_hash"]) },
+    Dimension {
+        own: &["readied_by_dpc"],
+        ..looked_up(
+            "readying_process",
+            &WAKER,
+            &["readying_process_name", "readying_pid"],
+            &["trace_id", "readying_process_key"],
+        )
+    },
+    Dimension {
+        own: &["readied_by_dpc"],
+        ..looked_up(
+            "readying_thread",
+            &WAKER,
+            &["readying_process_name", "readying_pid", "readying_tid"],
+            &["trace_id", "readying_thread_key"],
+        )
+    },
+    own("cpu", &["cpu"]),
+    own("file", &["path"]),
+    own("disk", &["disk"]),
+    own("priority", &["priority"]),
+    own("wait_reason", &["wait_reason"]),
+    own("kind", &["kind", "is_sampling"]),
+];
+
+pub fn dimension(name: &str) -> Option<&'static Dimension> {
+    DIMENSIONS.iter().find(|dimension| dimension.name == name)
+}

@@ -1,0 +1,12 @@
+//! Reports: documented .sql templates, with their parameters bound here.
+
+mod binding;
+mod definition;
+mod dimensions;
+mod needs;
+mod options;
+mod scope;
+
+pub use binding::BoundReport;
+pub use definition::Report;
+pub use options::{Moment, ReportOptions};

@@ -1,0 +1,64 @@
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::str::FromStr;
+
+/// What to report on. Start from the default and set what you need.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ReportOptions {
+    /// Dimensions such as `process`, and `tag:KEY` to group traces. Empty for the report's default.
+    pub by: Vec<String>,
+    /// From the first moment up to, but without, the second.
+    pub range: Option<(Moment, Moment)>,
+    /// Names, in any case and with `*` for any text, or pids.
+    pub processes: Vec<String>,
+    pub threads: Vec<u32>,
+    /// The most rows for each trace or group.
+    pub limit: Option<usize>,
+    /// The report's own options, by the names of their flags.
+    pub parameters: BTreeMap<String, String>,
+}
+
+/// A time in a trace.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Moment {
+    /// Since the trace's start.
+    Nanoseconds(i64),
+    /// A mark's label or, if no mark has it, `start` or `end`.
+    Mark(String),
+}
+
+/// `1.5s`, `200ms`, `30us` and `10ns` are times; any other text is a label.
+impl FromStr for Moment {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(parse_duration_ns(text).map_or_else(|| Self::Mark(text.to_owned()), Self::Nanoseconds))
+    }
+}
+
+/// In integers, so that every nanosecond can be named. Only 0 needs no unit.
+pub(crate) fn parse_duration_ns(text: &str) -> Option<i64> {
+    let units = [("ns", 0), ("us", 3), ("µs", 3), ("ms", 6), ("s", 9)];
+    let with_unit = units.iter().find_map(|(unit, digits)| Some((text.strip_suffix(unit)?.trim_end(), *digits)));
+    let (number, digits) = with_unit.or((text == "0").then_some(("0", 0)))?;
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    let is_number = number.bytes().any(|byte| byte.is_ascii_digit())
+        && whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit());
+    format!("0{whole}{fraction:0<digits$.digits$}").parse().ok().filter(|ns| is_number && *ns < 1 << 60)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_duration_ns;
+
+    #[test]
+    fn times_are_exact_and_need_a_unit() {
+        let parsed =
+            ["1.5s", "200ms", "30us", ".25ms", "29519.668041301s", "0", "5", "1,5s", "-1s", "s"].map(parse_duration_ns);
+        let known = [1_500_000_000, 200_000_000, 30_000, 250_000, 29_519_668_041_301, 0].map(Some);
+        assert_eq!(parsed[..6], known);
+        assert_eq!(parsed[6..], [None; 4]);
+    }
+}
