@@ -1,0 +1,94 @@
+//! The ways in which Windows can lay a trace out.
+
+use serde_json::json;
+use xparq_simulator::{Clock, Fields, Format, Header, Machine, ms, reason};
+
+use crate::harness::{Bench, busy_trace};
+use crate::schedules::{assert_is_true, random_trace};
+
+fn check(format: Format) {
+    let (etl, truth) = random_trace(7, 3000, format.clone());
+    assert_is_true(&Bench::with(&etl), &truth, &format, &format!("{format:?}"));
+}
+
+#[test]
+fn every_kernel_header_in_both_widths() {
+    for header in [Header::Usual, Header::Compact, Header::WithCounters, Header::Full, Header::Instance] {
+        [true, false].into_iter().for_each(|wide| check(Format { header, wide, ..Format::default() }));
+    }
+}
+
+#[test]
+fn every_clock() {
+    for clock in [Clock::SystemTime, Clock::Cycles { mhz: 2400 }, Clock::PerformanceCounter { hz: 30_000_000 }] {
+        check(Format { clock, ..Format::default() });
+    }
+}
+
+#[test]
+fn more_than_256_cpus() {
+    let mut machine = Machine::new(Format { cpus: 700, ..Format::default() });
+    let app = machine.process(100, "app.exe");
+    let (low, high) = (machine.thread(app, 104), machine.thread(app, 108));
+    machine.at(ms(1)).run(3, low);
+    machine.at(ms(2)).run(515, high);
+    machine.at(ms(5)).wait(low, reason::EXECUTIVE);
+    machine.at(ms(9)).wait(high, reason::EXECUTIVE);
+    let runs = "SELECT cpu, run_ns, cpu_count FROM cswitch, traces WHERE tid <> 0 ORDER BY 1";
+    assert_eq!(Bench::of(machine).sql(runs), json!([[3, ms(4), 700], [515, ms(7), 700]]));
+}
+
+#[test]
+fn a_wrapped_circular_file_gives_its_last_events_in_order() {
+    let format = Format { cpus: 1, buffer_size: 1024, ring: Some(7), ..Format::default() };
+    let bench = Bench::with(&busy_trace(1000, format));
+    let kept = bench.sql("SELECT count(*), min(ts_ns), max(ts_ns), min(process_name), sum(weight_ns) FROM samples");
+    let count = kept[0][0].as_i64().unwrap();
+    assert!((100..250).contains(&count));
+    assert_eq!(kept, json!([[count, ms(1000 - count) + 500_000, 999_500_000, "app.exe", ms(count)]]));
+    assert_eq!(bench.sql("SELECT begin_ns FROM traces"), json!([[kept[0][1]]]));
+    assert_eq!(bench.sql("SELECT kind FROM diagnostics"), json!([["wrapped"]]));
+}
+
+#[test]
+fn a_file_that_was_never_closed_is_read_whole_and_its_unused_space_is_no_damage() {
+    let mut etl = busy_trace(300, Format { closed: false, ..Format::default() });
+    etl.extend([0; 1 << 16]);
+    let bench = Bench::new();
+    assert!(bench.ingest("trace.etl", &etl, "--strict").stderr.contains("never stopped"));
+    assert_eq!(bench.sql("SELECT count(*) FROM samples WHERE process_name = 'app.exe'"), json!([[300]]));
+}
+
+#[test]
+fn provider_and_wpp_records_are_counted() {
+    let provider = 0x01234567_89ab_cdef_0123_456789abcdef;
+    let mut machine = Machine::new(Format::default());
+    for header_type in [0x12, 0x13] {
+        let header = Fields::new(true)
+            .u16(83)
+            .raw(&[header_type, 0xC0])
+            .zeros(12)
+            .i64(987_654_321)
+            .guid(provider)
+            .u16(7)
+            .u8(2)
+            .zeros(37);
+        machine.log_raw(0, &header.bytes, b"abc");
+    }
+    let message = |size, options| Fields::new(true).u16(size).raw(&[0, 0x90]).u16(11).u16(options);
+    machine.log_raw(1, &message(46, 0xAB).u32(1).guid(provider).i64(987_654_321).zeros(8).bytes, b"ab");
+    machine.log_raw(1, &message(12, 0x44).u32(5).bytes, b"");
+    machine.at(ms(1)).mark("after them");
+    let bench = Bench::of(machine);
+    let counted =
+        "SELECT provider, event, version, count, bytes FROM event_counts WHERE event IN ('7', '11') ORDER BY bytes";
+    let guid = "01234567-89ab-cdef-0123-456789abcdef";
+    assert_eq!(
+        bench.sql(counted),
+        json!([["WPP", "11", null, 1, 12], [guid, "11", null, 1, 46], [guid, "7", 2, 2, 166]])
+    );
+    assert_eq!(
+        bench.sql("SELECT ts_ns, label, (SELECT count(*) FROM diagnostics) FROM marks"),
+        json!([[ms(1), "after them", 0]])
+    );
+}

@@ -1,0 +1,148 @@
+//! Runs `xparq` in a scratch folder and reads its answers.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+use xparq_simulator::{Format, Machine, ms, reason};
+
+pub struct Outcome {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// A scratch folder, in which the lake is `lake`.
+pub struct Bench(TempDir);
+
+impl Bench {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn with(etl: &[u8]) -> Self {
+        let bench = Self::new();
+        bench.ingest("trace.etl", etl, "");
+        bench
+    }
+
+    /// Stops the machine and ingests its trace.
+    pub fn of(machine: Machine) -> Self {
+        Self::with(&machine.finish().0)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: &[u8]) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), bytes).unwrap();
+    }
+
+    pub fn ingest(&self, name: &str, etl: &[u8], flags: &str) -> Outcome {
+        self.write(name, etl);
+        self.ok(&format!("ingest {name} --lake lake {flags}"))
+    }
+
+    pub fn run_args(&self, arguments: &[&str]) -> Outcome {
+        run_in(self.0.path(), arguments)
+    }
+
+    /// The words of `line` are the arguments.
+    pub fn run(&self, line: &str) -> Outcome {
+        self.run_args(&line.split_whitespace().collect::<Vec<_>>())
+    }
+
+    #[track_caller]
+    pub fn ok(&self, line: &str) -> Outcome {
+        self.run(line).succeeded()
+    }
+
+    /// Asserts the exit status, and that standard error has each of `words`.
+    #[track_caller]
+    pub fn fails(&self, line: &str, status: i32, words: &[&str]) -> Outcome {
+        let outcome = self.run(line);
+        assert_eq!(outcome.status, Some(status), "{line}: {}", outcome.stderr);
+        words
+            .iter()
+            .for_each(|word| assert!(outcome.stderr.contains(word), "{line}: no '{word}' in: {}", outcome.stderr));
+        outcome
+    }
+
+    #[track_caller]
+    pub fn objects(&self, query: &str) -> Vec<Value> {
+        self.run_args(&["sql", "lake", query, "--format", "json"]).succeeded().objects()
+    }
+
+    /// The rows as an array of arrays, to compare with `json!`.
+    #[track_caller]
+    pub fn sql(&self, query: &str) -> Value {
+        arrays(&self.objects(query))
+    }
+
+    /// The named columns of `xparq report NAME lake FLAGS`. Fractions are rounded to six places.
+    #[track_caller]
+    pub fn report(&self, name_and_flags: &str, columns: &str) -> Value {
+        let (name, flags) = name_and_flags.split_once(' ').unwrap_or((name_and_flags, ""));
+        pick(&self.ok(&format!("report {name} lake {flags} --format json")).objects(), columns)
+    }
+}
+
+pub fn run_in(folder: &Path, arguments: &[&str]) -> Outcome {
+    let output = xparq().current_dir(folder).args(arguments).output().unwrap();
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    Outcome { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+}
+
+pub fn xparq() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_xparq"));
+    command.env_remove("_NT_SYMBOL_PATH").env_remove("_NT_SYMCACHE_PATH");
+    command
+}
+
+impl Outcome {
+    #[track_caller]
+    pub fn succeeded(self) -> Self {
+        assert_eq!(self.status, Some(0), "{}", self.stderr);
+        self
+    }
+
+    pub fn objects(&self) -> Vec<Value> {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+pub fn arrays(objects: &[Value]) -> Value {
+    objects.iter().map(|row| row.as_object().unwrap().values().cloned().collect::<Value>()).collect()
+}
+
+/// Stacks become one text, and whole fractions become integers.
+#[track_caller]
+pub fn pick(objects: &[Value], columns: &str) -> Value {
+    let simplify = |value: &Value| match value {
+        Value::Array(frames) => frames.iter().map(|frame| frame.as_str().unwrap()).collect::<Vec<_>>().join(";").into(),
+        Value::Number(number) if number.is_f64() => match (number.as_f64().unwrap() * 1e6).round() / 1e6 {
+            whole if whole.fract() == 0.0 => (whole as i64).into(),
+            rounded => rounded.into(),
+        },
+        other => other.clone(),
+    };
+    let cell = |row: &Value, name| simplify(row.get(name).unwrap_or_else(|| panic!("no column {name} in {row}")));
+    objects.iter().map(|row| columns.split_whitespace().map(|name| cell(row, name)).collect::<Value>()).collect()
+}
+
+/// A trace in which one thread runs for `busy_ms`, with that many samples.
+pub fn busy_trace(busy_ms: i64, format: Format) -> Vec<u8> {
+    let mut machine = Machine::new(Format { sample_interval_ns: Some(ms(1)), ..format });
+    let app = machine.process(100, "app.exe");
+    let thread = machine.thread(app, 104);
+    machine.run(0, thread);
+    machine.at(ms(busy_ms)).wait(thread, reason::USER_REQUEST);
+    machine.finish().0
+}
+
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}

@@ -1,0 +1,133 @@
+//! The file: one buffer at a time for each CPU, written out when it is full.
+
+use std::io::{Seek, SeekFrom, Write};
+
+use crate::format::{Clock, Format};
+use crate::log::Fields;
+use crate::xpress;
+
+const HEADER_SIZE: usize = 72;
+const SHORT_FIRST_BUFFER: usize = 512;
+
+pub struct Buffers<W> {
+    format: Format,
+    sink: W,
+    /// By CPU: the sequence number and the records.
+    filling: Vec<(i64, Vec<u8>)>,
+    last_sequence: i64,
+    written: u64,
+}
+
+impl<W: Write + Seek> Buffers<W> {
+    pub fn new(format: &Format, sink: W) -> Self {
+        let filling = vec![(0, Vec::new()); format.cpus.into()];
+        let mut buffers = Self { format: format.clone(), sink, filling, last_sequence: 0, written: 0 };
+        buffers.write_first(None);
+        buffers
+    }
+
+    pub fn bytes_logged(&self) -> u64 {
+        self.written * self.format.buffer_size as u64
+    }
+
+    pub fn add(&mut self, cpu: u16, header: &[u8], payload: &[u8]) {
+        if HEADER_SIZE + self.filling[usize::from(cpu)].1.len() + header.len() + payload.len() > self.format.buffer_size
+        {
+            self.flush(cpu);
+        }
+        let (sequence, records) = &mut self.filling[usize::from(cpu)];
+        if records.is_empty() {
+            self.last_sequence += 1;
+            *sequence = self.last_sequence;
+        }
+        records.extend_from_slice(header);
+        records.extend_from_slice(payload);
+        // Windows leaves old bytes in the gap.
+        records.resize(records.len().next_multiple_of(8), 0xCC);
+    }
+
+    fn flush(&mut self, cpu: u16) {
+        let (sequence, records) = &self.filling[usize::from(cpu)];
+        if records.is_empty() {
+            return;
+        }
+        if let Some(ring) = self.format.ring {
+            self.sink.seek(SeekFrom::Start((1 + self.written % ring) * self.format.buffer_size as u64)).unwrap();
+        }
+        let bytes = self.frame(cpu, *sequence, records, (!self.format.compressed).then_some(self.format.buffer_size));
+        self.sink.write_all(&bytes).unwrap();
+        self.filling[usize::from(cpu)].1.clear();
+        self.written += 1;
+    }
+
+    /// Padded to `size`, or else compressed.
+    fn frame(&self, cpu: u16, sequence: i64, records: &[u8], size: Option<usize>) -> Vec<u8> {
+        let body = if size.is_some() { records.to_vec() } else { xpress::compress(records) };
+        let (size, flags) = size.map_or((HEADER_SIZE + body.len(), 0x40), |size| (size, 0));
+        let filled = (HEADER_SIZE + records.len()) as u32;
+        // Windows 7 has an 8 after a one-byte CPU number.
+        let (cpu, flags) = if self.format.os_build < 9200 { (cpu | 0x800, flags) } else { (cpu, flags | 0x20) };
+        let header = Fields::new(true).u32(size as u32).u32(filled).u32(filled).zeros(12).i64(sequence).zeros(8);
+        let header =
+            header.u16(cpu).u16(1).u32(3).u32(filled).u16(flags).u16(if sequence == 0 { 4 } else { 0 }).zeros(16);
+        let mut bytes = [header.bytes, body].concat();
+        bytes.resize(size, 0xFF);
+        bytes
+    }
+
+    fn write_first(&mut self, end_ns: Option<i64>) {
+        let format = &self.format;
+        let (clock_type, mhz) = match format.clock {
+            Clock::PerformanceCounter { .. } => (1, 3000),
+            Clock::SystemTime => (2, 3000),
+            Clock::Cycles { mhz } => (3, mhz),
+        };
+        let mode = if format.ring.is_some() { 2 } else { 1 } | if format.compressed { 0x0400_0000 } else { 0 };
+        let payload = Fields::new(format.wide)
+            .u32(format.buffer_size as u32)
+            .raw(&[10, 0, 1, 5])
+            .u32(format.os_build)
+            .u32(format.cpus.into())
+            .i64(end_ns.map_or(0, |end_ns| format.start_time + end_ns / 100))
+            .u32(156_250)
+            .u32(0)
+            .u32(mode)
+            .u32(self.written as u32 + 1)
+            .u32(1)
+            .u32(if format.wide { 8 } else { 4 })
+            .u32(format.events_lost)
+            .u32(mhz)
+            .pointer(0)
+            .pointer(0)
+            .zeros(176)
+            .i64(format.start_time - 36_000_000_000)
+            .i64(format.performance_hz())
+            .i64(format.start_time)
+            .u32(clock_type)
+            .u32(0)
+            .wide_text("xparq simulator")
+            .wide_text("simulated.etl");
+        let header = Fields::new(true)
+            .raw(&[2, 0, 1 + u8::from(format.wide), 0xC0])
+            .u16(32 + payload.bytes.len() as u16)
+            .zeros(10);
+        let record = header.i64(format.ticks(0)).zeros(8).raw(&payload.bytes);
+        let bytes = self.frame(
+            0,
+            0,
+            &record.bytes,
+            Some(if format.compressed { SHORT_FIRST_BUFFER } else { format.buffer_size }),
+        );
+        self.sink.rewind().unwrap();
+        self.sink.write_all(&bytes).unwrap();
+    }
+
+    pub fn finish(mut self, end_ns: i64) -> W {
+        (0..self.format.cpus).for_each(|cpu| self.flush(cpu));
+        if self.format.closed {
+            self.write_first(Some(end_ns));
+        }
+        self.sink.flush().unwrap();
+        self.sink
+    }
+}

@@ -1,0 +1,126 @@
+//! Records: their fields and headers.
+
+use std::io::{Seek, Write};
+
+use crate::format::Header;
+use crate::machine::Machine;
+
+/// Packed little-endian fields.
+pub struct Fields {
+    pub bytes: Vec<u8>,
+    wide: bool,
+}
+
+macro_rules! numbers {
+    ($($number:ident),*) => {$(
+        pub fn $number(self, value: $number) -> Self {
+            self.raw(&value.to_le_bytes())
+        }
+    )*};
+}
+
+impl Fields {
+    pub fn new(wide: bool) -> Self {
+        Self { bytes: Vec::with_capacity(320), wide }
+    }
+
+    numbers!(u8, u16, u32, u64, i64);
+
+    pub fn raw(mut self, bytes: &[u8]) -> Self {
+        self.bytes.extend_from_slice(bytes);
+        self
+    }
+
+    pub fn zeros(mut self, count: usize) -> Self {
+        self.bytes.resize(self.bytes.len() + count, 0);
+        self
+    }
+
+    /// A 32-bit machine gets the low half.
+    pub fn pointer(self, value: u64) -> Self {
+        if self.wide { self.u64(value) } else { self.u32(value as u32) }
+    }
+
+    pub fn pointers(self, values: &[u64]) -> Self {
+        values.iter().fold(self, |fields, &value| fields.pointer(value))
+    }
+
+    pub fn guid(self, guid: u128) -> Self {
+        self.u32((guid >> 96) as u32)
+            .u16((guid >> 80) as u16)
+            .u16((guid >> 64) as u16)
+            .raw(&(guid as u64).to_be_bytes())
+    }
+
+    pub fn wide_text(self, text: &str) -> Self {
+        text.encode_utf16().fold(self, Self::u16).u16(0)
+    }
+
+    pub fn narrow_text(self, text: &str) -> Self {
+        self.raw(text.as_bytes()).u8(0)
+    }
+}
+
+fn group_guid(group: u8) -> u128 {
+    match group {
+        0x00 => 0x68fdd900_4a3e_11d1_84f4_0000f80464e3,
+        0x01 => 0x3d6fa8d4_fe05_11d0_9dda_00c04fd7ba7c,
+        0x02 => 0x3d6fa8d3_fe05_11d0_9dda_00c04fd7ba7c,
+        0x03 => 0x3d6fa8d0_fe05_11d0_9dda_00c04fd7ba7c,
+        0x04 => 0x90cbdc39_4a3e_11d1_84f4_0000f80464e3,
+        0x05 => 0x3d6fa8d1_fe05_11d0_9dda_00c04fd7ba7c,
+        0x0F => 0xce1dbfb4_137e_4da6_87b0_3f59aa102cbc,
+        0x14 => 0x2cb15d1d_5fc1_11d2_abe1_00a0c911f518,
+        _ => 0xdef2fe46_7bd6_4b80_bd94_f57fe20d0ce3,
+    }
+}
+
+impl<W: Write + Seek> Machine<W> {
+    pub fn fields(&self) -> Fields {
+        Fields::new(self.format.wide)
+    }
+
+    pub(crate) fn ticks(&self) -> i64 {
+        self.format.ticks(self.now_ns)
+    }
+
+    /// Logs any kernel record now, in the name of the thread on `cpu`.
+    pub fn log(&mut self, cpu: u16, hook: u16, version: u8, payload: Fields) {
+        let [opcode, group] = hook.to_le_bytes();
+        let is_perfinfo = matches!(group, 0x0F | 0x18) || matches!(hook, 0x0524 | 0x0525 | 0x0532);
+        let (header_type, header_size, extras) = match self.format.header {
+            Header::Usual if is_perfinfo => (0x10, 16, 0),
+            Header::Usual => (0x01, 32, 0),
+            Header::Compact => (0x03, 24, 0),
+            Header::WithCounters => (0x01, 56, 0x82),
+            Header::Full | Header::Instance => {
+                return self.log_classic(cpu, group_guid(group), opcode, version, payload);
+            }
+        };
+        let size = (header_size + payload.bytes.len()) as u16;
+        let mut header =
+            self.fields().raw(&[version, extras, header_type + u8::from(self.format.wide), 0xC0]).u16(size).u16(hook);
+        if header_size > 16 {
+            let (pid, tid) = self.ids_on(cpu);
+            header = header.u32(tid).u32(pid);
+        }
+        let mut header = header.i64(self.ticks()).bytes;
+        header.resize(header_size, 0x11);
+        self.log_raw(cpu, &header, &payload.bytes);
+    }
+
+    pub(crate) fn log_classic(&mut self, cpu: u16, class: u128, opcode: u8, version: u8, payload: Fields) {
+        let is_instance = self.format.header == Header::Instance;
+        let (header_size, (pid, tid)) = (if is_instance { 72 } else { 48 }, self.ids_on(cpu));
+        let header_type = if self.format.wide { 0x14 } else { 0x0A } + u8::from(is_instance);
+        let header = self.fields().u16((header_size + payload.bytes.len()) as u16).raw(&[header_type, 0xC0, opcode, 0]);
+        let header = header.u16(version.into()).u32(tid).u32(pid).i64(self.ticks()).guid(class).zeros(header_size - 40);
+        self.log_raw(cpu, &header.bytes, &payload.bytes);
+    }
+
+    /// Logs a record of any kind as it is.
+    pub fn log_raw(&mut self, cpu: u16, header: &[u8], payload: &[u8]) {
+        self.truth.records += 1;
+        self.buffers.add(cpu, header, payload);
+    }
+}

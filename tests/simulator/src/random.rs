@@ -1,0 +1,235 @@
+//! A machine that does random things: for property tests, and for benchmarks.
+
+use std::io::{Seek, Write};
+
+use fastrand::Rng;
+
+use crate::{Frame, Image, Interrupt, Io, Machine, Operation, Process, Stack, Thread, reason};
+
+const REASONS: [reason::Reason; 4] =
+    [reason::EXECUTIVE, reason::USER_REQUEST, reason::WR_QUEUE, reason::DELAY_EXECUTION];
+
+/// What the machine runs.
+#[derive(Clone, Debug)]
+pub struct Workload {
+    pub seed: u64,
+    pub processes: usize,
+    pub threads_per_process: usize,
+    /// Distinct stacks of each process.
+    pub stacks_per_process: usize,
+    pub stack_depth: std::ops::RangeInclusive<usize>,
+    /// Places in each of the images, of which the stacks are made.
+    pub call_sites: u64,
+    /// Of a hundred steps, how many are interrupts, disk I/O, and threads that end and start.
+    pub other_steps_pct: u32,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Running,
+    Ready,
+    Waiting,
+}
+
+struct Actor {
+    thread: Thread,
+    tid: u32,
+    process: usize,
+    state: State,
+    /// A thread runs for at least one tick, and changes its stack only between ticks with events.
+    busy_ns: i64,
+}
+
+pub struct RandomMachine<W> {
+    pub machine: Machine<W>,
+    rng: Rng,
+    other_steps_pct: u32,
+    processes: Vec<(Process, Vec<Stack>)>,
+    actors: Vec<Actor>,
+    on_cpu: Vec<Option<usize>>,
+    dpc_stack: Stack,
+    routines: Vec<Frame>,
+    in_flight: Vec<Io>,
+}
+
+impl<W: Write + Seek> RandomMachine<W> {
+    pub fn new(mut machine: Machine<W>, workload: &Workload) -> Self {
+        let mut rng = Rng::with_seed(workload.seed);
+        let kernel = Image::driver("ntoskrnl.exe", 0);
+        machine.driver(&kernel);
+        machine.idle_stack = Stack::of(&[kernel.at(0x10), kernel.at(0x20)]);
+        let (mut processes, mut actors) = (Vec::new(), Vec::new());
+        for number in 0..workload.processes {
+            let process = machine.process(1000 + 4 * number as u32, &format!("app{number}.exe"));
+            // The same addresses are other code in another process.
+            let images = [
+                Image::user(&format!("App{number}.exe"), 0x40_0000),
+                Image::user("shared.dll", 0x1000_0000 + 0x20_0000 * number as u64),
+            ];
+            images.iter().for_each(|image| machine.image(process, image));
+            let sites =
+                |image: &Image| (0..workload.call_sites).map(|site| image.at(0x1000 + 24 * site)).collect::<Vec<_>>();
+            let (user_sites, kernel_sites) = ([sites(&images[0]), sites(&images[1])].concat(), sites(&kernel));
+            let stacks = call_tree(&mut rng, workload, &user_sites, &kernel_sites, machine.format.keeps_truth);
+            for _ in 0..workload.threads_per_process {
+                let tid = 20_000 + 4 * actors.len() as u32;
+                let thread = machine.thread(process, tid);
+                machine.call(thread, &stacks[0]);
+                actors.push(Actor { thread, tid, process: number, state: State::Waiting, busy_ns: 0 });
+            }
+            processes.push((process, stacks));
+        }
+        let routines: Vec<Frame> = (1..6).map(|number| kernel.at(0x100 * number)).collect();
+        let (on_cpu, dpc_stack) = (vec![None; machine.cpus.len()], Stack::of(&routines));
+        Self {
+            machine,
+            rng,
+            other_steps_pct: workload.other_steps_pct,
+            processes,
+            actors,
+            on_cpu,
+            dpc_stack,
+            routines,
+            in_flight: Vec::new(),
+        }
+    }
+
+    /// A third of the steps take no time, so that many events share a tick.
+    pub fn step(&mut self) {
+        let ticks = if self.rng.u8(..3) == 0 { 0 } else { 1 << self.rng.u32(..7) | self.rng.i64(0..4) };
+        let stall = if self.rng.u32(..500) == 0 { 40_000 } else { 0 };
+        let now_ns = self.machine.after(100 * (ticks + stall)).now_ns();
+        let cpu = self.rng.usize(..self.on_cpu.len());
+        let other = self.rng.usize(..self.actors.len());
+        let running = self.on_cpu[cpu];
+        if self.rng.u32(..100) < self.other_steps_pct {
+            return self.other_step(cpu, running);
+        }
+        let may_leave = running.is_none_or(|running| self.actors[running].busy_ns < now_ns)
+            && self.machine.interrupt_depth(cpu as u16) == 0;
+        match (self.actors[other].state, running) {
+            (State::Waiting, Some(waker)) if self.rng.u8(..8) > 0 => {
+                self.change_stack(waker);
+                self.machine.wake(self.actors[waker].thread, self.actors[other].thread);
+                self.actors[waker].busy_ns = self.machine.now_ns();
+                self.actors[other].state = State::Ready;
+            }
+            (State::Waiting, None) => {
+                self.machine.wake_from_dpc(cpu as u16, self.actors[other].thread, &self.dpc_stack);
+                self.actors[other].state = State::Ready;
+            }
+            (State::Ready, _) if may_leave => self.switch(cpu, Some(other)),
+            (_, Some(_)) if may_leave => self.switch(cpu, None),
+            _ => {}
+        }
+    }
+
+    fn change_stack(&mut self, actor: usize) {
+        let Actor { thread, process, busy_ns, .. } = self.actors[actor];
+        if busy_ns < self.machine.now_ns() && self.rng.u8(..4) > 0 {
+            let stacks = &self.processes[process].1;
+            self.machine.after(100).call(thread, &stacks[self.rng.usize(..stacks.len())]).after(100);
+        }
+    }
+
+    fn switch(&mut self, cpu: usize, next: Option<usize>) {
+        let old = std::mem::replace(&mut self.on_cpu[cpu], next);
+        let reason = (next.is_none() || self.rng.u8(..4) > 0).then(|| REASONS[self.rng.usize(..REASONS.len())]);
+        if let Some(old) = old {
+            self.change_stack(old);
+            self.actors[old].state = if reason.is_some() { State::Waiting } else { State::Ready };
+        }
+        match (old.map(|old| self.actors[old].thread).zip(reason), next.map(|next| self.actors[next].thread)) {
+            (Some((old, reason)), Some(next)) => self.machine.wait_for(old, reason, next),
+            (Some((old, reason)), None) => self.machine.wait(old, reason),
+            (None, Some(next)) => self.machine.run(cpu as u16, next),
+            (None, None) => {}
+        }
+        if let Some(next) = next {
+            (self.actors[next].state, self.actors[next].busy_ns) = (State::Running, self.machine.now_ns());
+        }
+        // A batch does not say where a switch stands among the other events of its tick.
+        if self.machine.format.compact_switches {
+            self.machine.after(100);
+        }
+    }
+
+    fn other_step(&mut self, cpu: usize, running: Option<usize>) {
+        let depth = self.machine.after(100).interrupt_depth(cpu as u16);
+        match (self.rng.u8(..20), running) {
+            (0..12, _) if depth > 0 => self.machine.end_interrupt(cpu as u16),
+            (0..3 | 12..16, _) if depth < 3 => {
+                let kind = if depth == 0 { Interrupt::Dpc } else { Interrupt::Isr };
+                self.machine.interrupt(cpu as u16, kind, &self.routines[self.rng.usize(..self.routines.len())]);
+            }
+            (3..8, Some(issuer)) => {
+                let operation = [Operation::Read, Operation::Write, Operation::Flush][self.rng.usize(..3)];
+                let (disk, path) = (self.rng.u32(..2), format!(r"C:\data\{}.db", self.rng.u8(..9)));
+                self.in_flight.push(self.machine.issue(
+                    self.actors[issuer].thread,
+                    operation,
+                    disk,
+                    &path,
+                    4096 * self.rng.u64(..1000),
+                    4096,
+                ));
+                self.actors[issuer].busy_ns = self.machine.now_ns();
+            }
+            (19, Some(actor)) if depth == 0 => self.replace_thread(cpu, actor),
+            _ if !self.in_flight.is_empty() => {
+                let io = self.in_flight.swap_remove(self.rng.usize(..self.in_flight.len()));
+                self.machine.complete(cpu as u16, io);
+            }
+            _ => {}
+        }
+    }
+
+    /// The thread ends, runs on for a moment, and its tid goes to a new thread in any process.
+    fn replace_thread(&mut self, cpu: usize, actor: usize) {
+        let Actor { thread, tid, .. } = self.actors[actor];
+        self.machine.call(thread, &Stack::default()).end_thread(thread);
+        self.machine.after(700).wait(thread, reason::EXECUTIVE);
+        self.on_cpu[cpu] = None;
+        let process = self.rng.usize(..self.processes.len());
+        let thread = self.machine.after(100).start_thread(self.processes[process].0, tid);
+        self.machine.call(thread, &self.processes[process].1[0]);
+        self.actors[actor] = Actor { thread, tid, process, state: State::Waiting, busy_ns: 0 };
+    }
+
+    /// Ends what is unfinished, so that the trace has all that the truth has.
+    pub fn settle(mut self) -> Machine<W> {
+        for cpu in 0..self.on_cpu.len() as u16 {
+            (0..self.machine.interrupt_depth(cpu)).for_each(|_| self.machine.after(100).end_interrupt(cpu));
+        }
+        self.in_flight.drain(..).for_each(|io| self.machine.after(100).complete(0, io));
+        self.machine.after(1000);
+        self.machine
+    }
+}
+
+/// Stacks that share their roots, as a program's do, each with one of a few ways into the kernel.
+fn call_tree(
+    rng: &mut Rng,
+    workload: &Workload,
+    user_sites: &[Frame],
+    kernel_sites: &[Frame],
+    with_text: bool,
+) -> Vec<Stack> {
+    let deepest_kernel = workload.stack_depth.start() / 2;
+    let system_calls: Vec<Vec<&Frame>> = (0..workload.call_sites / 8 + 2)
+        .map(|_| (0..rng.usize(1..=deepest_kernel)).map(|_| &kernel_sites[rng.usize(..kernel_sites.len())]).collect())
+        .collect();
+    let mut user_paths: Vec<Vec<&Frame>> = vec![Vec::new()];
+    let stacks = (0..workload.stacks_per_process).map(|_| {
+        let kernel = &system_calls[rng.usize(..system_calls.len())];
+        let user_depth = rng.usize(workload.stack_depth.clone()) - kernel.len();
+        let mut user = user_paths[rng.usize(..user_paths.len())].clone();
+        user.truncate(user_depth.saturating_sub(rng.usize(1..=6)));
+        user.resize_with(user_depth, || &user_sites[rng.usize(..user_sites.len())]);
+        let frames = [&user[..], kernel].concat();
+        user_paths.push(user);
+        let text = with_text.then(|| frames.iter().map(|frame| frame.text()).collect::<Vec<_>>().join(";"));
+        Stack::new(frames.iter().map(|frame| frame.address), text)
+    });
+    stacks.collect()
+}

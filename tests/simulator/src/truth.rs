@@ -1,0 +1,56 @@
+//! What really happened, in the order of the script. Stacks are frames joined by semicolons.
+
+#[derive(Clone, Debug, Default)]
+pub struct Truth {
+    pub records: u64,
+    pub switches: Vec<TrueSwitch>,
+    pub samples: Vec<TrueSample>,
+    pub interrupts: Vec<TrueInterrupt>,
+    pub ios: Vec<TrueIo>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct TrueSwitch {
+    pub ts_ns: i64,
+    pub cpu: u16,
+    pub pid: u32,
+    pub tid: u32,
+    pub process_name: String,
+    pub last_switch_out_ns: Option<i64>,
+    /// When it was woken or preempted.
+    pub ready_ns: Option<i64>,
+    pub wait_reason: Option<&'static str>,
+    /// The thread on the waking CPU, and whether a DPC did the waking.
+    pub waker: Option<(u32, bool)>,
+    pub run_ns: Option<i64>,
+    pub stack: Option<String>,
+    pub ready_stack: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TrueSample {
+    pub ts_ns: i64,
+    pub cpu: u16,
+    pub tid: u32,
+    pub process_name: String,
+    pub stack: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TrueInterrupt {
+    pub start_ns: i64,
+    pub ts_ns: i64,
+    pub cpu: u16,
+    /// The stretches in which it, and nothing nested in it, ran.
+    pub fragments: Vec<(i64, i64)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TrueIo {
+    pub start_ns: i64,
+    pub ts_ns: i64,
+    pub disk: u32,
+    pub tid: u32,
+    pub path: Option<String>,
+    pub stack: Option<String>,
+}
