@@ -1,0 +1,60 @@
+//! The traces to measure on. They are made once and kept in the work folder.
+
+use std::fs::{self, File};
+use std::io::BufWriter;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use xparq_simulator::random::{RandomMachine, Workload};
+use xparq_simulator::{Format, Machine, ms};
+
+pub const GB: u64 = 1_000_000_000;
+
+/// Creates `path` through a partial file, unless it is there.
+fn once(path: PathBuf, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    if !path.exists() {
+        eprintln!("making {}", path.display());
+        let partial = path.with_extension("partial");
+        make(&partial)?;
+        fs::rename(partial, &path)?;
+    }
+    Ok(path)
+}
+
+/// 16 CPUs and 400 threads that switch and wake each other, with 250,000 stacks 20 to 40 deep.
+/// The compressed trace holds the same events.
+pub fn simulated(work: &Path, gigabytes: u64, compressed: bool) -> Result<PathBuf> {
+    once(work.join(format!("simulated-{gigabytes}gb{}.etl", if compressed { "-compressed" } else { "" })), |path| {
+        let format = Format { cpus: 16, buffer_size: 1 << 16, compressed, sample_interval_ns: Some(ms(1)), keeps_truth: false, ..Format::default() };
+        let workload = Workload { seed: 1, processes: 25, threads_per_process: 16, stacks_per_process: 10_000, stack_depth: 20..=40, call_sites: 2000, other_steps_pct: 0 };
+        let mut random = RandomMachine::new(Machine::writing_to(format, BufWriter::new(File::create(path)?)), &workload);
+        while random.machine.bytes_logged() < gigabytes * GB {
+            random.step();
+        }
+        random.settle().stop();
+        Ok(())
+    })
+}
+
+/// The real traces with kernel events, unpacked.
+pub fn real(work: &Path, folder: &Path) -> Result<Vec<PathBuf>> {
+    let unzip = |name: &str| {
+        once(work.join(name), |path| {
+            let archive = folder.join(format!("{name}.zip"));
+            let mut archive = zip::ZipArchive::new(File::open(&archive).with_context(|| archive.display().to_string())?)?;
+            std::io::copy(&mut archive.by_index(0)?, &mut File::create(path)?)?;
+            Ok(())
+        })
+    };
+    let zipped = ["slow-ppt.etl", "net.4.5.x86.etl", "net.4.5.2.x64.etl"].map(unzip);
+    zipped.into_iter().chain(["etw.etl", "ShutdownPerfDiagLogger.etl"].map(|name| Ok(folder.join(name)))).collect()
+}
+
+/// The events of `trace` 48 times over, by a tool that is run as `TOOL IN OUT COPIES`.
+pub fn stretched(work: &Path, trace: &Path, tool: &Path) -> Result<PathBuf> {
+    once(work.join("real-payloads-1gb.etl"), |path| {
+        ensure!(Command::new(tool).arg(trace).arg(path).arg("48").status()?.success(), "{} failed", tool.display());
+        Ok(())
+    })
+}

@@ -1,0 +1,92 @@
+//! Times whole commands.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+
+/// A command line, and a folder to remove before each run.
+#[derive(Clone)]
+pub struct Job {
+    words: Vec<PathBuf>,
+    fresh_folder: Option<PathBuf>,
+}
+
+#[derive(Clone, Default)]
+pub struct Measured {
+    pub seconds: f64,
+    pub peak_mib: f64,
+    pub output: Vec<u8>,
+}
+
+impl Job {
+    pub fn new(words: &[&dyn AsRef<OsStr>]) -> Self {
+        Self { words: words.iter().map(PathBuf::from).collect(), fresh_folder: None }
+    }
+
+    pub fn with_words(mut self, words: &str) -> Self {
+        self.words.extend(words.split_whitespace().map(PathBuf::from));
+        self
+    }
+
+    pub fn starting_without(self, folder: &Path) -> Self {
+        Self { fresh_folder: Some(folder.to_owned()), ..self }
+    }
+
+    /// For a command that writes nothing that is needed, or too much to keep.
+    pub fn output_size(&self) -> Result<u64> {
+        let mut child = Command::new(&self.words[0]).args(&self.words[1..]).stdout(Stdio::piped()).spawn()?;
+        let size = io::copy(child.stdout.as_mut().context("no output")?, &mut io::sink())?;
+        ensure!(child.wait()?.success(), "{:?} failed", self.words);
+        Ok(size)
+    }
+
+    pub fn run(&self, keeps_output: bool) -> Result<Measured> {
+        if let Some(folder) = self.fresh_folder.as_ref().filter(|folder| folder.exists()) {
+            fs::remove_dir_all(folder)?;
+        }
+        let mut command = Command::new("time");
+        command.args(["-f", "%M"]).args(&self.words).env_remove("_NT_SYMBOL_PATH");
+        let start = Instant::now();
+        let done = command.stdout(if keeps_output { Stdio::piped() } else { Stdio::null() }).output().context("GNU time")?;
+        let (seconds, errors) = (start.elapsed().as_secs_f64(), String::from_utf8_lossy(&done.stderr));
+        ensure!(done.status.success(), "{:?} failed: {errors}", self.words);
+        let peak_kib: f64 = errors.lines().last().unwrap_or_default().parse()?;
+        Ok(Measured { seconds, peak_mib: peak_kib / 1024.0, output: done.stdout })
+    }
+}
+
+/// Each job's median time and highest peak. The jobs take turns, so that a busy spell of the
+/// machine hits them all.
+pub fn compare<const N: usize>(jobs: [&Job; N], runs: usize) -> Result<[Measured; N]> {
+    let mut all: [Vec<Measured>; N] = std::array::from_fn(|_| Vec::new());
+    for _ in 0..runs {
+        for (job, measured) in jobs.iter().zip(&mut all) {
+            measured.push(job.run(false)?);
+        }
+    }
+    Ok(all.map(|mut measured| {
+        measured.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        Measured { peak_mib: measured.iter().map(|run| run.peak_mib).fold(0.0, f64::max), ..measured[runs / 2].clone() }
+    }))
+}
+
+/// Brings a file into the page cache, and writes back what making it left dirty.
+pub fn warm(path: &Path) -> Result<()> {
+    let (mut file, mut block) = (fs::File::open(path)?, vec![0; 1 << 20]);
+    while file.read(&mut block)? > 0 {}
+    ensure!(Command::new("sync").status()?.success(), "sync failed");
+    Ok(())
+}
+
+pub fn folder_size(folder: &Path) -> Result<u64> {
+    let size = |entry: io::Result<fs::DirEntry>| {
+        let path = entry?.path();
+        if path.is_dir() { folder_size(&path) } else { Ok(path.metadata()?.len()) }
+    };
+    fs::read_dir(folder)?.map(size).sum()
+}
