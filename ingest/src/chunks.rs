@@ -5,7 +5,11 @@ use std::ops::Range;
 use crate::index::Buffer;
 
 const SMALLEST: usize = 1 << 20;
-const LARGEST: usize = 8 << 20;
+/// Larger chunks fall out of the CPU's cache. Only long traces get them, because each chunk is a row
+/// group, whose description stays in memory until its file is closed.
+const USUAL: usize = 4 << 20;
+const MOST_USUAL_CHUNKS: usize = 1024;
+const LARGEST: usize = 16 << 20;
 const LARGEST_COMPRESSED: usize = 48 << 20;
 /// Enough for the workers to finish together.
 const CHUNKS_PER_THREAD: usize = 8;
@@ -34,7 +38,8 @@ impl Chunks {
     /// A chunk size that keeps `threads` workers busy in little memory.
     pub fn suitable_size(buffers: &[Buffer], threads: usize) -> usize {
         let total: usize = buffers.iter().map(|buffer| buffer.header.body_size()).sum();
-        let size = (total / threads / CHUNKS_PER_THREAD).clamp(SMALLEST, LARGEST);
+        let size =
+            (total / threads / CHUNKS_PER_THREAD).clamp(SMALLEST, (total / MOST_USUAL_CHUNKS).clamp(USUAL, LARGEST));
         // Each chunk decompresses anew the buffer in which it starts on each CPU.
         let compressed = buffers.iter().map(|buffer| buffer.header).filter(|header| header.is_compressed());
         let (cpus, largest) = compressed.fold((0, 0), |(cpus, largest), header| {

@@ -7,6 +7,7 @@ use crate::kernel::interrupt::Interrupt;
 use crate::kernel::sample::Sample;
 use crate::kernel::scheduling::{Switch, Wake};
 use crate::kernel::stack::StackHalf;
+use crate::stacks::resolver::Digest;
 
 #[derive(Clone, Copy)]
 pub enum Body {
@@ -39,6 +40,8 @@ pub struct Event {
 
 pub struct Half<'a> {
     pub stack: StackHalf<'a>,
+    /// Empty if the half is a key.
+    pub digest: Digest,
     pub logged_ns: i64,
     pub order: u64,
     /// How many events had been loaded before it: its event is usually the last of them.

@@ -14,6 +14,8 @@ use crate::index::Buffer;
 use crate::input::TraceFile;
 use crate::kernel::activity::Activity;
 use crate::kernel::scheduling::expand_batch;
+use crate::kernel::stack::HalfContent;
+use crate::stacks::resolver::Digest;
 use crate::survey::edges::Neighbours;
 use crate::workers::scratch;
 
@@ -166,7 +168,19 @@ impl<'a> Loaded<'a> {
         let (body, tid) = match Activity::parse(record, ts_ns, &file.clock)? {
             Activity::Stack(stack) => {
                 let events_before = self.events.len() as u32;
-                self.halves.push(Half { stack, logged_ns: ts_ns, order, events_before, cpu, is_claimed: false });
+                let digest = match stack.content {
+                    HalfContent::Addresses(addresses) => Digest::of(addresses),
+                    HalfContent::Key(_) => Digest::default(),
+                };
+                self.halves.push(Half {
+                    stack,
+                    digest,
+                    logged_ns: ts_ns,
+                    order,
+                    events_before,
+                    cpu,
+                    is_claimed: false,
+                });
                 return None;
             }
             Activity::SwitchBatch => {

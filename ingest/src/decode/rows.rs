@@ -2,7 +2,7 @@
 
 use super::Surveyed;
 use super::disk::{CarriedDisks, DiskRows};
-use super::event::{Body, Event, Loaded};
+use super::event::{Body, Event, Half, Loaded};
 use super::faults::{self, FaultRow};
 use super::interrupts::{InterruptRows, Nesting};
 use super::samples::SampleRows;
@@ -11,9 +11,10 @@ use super::who::Dictionaries;
 use crate::catalog::Catalog;
 use crate::diagnostics::{Trouble, Troubles};
 use crate::ids::{FrameId, FrameRef, HalfId, Id, StackId, StackRef};
-use crate::kernel::stack::{Addresses, HalfContent};
+use crate::kernel::is_kernel_address;
+use crate::kernel::stack::HalfContent;
 use crate::stacks::numbering::{KnownIds, Numbering};
-use crate::stacks::resolver::{Context, Resolver};
+use crate::stacks::resolver::{Context, Digest, Resolver};
 use crate::stacks::store::StackStore;
 use crate::store::Columns;
 
@@ -117,30 +118,44 @@ impl<'a> Rows<'a> {
     }
 
     #[inline(always)]
-    fn stack_of(&mut self, event: &Event, loaded: &Loaded, context: Context) -> Option<StackRef> {
+    fn stack_of<'b>(&mut self, event: &Event, loaded: &'b Loaded, context: Context) -> Option<StackRef>
+    where
+        'a: 'b,
+    {
         event.kernel_half.or(event.user_half)?;
         let keys = &self.trace.findings.stack_keys;
-        let mut addresses = |id: Option<HalfId>| {
-            let half = &loaded.halves[id?.index()];
-            match half.stack.content {
-                HalfContent::Addresses(addresses) => Some(addresses),
-                HalfContent::Key(key) => keys.resolve(key, half.stack.is_kernel, half.logged_ns).or_else(|| {
-                    self.troubles.add(Trouble::UndefinedStackKey, 1);
-                    None
-                }),
-            }
+        let half = |id: Option<HalfId>| id.map(|id| &loaded.halves[id.index()]);
+        let (kernel, user) = (half(event.kernel_half), half(event.user_half));
+        let is_shared = |half: &Half| event.shares_user_half && !half.stack.is_kernel;
+        let addresses = |half: &'b Half<'b>| {
+            let addresses = match half.stack.content {
+                HalfContent::Addresses(addresses) => addresses,
+                HalfContent::Key(key) => keys.resolve(key, half.stack.is_kernel, half.logged_ns)?,
+            };
+            Some(if is_shared(half) { addresses.without_kernel_frames() } else { addresses })
         };
-        let kernel = addresses(event.kernel_half).unwrap_or_default();
-        let user: Addresses = addresses(event.user_half).unwrap_or_default();
-        if event.user_half.is_some_and(|id| loaded.halves[id.index()].stack.event_ns > event.ts_ns) {
+        let mut digest = |half: Option<&'b Half<'b>>| match half {
+            None => Digest::default(),
+            Some(half)
+                if !half.digest.is_empty() && !(is_shared(half) && is_kernel_address(half.digest.innermost, false)) =>
+            {
+                half.digest
+            }
+            Some(half) => addresses(half).map(Digest::of).unwrap_or_else(|| {
+                self.troubles.add(Trouble::UndefinedStackKey, 1);
+                Digest::default()
+            }),
+        };
+        let digests = [digest(kernel), digest(user)];
+        if user.is_some_and(|half| half.stack.event_ns > event.ts_ns) {
             self.troubles.add(Trouble::LaterUserHalf, 1);
         }
-        let user = if event.shares_user_half { user.without_kernel_frames() } else { user };
-        if kernel.bytes.is_empty() && user.bytes.is_empty() {
+        if digests.iter().all(Digest::is_empty) {
             return None;
         }
-        let sampled = if let Body::Sample(sample) = event.body { Some(sample.address) } else { None };
-        Some(self.stacks.want(self.resolver.stack(kernel, user, sampled, context)))
+        let sampled = if let Body::Sample(sample) = &event.body { Some(sample.address) } else { None };
+        let both = || [kernel, user].map(|half| half.and_then(addresses).unwrap_or_default());
+        Some(self.stacks.want(self.resolver.stack(digests, both, sampled, context)))
     }
 
     /// The chunk's turn: it completes its rows from what earlier chunks left, and leaves its own.

@@ -68,6 +68,8 @@ impl<'a> Record<'a> {
         })
     }
 
+    // Out of line, these would make every record pass through memory, which doubles the walk's time.
+    #[inline(always)]
     fn parse_other(bytes: &'a [u8]) -> Option<Self> {
         let &[size_low, size_high, header_type, flags] = bytes.first_chunk()?;
         let bytes = bytes.get(..usize::from(u16::from_le_bytes([size_low, size_high])))?;
@@ -93,6 +95,7 @@ impl<'a> Record<'a> {
         Some(Self { family, hook, version, wide, ticks, tid, pid, bytes, header_size })
     }
 
+    #[inline(always)]
     fn parse_wpp(bytes: &'a [u8]) -> Option<Self> {
         let mut fields = Payload::new(bytes, false).at(6)?;
         let options = fields.u16()?;
@@ -119,6 +122,7 @@ impl<'a> Record<'a> {
     }
 
     /// The provider or event class, and the event's number in it.
+    #[inline(always)]
     pub fn identity(&self) -> (Option<Guid>, u16) {
         let at = |offset| Payload::new(self.bytes, false).at(offset);
         let guid_at = |offset| at(offset)?.guid();

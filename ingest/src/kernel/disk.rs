@@ -29,6 +29,7 @@ pub struct DiskIo {
 }
 
 impl DiskIo {
+    #[inline(always)]
     pub fn parse(record: &Record, clock: &Clock) -> Option<Self> {
         if record.version < 2 {
             return None;

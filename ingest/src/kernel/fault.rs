@@ -14,6 +14,7 @@ pub struct HardFault {
 }
 
 impl HardFault {
+    #[inline(always)]
     pub fn parse(record: &Record, clock: &Clock) -> Option<Self> {
         let mut fields = record.payload();
         Some(Self {

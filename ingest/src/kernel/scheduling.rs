@@ -117,6 +117,7 @@ impl Switch {
 /// Calls `each` with the time and content of every switch in a compact batch.
 ///
 /// Returns `None` if the batch ends inside a packet; the switches before it are given.
+#[inline(always)]
 pub fn expand_batch(record: &Record, clock: &Clock, os_build: u32, mut each: impl FnMut(i64, Switch)) -> Option<()> {
     let mut fields = record.payload();
     let mut ticks = fields.i64()?;

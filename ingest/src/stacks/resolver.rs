@@ -18,6 +18,30 @@ pub struct Context {
     pub ts_ns: i64,
 }
 
+/// What stands in for a half's addresses until they are needed. It is taken while the record is in
+/// the CPU's cache; by the time that the half's event is reached, it no longer is.
+#[derive(Clone, Copy, Default)]
+pub struct Digest {
+    /// Zero for no addresses.
+    hash: Fingerprint,
+    pub innermost: u64,
+}
+
+impl Digest {
+    #[inline(always)]
+    pub fn of(addresses: Addresses) -> Self {
+        addresses.iter().next().map_or_else(Self::default, |innermost| {
+            let hash = xxh3_128_with_seed(addresses.bytes, addresses.wide.into());
+            Self { hash: [hash as u64 | 1, (hash >> 64) as u64], innermost }
+        })
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.hash[0] == 0
+    }
+}
+
 pub struct Resolver<'a> {
     images: &'a Images,
     store: &'a StackStore,
@@ -79,20 +103,22 @@ impl<'a> Resolver<'a> {
 
     /// The stack of an event's two halves, of which one may be empty. `sampled` is the instruction
     /// pointer of a sample: if the stack starts with it, that frame is no return address.
-    #[inline]
-    pub fn stack(&mut self, kernel: Addresses, user: Addresses, sampled: Option<u64>, context: Context) -> StackRef {
-        let innermost = if kernel.bytes.is_empty() { user } else { kernel };
-        let starts_at_leaf = sampled.is_some() && innermost.iter().next() == sampled;
-        let process = context.process.filter(|_| !user.bytes.is_empty() || !kernel.wide);
-        let seed = (process.map_or(0, Id::number) as u64) << 3 | u64::from(starts_at_leaf) << 2;
-        let hash = |half: Addresses, which: u64| match half.bytes {
-            [] => 0,
-            bytes => xxh3_128_with_seed(bytes, seed | which << 1 | u64::from(half.wide)),
-        };
-        let hash = hash(kernel, 0) ^ hash(user, 1);
-        let fingerprint = [hash as u64, (hash >> 64) as u64];
+    #[inline(always)]
+    pub fn stack<'b>(
+        &mut self,
+        [kernel, user]: [Digest; 2],
+        addresses: impl FnOnce() -> [Addresses<'b>; 2],
+        sampled: Option<u64>,
+        context: Context,
+    ) -> StackRef {
+        let innermost = if kernel.is_empty() { user.innermost } else { kernel.innermost };
+        let starts_at_leaf = sampled == Some(innermost);
+        let process = context.process.filter(|_| !user.is_empty() || !is_kernel_address(innermost, true));
+        let variant = (process.map_or(0, Id::number) as u64) << 1 | u64::from(starts_at_leaf);
+        let fingerprint =
+            [0, 1].map(|word| kernel.hash[word] ^ user.hash[1 - word] ^ variant.wrapping_mul(0x9E37_79B9_7F4A_7C15));
 
-        let slot = fingerprint[0] as usize % RECENT_STACKS;
+        let slot = (fingerprint[0] >> 32) as usize % RECENT_STACKS;
         if let Some((known, stack)) = &self.recent_stacks[slot]
             && *known == fingerprint
             && stack.valid_ns.contains(&context.ts_ns)
@@ -102,7 +128,7 @@ impl<'a> Resolver<'a> {
         let stack = match self.store.recall(fingerprint) {
             Some(stack) if stack.valid_ns.contains(&context.ts_ns) => stack,
             _ => {
-                let stack = self.resolve_frames([kernel, user], starts_at_leaf, context);
+                let stack = self.resolve_frames(addresses(), starts_at_leaf, context);
                 self.store.remember(fingerprint, stack.clone());
                 stack
             }

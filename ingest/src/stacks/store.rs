@@ -80,11 +80,11 @@ impl StackStore {
     }
 
     pub fn recall(&self, fingerprint: Fingerprint) -> Option<Resolved<StackRef>> {
-        lock(&self.by_fingerprint[fingerprint[1] as usize % SHARDS]).get(&fingerprint).cloned()
+        lock(&self.by_fingerprint[(fingerprint[1] >> 32) as usize % SHARDS]).get(&fingerprint).cloned()
     }
 
     pub fn remember(&self, fingerprint: Fingerprint, stack: Resolved<StackRef>) {
-        lock(&self.by_fingerprint[fingerprint[1] as usize % SHARDS]).insert(fingerprint, stack);
+        lock(&self.by_fingerprint[(fingerprint[1] >> 32) as usize % SHARDS]).insert(fingerprint, stack);
     }
 
     pub fn finish(self) -> FinishedStacks {

@@ -4,6 +4,7 @@ use arrow_array::ArrowNativeTypeOp;
 
 const DELTA_BLOCK: usize = 128;
 const DELTA_MINIBLOCK: usize = 32;
+const PROBED_DELTAS: usize = 512;
 
 pub trait Integer: ArrowNativeTypeOp + Ord + Into<i64> {}
 impl Integer for i32 {}
@@ -58,30 +59,52 @@ fn put_narrow<const PER_BYTE: usize>(indexes: &[u32], out: &mut Vec<u8>) {
     );
 }
 
-pub fn put_deltas<T: Integer>(values: &[T], out: &mut Vec<u8>) {
+/// Returns whether the result is worth compressing.
+///
+/// Timer-driven events repeat their deltas. Those get one base and whole bytes each, so that zstd
+/// sees the repeats, and shrink to a third. Other deltas are noise, and are packed tightly.
+pub fn put_deltas<T: Integer>(values: &[T], out: &mut Vec<u8>) -> bool {
     for number in [DELTA_BLOCK, DELTA_BLOCK / DELTA_MINIBLOCK, values.len()] {
         put_varint(number as u64, out);
     }
     put_zigzag(values.first().map_or(0, |&first| first.into()), out);
-    for (block, previous) in values.get(1..).unwrap_or_default().chunks(DELTA_BLOCK).zip(values.chunks(DELTA_BLOCK)) {
+    let later = values.get(1..).unwrap_or_default();
+    let all_deltas = later.iter().zip(values).map(|(value, previous)| value.sub_wrapping(*previous).into());
+    let mut probe: Vec<i64> =
+        all_deltas.clone().skip(later.len().saturating_sub(PROBED_DELTAS) / 2).take(PROBED_DELTAS).collect();
+    probe.sort_unstable();
+    let repeats = probe.chunk_by(|a, b| a == b).count() < probe.len() / 2;
+    let base = if repeats { all_deltas.min() } else { None };
+
+    for (block, previous) in later.chunks(DELTA_BLOCK).zip(values.chunks(DELTA_BLOCK)) {
         let mut deltas = [0; DELTA_BLOCK];
-        let mut least = i64::MAX;
         for ((delta, value), previous) in deltas.iter_mut().zip(block).zip(previous) {
             *delta = value.sub_wrapping(*previous).into();
-            least = least.min(*delta);
         }
+        let least = base.or_else(|| deltas[..block.len()].iter().copied().min()).unwrap_or_default();
         deltas[block.len()..].fill(least);
         let deltas = deltas.map(|delta| delta.wrapping_sub(least) as u64);
         let (miniblocks, _) = deltas.as_chunks::<DELTA_MINIBLOCK>();
-        let widths: [u8; DELTA_BLOCK / DELTA_MINIBLOCK] = std::array::from_fn(|at| {
-            (u64::BITS - miniblocks[at].iter().fold(0, |all, delta| all | delta).leading_zeros()) as u8
+        let widths: [usize; DELTA_BLOCK / DELTA_MINIBLOCK] = std::array::from_fn(|at| {
+            let bits = (u64::BITS - miniblocks[at].iter().fold(0, |all, delta| all | delta).leading_zeros()) as usize;
+            if repeats { bits.next_multiple_of(8) } else { bits }
         });
         put_zigzag(least, out);
-        out.extend(widths);
+        out.extend(widths.map(|width| width as u8));
         for (miniblock, width) in miniblocks.iter().zip(widths) {
-            put_miniblock(miniblock, width.into(), out);
+            if repeats { put_whole_bytes(miniblock, width / 8, out) } else { put_miniblock(miniblock, width, out) }
         }
     }
+    repeats
+}
+
+#[inline(always)]
+fn put_whole_bytes(values: &[u64; DELTA_MINIBLOCK], size: usize, out: &mut Vec<u8>) {
+    let (mut bytes, size) = ([0; 8 * DELTA_MINIBLOCK], size.min(8));
+    for (index, value) in values.iter().enumerate() {
+        bytes[index * size..][..8].copy_from_slice(&value.to_le_bytes());
+    }
+    out.extend_from_slice(&bytes[..size * DELTA_MINIBLOCK]);
 }
 
 #[inline(always)]

@@ -23,6 +23,8 @@ use super::{Columns, TableWriter};
 pub struct Encoder {
     pages: Pages,
     distinct: DictionaryBuilder,
+    /// Stacks share their roots, which zstd finds among dictionary indexes however many there are.
+    is_in_list: bool,
 }
 
 impl Encoder {
@@ -46,6 +48,7 @@ impl Encoder {
     }
 
     fn column(&mut self, column: ColumnDescPtr, array: &dyn Array) -> Result<ColumnChunk> {
+        self.is_in_list = matches!(array.data_type(), DataType::List(_));
         let values = match array.as_list_opt::<i32>() {
             Some(lists) => {
                 self.begin_lists(lists.value_offsets(), column.max_def_level() as u8);
@@ -129,14 +132,14 @@ impl Encoder {
         let range = range_of(values);
         let encoding = if values.is_empty() {
             Encoding::PLAIN
-        } else if self.find_distinct(values, range, false).is_some() {
+        } else if self.find_distinct(values, range, self.is_in_list).is_some() {
             for entry in &self.distinct.entries {
                 self.pages.dictionary.extend_from_slice(&entry.to_le_bytes()[..size_of::<T>()]);
             }
             self.put_indexes(values.len());
             Encoding::RLE_DICTIONARY
         } else {
-            put_deltas(values, &mut self.pages.data);
+            self.pages.is_noise = !put_deltas(values, &mut self.pages.data);
             Encoding::DELTA_BINARY_PACKED
         };
         Encoded { encoding, dictionary_entries: self.distinct.entries.len(), statistics: statistics(range) }

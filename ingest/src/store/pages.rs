@@ -20,6 +20,8 @@ pub struct Pages {
     pub dictionary: Vec<u8>,
     /// Levels, then values.
     pub data: Vec<u8>,
+    /// zstd would gain nothing.
+    pub is_noise: bool,
     compressor: Option<zstd::bulk::Compressor<'static>>,
 }
 
@@ -45,9 +47,8 @@ impl Pages {
         levels: usize,
     ) -> Result<ColumnChunk> {
         let Encoded { encoding, dictionary_entries, statistics } = encoded;
-        // Packed deltas are noise to zstd.
         let compress =
-            encoding != Encoding::DELTA_BINARY_PACKED && self.dictionary.len() + self.data.len() >= SMALLEST_COMPRESSED;
+            !std::mem::take(&mut self.is_noise) && self.dictionary.len() + self.data.len() >= SMALLEST_COMPRESSED;
         let compressor = match &mut self.compressor {
             Some(compressor) => compressor,
             none => none.insert(zstd::bulk::Compressor::new(ZSTD_LEVEL)?),

@@ -78,7 +78,8 @@ impl<'a> Surveyor<'a> {
             let when = When { ts_ns, order: self.buffer.order_at(offset) };
             match Activity::parse(&record, ts_ns, &clock) {
                 None => self.malformed(),
-                Some(Activity::Other) => self.definition(&record, when),
+                Some(Activity::Other) if matches!(record.family, Family::Event | Family::Wpp) => {}
+                Some(Activity::Other) => self.definition(record.bytes, when),
                 Some(activity) => {
                     inversions += u64::from(ts_ns < previous_ns);
                     previous_ns = ts_ns;
@@ -105,12 +106,11 @@ impl<'a> Surveyor<'a> {
     }
 
     #[inline(never)]
-    fn definition(&mut self, record: &Record, when: When) {
-        let understood = match (record.family, record.hook) {
-            (Family::Event | Family::Wpp, _) => return,
-            (_, hooks::STACK_KEY_EVICTED | hooks::STACK_KEY_RUNDOWN) => {
-                self.findings.stack_keys.add(record, when.ts_ns)
-            }
+    fn definition(&mut self, bytes: &[u8], when: When) {
+        // The rare paths read the header again, so that the walk can keep its own in registers.
+        let Some(record) = &Record::parse(bytes) else { return };
+        let understood = match record.hook {
+            hooks::STACK_KEY_EVICTED | hooks::STACK_KEY_RUNDOWN => self.findings.stack_keys.add(record, when.ts_ns),
             _ => self.findings.definitions.add(record, when, self.buffer.offset == 0 || when.ts_ns == 0),
         };
         if understood.is_none() {
@@ -157,7 +157,7 @@ impl<'a> Surveyor<'a> {
                 sightings.saw_thread(switch.old_tid, NO_ID, ts_ns);
                 self.edge.add_switch(SwitchEdge::new(when, &switch));
             }
-            Activity::SwitchBatch => self.switch_batch(record, when),
+            Activity::SwitchBatch => self.switch_batch(record.bytes, when),
             Activity::Wake(wake) => {
                 sightings.saw_thread(wake.woken_tid, NO_ID, ts_ns);
                 sightings.saw_thread(record.tid, record.pid, ts_ns);
@@ -192,23 +192,25 @@ impl<'a> Surveyor<'a> {
     #[inline(always)]
     fn reaches_back_to(&mut self, earlier_ns: i64, record: &Record, when: When) {
         if earlier_ns < self.window.start {
-            self.straddle(self.chunks.containing(earlier_ns)..self.slice.chunk as usize, record, when);
+            self.straddle(self.chunks.containing(earlier_ns)..self.slice.chunk as usize, record.bytes, when);
         }
     }
 
     #[cold]
-    fn straddle(&mut self, chunks: Range<usize>, record: &Record, when: When) {
+    fn straddle(&mut self, chunks: Range<usize>, bytes: &[u8], when: When) {
         let (home, buffer) = (self.slice.chunk as usize, self.slice.buffer as usize);
         self.findings.routes.straddlers.push(Straddler {
             chunks,
             home,
             buffer,
             order: when.order,
-            bytes: record.bytes.into(),
+            bytes: bytes.into(),
         });
     }
 
-    fn switch_batch(&mut self, record: &Record, when: When) {
+    #[inline(never)]
+    fn switch_batch(&mut self, bytes: &[u8], when: When) {
+        let Some(record) = &Record::parse(bytes) else { return };
         let (build, cpu) = (self.file.header.os_build, self.buffer.header.cpu);
         let home = self.slice.chunk as usize;
         let (mut first_chunk, mut last_chunk) = (home, home);
@@ -224,7 +226,7 @@ impl<'a> Surveyor<'a> {
             self.findings.edges.add(chunk, cpu, CpuEdge::of_switch(edge));
         });
         if first_chunk < last_chunk {
-            self.straddle(first_chunk..last_chunk + 1, record, when);
+            self.straddle(first_chunk..last_chunk + 1, bytes, when);
         }
         if is_whole.is_none() {
             self.malformed();
