@@ -26,9 +26,25 @@ fn once(path: PathBuf, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf
 /// The compressed trace holds the same events.
 pub fn simulated(work: &Path, gigabytes: u64, compressed: bool) -> Result<PathBuf> {
     once(work.join(format!("simulated-{gigabytes}gb{}.etl", if compressed { "-compressed" } else { "" })), |path| {
-        let format = Format { cpus: 16, buffer_size: 1 << 16, compressed, sample_interval_ns: Some(ms(1)), keeps_truth: false, ..Format::default() };
-        let workload = Workload { seed: 1, processes: 25, threads_per_process: 16, stacks_per_process: 10_000, stack_depth: 20..=40, call_sites: 2000, other_steps_pct: 0 };
-        let mut random = RandomMachine::new(Machine::writing_to(format, BufWriter::new(File::create(path)?)), &workload);
+        let format = Format {
+            cpus: 16,
+            buffer_size: 1 << 16,
+            compressed,
+            sample_interval_ns: Some(ms(1)),
+            keeps_truth: false,
+            ..Format::default()
+        };
+        let workload = Workload {
+            seed: 1,
+            processes: 25,
+            threads_per_process: 16,
+            stacks_per_process: 10_000,
+            stack_depth: 20..=40,
+            call_sites: 2000,
+            other_steps_pct: 0,
+        };
+        let mut random =
+            RandomMachine::new(Machine::writing_to(format, BufWriter::new(File::create(path)?)), &workload);
         while random.machine.bytes_logged() < gigabytes * GB {
             random.step();
         }
@@ -42,7 +58,8 @@ pub fn real(work: &Path, folder: &Path) -> Result<Vec<PathBuf>> {
     let unzip = |name: &str| {
         once(work.join(name), |path| {
             let archive = folder.join(format!("{name}.zip"));
-            let mut archive = zip::ZipArchive::new(File::open(&archive).with_context(|| archive.display().to_string())?)?;
+            let mut archive =
+                zip::ZipArchive::new(File::open(&archive).with_context(|| archive.display().to_string())?)?;
             std::io::copy(&mut archive.by_index(0)?, &mut File::create(path)?)?;
             Ok(())
         })

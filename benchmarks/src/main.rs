@@ -55,8 +55,36 @@ print(time.perf_counter() - start, count)";
 
 /// Each report with the options that it needs; the output is the default table.
 const REPORTS: &[&str] = &[
-    "info", "processes", "weight", "weight --by process,module", "weight --by function", "weight --by stack", "cpu", "cpu --by thread",
-    "waits", "waits --by process", "dpcisr", "dpcisr --range 2s 9s", "disk",
+    "info",
+    "processes",
+    "threads",
+    "images",
+    "weight",
+    "weight --by process,module",
+    "weight --by function",
+    "weight --by stack",
+    "calltree",
+    "butterfly --function ntoskrnl.exe!0x1018",
+    "weight-timeline",
+    "cpu",
+    "cpu-timeline --by cpu",
+    "waits",
+    "waits --by process",
+    "waits --tree",
+    "switches",
+    "wait-chain",
+    "hangs",
+    "ready",
+    "dpcisr",
+    "dpcisr --range 2s 9s",
+    "dpcisr-histogram",
+    "dpcisr-timeline",
+    "dpcisr-longest",
+    "disk",
+    "disk-timeline",
+    "disk-detail",
+    "hardfaults",
+    "summary --table cswitch --by process,thread --sum run_ns",
 ];
 
 fn beside_us(program: &str) -> Result<PathBuf> {
@@ -82,7 +110,8 @@ impl Benchmark {
 
     fn ingest(&self, trace: &Path, threads: usize) -> Result<Job> {
         let lake = self.lake();
-        Ok(Job::new(&[&beside_us("xparq")?, &"ingest", &trace, &"--lake", &lake, &"--threads", &threads.to_string()]).starting_without(&lake))
+        Ok(Job::new(&[&beside_us("xparq")?, &"ingest", &trace, &"--lake", &lake, &"--threads", &threads.to_string()])
+            .starting_without(&lake))
     }
 
     fn zstd(&self, trace: &Path) -> Job {
@@ -91,7 +120,8 @@ impl Benchmark {
 
     /// The number of rows in a table of the last lake written, or the sum of a column.
     fn count(&self, what: &str) -> Result<f64> {
-        let query = Job::new(&[&beside_us("xparq")?, &"sql", &self.lake(), &format!("SELECT {what}"), &"--format", &"csv"]);
+        let query =
+            Job::new(&[&beside_us("xparq")?, &"sql", &self.lake(), &format!("SELECT {what}"), &"--format", &"csv"]);
         numbers(&query.run(true)?).pop().context("the count is missing")
     }
 
@@ -100,7 +130,8 @@ impl Benchmark {
     }
 
     fn large(&self) -> Result<Vec<PathBuf>> {
-        let tool = self.stretch_tool.clone().or(self.traces.as_ref().map(|folder| folder.join("../tools/stretch-trace")));
+        let tool =
+            self.stretch_tool.clone().or(self.traces.as_ref().map(|folder| folder.join("../tools/stretch-trace")));
         let stretched = match (self.real()?.first(), tool.filter(|tool| tool.exists())) {
             (Some(trace), Some(tool)) => Some(inputs::stretched(&self.work, trace, &tool)?),
             _ => None,
@@ -113,16 +144,25 @@ impl Benchmark {
 
     fn ingest_against_zstd(&self) -> Result<()> {
         let (large, compressed) = (self.large()?, inputs::simulated(&self.work, 1, true)?);
-        header("Input | Ingest s | / zstd | MB/s | Records/s | Speed-up from 1 thread | Serial share | Peak MiB | Lake MB | / zstd | Stacks");
+        header(
+            "Input | Ingest s | / zstd | MB/s | Records/s | Speed-up from 1 thread | Serial share | Peak MiB | Lake MB | / zstd | Stacks",
+        );
         for trace in &large {
             warm(trace)?;
             let zstd = self.zstd(trace);
-            let [baseline, alone, ours] = compare([&zstd, &self.ingest(trace, 1)?, &self.ingest(trace, self.threads)?], self.runs.into())?;
-            let (lake_size, records, stacks) = (folder_size(&self.lake())? as f64, self.count("record_count FROM traces")?, self.count("count(*) FROM stacks")?);
+            let [baseline, alone, ours] =
+                compare([&zstd, &self.ingest(trace, 1)?, &self.ingest(trace, self.threads)?], self.runs.into())?;
+            let (lake_size, records, stacks) = (
+                folder_size(&self.lake())? as f64,
+                self.count("record_count FROM traces")?,
+                self.count("count(*) FROM stacks")?,
+            );
             // Amdahl's share: of a run on one thread, the time that more threads cannot shorten.
-            let phases = Job::new(&[&beside_us("ingest-only")?, &trace, &self.lake(), &"1"]).starting_without(&self.lake());
+            let phases =
+                Job::new(&[&beside_us("ingest-only")?, &trace, &self.lake(), &"1"]).starting_without(&self.lake());
             let phases = numbers(&phases.run(true)?);
-            let (total, serial) = phases.chunks(2).fold((0.0, 0.0), |sums, phase| (sums.0 + phase[0], sums.1 + phase[1]));
+            let (total, serial) =
+                phases.chunks(2).fold((0.0, 0.0), |sums, phase| (sums.0 + phase[0], sums.1 + phase[1]));
             println!(
                 "| {} | {:.2} | {:.2} | {:.0} | {:.1} M | {:.2} | {:.1}% | {:.0} | {:.1} | {:.2} | {stacks} |",
                 name(trace),
@@ -144,8 +184,12 @@ impl Benchmark {
     fn against_one_gb(&self, trace: &Path, gigabytes: u64, runs: usize) -> Result<()> {
         let plain = inputs::simulated(&self.work, 1, false)?;
         [trace, &plain].into_iter().try_for_each(warm)?;
-        let [baseline, ours] = compare([&self.ingest(&plain, self.threads)?, &self.ingest(trace, self.threads)?], runs)?;
-        header(&format!("Input | Ingest s | Time for each GB / {}'s | MB/s | Records/s | Peak MiB | Lake MB", name(&plain)));
+        let [baseline, ours] =
+            compare([&self.ingest(&plain, self.threads)?, &self.ingest(trace, self.threads)?], runs)?;
+        header(&format!(
+            "Input | Ingest s | Time for each GB / {}'s | MB/s | Records/s | Peak MiB | Lake MB",
+            name(&plain)
+        ));
         println!(
             "| {} | {:.2} | {:.2} | {:.0} | {:.1} M | {:.0} | {:.1} |",
             name(trace),
@@ -165,25 +209,43 @@ impl Benchmark {
             eprintln!("SKIPPED real files: give --traces");
             return Ok(());
         };
-        header("Real file | Ingest ms | MB/s | Records/s | Peak MiB | Lake MB | dissect.etl s | Records it saw | Speed / dissect.etl");
+        header(
+            "Real file | Ingest ms | MB/s | Records/s | Peak MiB | Lake MB | dissect.etl s | Records it saw | Speed / dissect.etl",
+        );
         for trace in &traces {
             warm(trace)?;
             let [ours] = compare([&self.ingest(trace, self.threads)?], 3 * usize::from(self.runs))?;
             let records = self.count("record_count FROM traces")?;
             // Its own clock, so that starting Python does not count against it.
-            let theirs = match Job::new(&[&"python3", &"-c", &DISSECT, &trace]).run(true).as_ref().map(numbers).as_deref() {
-                Ok(&[seconds, count]) => format!("{seconds:.2} | {:.0}% | {:.0}", 100.0 * count / records, seconds / ours.seconds),
-                _ => "fails | - | -".to_owned(),
-            };
-            let (speed, lake_size) = (trace.metadata()?.len() as f64 / 1e6 / ours.seconds, folder_size(&self.lake())? as f64 / 1e6);
+            let theirs =
+                match Job::new(&[&"python3", &"-c", &DISSECT, &trace]).run(true).as_ref().map(numbers).as_deref() {
+                    Ok(&[seconds, count]) => {
+                        format!("{seconds:.2} | {:.0}% | {:.0}", 100.0 * count / records, seconds / ours.seconds)
+                    }
+                    _ => "fails | - | -".to_owned(),
+                };
+            let (speed, lake_size) =
+                (trace.metadata()?.len() as f64 / 1e6 / ours.seconds, folder_size(&self.lake())? as f64 / 1e6);
             let rate = records / 1e6 / ours.seconds;
-            println!("| {} | {:.0} | {speed:.0} | {rate:.1} M | {:.0} | {lake_size:.2} | {theirs} |", name(trace), 1e3 * ours.seconds, ours.peak_mib);
+            println!(
+                "| {} | {:.0} | {speed:.0} | {rate:.1} M | {:.0} | {lake_size:.2} | {theirs} |",
+                name(trace),
+                1e3 * ours.seconds,
+                ours.peak_mib
+            );
         }
-        let report = Job::new(&[&beside_us("xparq")?, &"report", &"weight", first, &"--threads", &self.threads.to_string()]);
+        let report =
+            Job::new(&[&beside_us("xparq")?, &"report", &"weight", first, &"--threads", &self.threads.to_string()]);
         let single_zstd = Job::new(&[&"zstd", &"-3", &"-q", &"-c", first]);
         let [ours, single, parallel] = compare([&report, &single_zstd, &self.zstd(first)], 3 * usize::from(self.runs))?;
         header(&format!("From nothing | ms | / zstd -3 | / zstd -3 -T{}", self.threads));
-        println!("| report weight {}.etl | {:.0} | {:.2} | {:.2} |", name(first), 1e3 * ours.seconds, ours.seconds / single.seconds, ours.seconds / parallel.seconds);
+        println!(
+            "| report weight {}.etl | {:.0} | {:.2} | {:.2} |",
+            name(first),
+            1e3 * ours.seconds,
+            ours.seconds / single.seconds,
+            ours.seconds / parallel.seconds
+        );
         Ok(())
     }
 
@@ -194,15 +256,24 @@ impl Benchmark {
             let [ingest] = compare([&self.ingest(trace, self.threads)?], self.runs.into())?;
             for (report, row) in REPORTS.iter().zip(&mut rows) {
                 let (name, flags) = report.split_once(' ').unwrap_or((report, ""));
-                let job = Job::new(&[&beside_us("xparq")?, &"report", &name, &self.lake(), &"--threads", &self.threads.to_string()]);
-                *row += &match compare([&job.with_words(flags)], 3) {
+                let job = Job::new(&[
+                    &beside_us("xparq")?,
+                    &"report",
+                    &name,
+                    &self.lake(),
+                    &"--threads",
+                    &self.threads.to_string(),
+                ]);
+                *row += &match compare([&job.with_words(flags)], usize::from(self.runs).min(3)) {
                     Ok([ours]) => format!(" {:.2} | {:.0} |", ours.seconds / ingest.seconds, ours.peak_mib),
                     Err(error) if error.to_string().contains("record them with") => " no events | - |".to_owned(),
                     Err(error) => return Err(error),
                 };
             }
         }
-        header(&large.iter().fold("Report".to_owned(), |columns, trace| format!("{columns} | Time / ingest of {} | Peak MiB", name(trace))));
+        header(&large.iter().fold("Report".to_owned(), |columns, trace| {
+            format!("{columns} | Time / ingest of {} | Peak MiB", name(trace))
+        }));
         REPORTS.iter().zip(rows).for_each(|(report, row)| println!("| {report} |{row}"));
         Ok(())
     }
@@ -210,7 +281,9 @@ impl Benchmark {
 
 fn main() -> Result<()> {
     let benchmark = Benchmark::parse();
-    for part in Part::value_variants().iter().filter(|part| benchmark.parts.is_empty() || benchmark.parts.contains(part)) {
+    for part in
+        Part::value_variants().iter().filter(|part| benchmark.parts.is_empty() || benchmark.parts.contains(part))
+    {
         match part {
             Part::Ingest => benchmark.ingest_against_zstd(),
             Part::Scale => benchmark.against_one_gb(&inputs::simulated(&benchmark.work, 10, false)?, 10, 3),

@@ -52,7 +52,8 @@ impl Job {
         let mut command = Command::new("time");
         command.args(["-f", "%M"]).args(&self.words).env_remove("_NT_SYMBOL_PATH");
         let start = Instant::now();
-        let done = command.stdout(if keeps_output { Stdio::piped() } else { Stdio::null() }).output().context("GNU time")?;
+        let done =
+            command.stdout(if keeps_output { Stdio::piped() } else { Stdio::null() }).output().context("GNU time")?;
         let (seconds, errors) = (start.elapsed().as_secs_f64(), String::from_utf8_lossy(&done.stderr));
         ensure!(done.status.success(), "{:?} failed: {errors}", self.words);
         let peak_kib: f64 = errors.lines().last().unwrap_or_default().parse()?;

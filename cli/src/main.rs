@@ -6,8 +6,10 @@ mod exit;
 mod output;
 mod progress;
 mod source;
+mod xperf;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -38,9 +40,21 @@ enum Command {
     Sql(sql::Arguments),
     Schema(schema::Arguments),
     Ls(ls::Arguments),
+    /// Take xperf's own command line: xparq xperf -i TRACE [-o FILE] -a ACTION ...
+    #[command(disable_help_flag = true)]
+    Xperf {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
 }
 
 fn run() -> anyhow::Result<()> {
+    let program = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
+    if program.file_stem().is_some_and(|name| name.eq_ignore_ascii_case("xperf")) {
+        return xperf::run(
+            &std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>(),
+        );
+    }
     // A query that starts with a comment is no flag.
     let is_query =
         |argument: &OsString| argument.to_str().is_some_and(|text| text.starts_with("--") && text.lines().count() > 1);
@@ -53,6 +67,7 @@ fn run() -> anyhow::Result<()> {
         Command::Sql(arguments) => sql::run(&arguments),
         Command::Schema(arguments) => schema::run(&arguments),
         Command::Ls(arguments) => ls::run(&arguments),
+        Command::Xperf { arguments } => xperf::run(&arguments),
     }
 }
 

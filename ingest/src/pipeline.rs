@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use xparq_schema::{
-    DIAGNOSTICS, EVENT_COUNTS, FORMAT_VERSION, FRAMES, IMAGES, MARKS, PROCESSES, SYSCONFIG, TAGS, THREADS, TRACES,
-    Table,
+    DIAGNOSTICS, EVENT_COUNTS, FILES, FORMAT_VERSION, FRAMES, IMAGES, MARKS, PROCESSES, SYSCONFIG, TAGS, THREADS,
+    TRACES, Table,
 };
 
 use crate::catalog::Catalog;
@@ -100,6 +100,7 @@ impl Pipeline<'_> {
         let small_tables: [SmallTable; _] = [
             (&FRAMES, &|| stacks::frames(&frames)),
             (&IMAGES, &|| lifetimes::images(&catalog)),
+            (&FILES, &|| lifetimes::files(&catalog)),
             (&THREADS, &|| lifetimes::threads(&catalog, &start_frames)),
             (&PROCESSES, &|| lifetimes::processes(&catalog)),
             (&SYSCONFIG, &|| summary::sysconfig(&findings.definitions)),

@@ -16,6 +16,8 @@ use crate::lake_table::LakeTable;
 use crate::selection::select;
 use crate::{Rows, Trace, views};
 
+const SMALL_BATCH_ROWS: usize = 1024;
+
 /// Which traces to open, and with what resources. Start from the default: all traces, all CPUs.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -48,14 +50,17 @@ impl Lake {
         let traces = select(path, options)?;
         let threads =
             options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        let mut config = SessionConfig::new().with_information_schema(true).with_target_partitions(threads);
         let mut environment = RuntimeEnvBuilder::new();
         if let Some(bytes) = options.memory_bytes {
             environment = environment.with_memory_pool(Arc::new(FairSpillPool::new(bytes)));
+            // A hash join cannot spill, and a sort can only if a few batches fit beside it.
+            config.options_mut().optimizer.prefer_hash_join = false;
+            config = config.with_batch_size(SMALL_BATCH_ROWS).with_sort_spill_reservation_bytes(bytes / threads / 64);
         }
         if let Some(folder) = &options.temp_dir {
             environment = environment.with_temp_file_path(folder);
         }
-        let config = SessionConfig::new().with_information_schema(true).with_target_partitions(threads);
         let context = SessionContext::new_with_config_rt(config, environment.build_arc()?);
         for table in xparq_schema::TABLES {
             context.register_table(table.name, Arc::new(LakeTable::new(table, &traces)))?;

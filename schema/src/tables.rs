@@ -28,6 +28,7 @@ pub static TABLES: &[&Table] = &[
     &FRAMES,
     &DISKIO,
     &HARDFAULTS,
+    &FILES,
     &DPCISR,
     &MARKS,
     &SYSCONFIG,
@@ -329,6 +330,16 @@ pub static HARDFAULTS: Table = Table {
             address: Address, "The address that faulted.";
         },
     ],
+};
+
+pub static FILES: Table = Table {
+    name: "files",
+    meaning: "One row for each time that the trace names a file. Keys are reused.",
+    column_groups: &[columns! {
+        ts_ns: Int64, "Time of the naming; for most files that of the final rundown.";
+        file_key: Address, "The kernel's key for the file.";
+        path: Text, "The file, with a drive letter where the trace gives one.";
+    }],
 };
 
 pub static DPCISR: Table = Table {

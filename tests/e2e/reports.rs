@@ -272,14 +272,23 @@ fn shown_sql_gives_the_same_rows_whatever_the_names_hold() {
             "a\"b=c'd",
         ])
         .succeeded();
+    bench.ingest("configured.etl", &crate::listings::configured_machine().finish().0, "--tag demo=configured");
     for report in xparq_queries::Report::all() {
         let manual = report.manual();
-        let mut flags = vec!["report", report.name(), "lake", "--tag", "demo=primes"];
+        let own = match report.name() {
+            "butterfly" => "--tag demo=primes --function IsPrime",
+            "summary" => "--tag demo=primes --table samples --by process,function,stack --sum weight_ns",
+            "sysconfig" => "--tag demo=configured",
+            _ => "--tag demo=primes",
+        };
+        let mut flags = vec!["report", report.name(), "lake"];
+        flags.extend(own.split(' '));
         let optional = [
             ("`--range`", "--range Start Done"),
             ("`--process`", "--process primes.exe --process o'brien"),
             ("`--by` takes", "--by tag:a\"b"),
         ];
+        let optional = &optional[..if report.name().ends_with("timeline") { 2 } else { 3 }];
         flags.extend(
             optional.iter().filter(|(mention, _)| manual.contains(mention)).flat_map(|(_, more)| more.split(' ')),
         );

@@ -8,7 +8,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [trace, lake, threads] = <&[String; 3]>::try_from(&arguments[..]).context("usage: ingest-only TRACE LAKE THREADS")?;
+    let [trace, lake, threads] =
+        <&[String; 3]>::try_from(&arguments[..]).context("usage: ingest-only TRACE LAKE THREADS")?;
     let mut options = xparq_ingest::Options::default();
     (options.force, options.threads) = (true, Some(threads.parse()?));
     for result in xparq_ingest::ingest(&[trace.into()], lake.as_ref(), &options, &()) {

@@ -1,18 +1,23 @@
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use anyhow::bail;
 use clap::Args;
 use xparq_queries::arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
 use xparq_queries::arrow::datatypes::Int64Type;
 use xparq_queries::{Lake, Moment, Report, ReportOptions};
 
-use crate::exit::{note, warn};
-use crate::output::{Layout, Output};
+use crate::exit::{Usage, note, warn};
+use crate::output::{Layout, Output, Tree};
 use crate::source::SourceOptions;
 
 /// The rows of each trace that a table shows unasked.
 const TABLE_ROWS: usize = 40;
 const TABLE_ROWS_WITH_STACKS: usize = 10;
+const TABLE_ROWS_OF_TREE: usize = 150;
+/// Lists and timelines are read whole, not from the top.
+const TABLE_ROWS_OF_LIST: usize = 500;
 
 /// Run a report; without SOURCE describe it, and without NAME list the reports
 #[derive(Args)]
@@ -40,9 +45,64 @@ pub struct Arguments {
     #[arg(long)]
     show_sql: bool,
     #[command(flatten)]
+    own: OwnOptions,
+    #[command(flatten)]
     output: Output,
     #[command(flatten)]
     options: SourceOptions,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of single reports")]
+struct OwnOptions {
+    /// waits: as a tree
+    #[arg(long)]
+    tree: bool,
+    /// calltree: from the sampled functions to their callers
+    #[arg(long)]
+    inverted: bool,
+    /// butterfly: the function
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+    /// Timelines: the length of an interval [default: 1s]
+    #[arg(long, value_name = "TIME")]
+    interval: Option<String>,
+    /// wait-chain: start from the wait at this time
+    #[arg(long, value_name = "TIME")]
+    at: Option<String>,
+    /// sysconfig: only this section
+    #[arg(long)]
+    section: Option<String>,
+    /// summary: the table
+    #[arg(long)]
+    table: Option<String>,
+    /// summary: columns to add up
+    #[arg(long, value_name = "X,Y")]
+    sum: Vec<String>,
+    /// summary: columns to give the largest of
+    #[arg(long, value_name = "X,Y")]
+    max: Vec<String>,
+    /// summary: columns to give the smallest of
+    #[arg(long, value_name = "X,Y")]
+    min: Vec<String>,
+}
+
+impl OwnOptions {
+    fn parameters(&self) -> BTreeMap<String, String> {
+        let joined = |columns: &[String]| (!columns.is_empty()).then(|| columns.join(","));
+        let given = [
+            ("inverted", self.inverted.then(String::new)),
+            ("function", self.function.clone()),
+            ("interval", self.interval.clone()),
+            ("at", self.at.clone()),
+            ("section", self.section.clone()),
+            ("table", self.table.clone()),
+            ("sum", joined(&self.sum)),
+            ("max", joined(&self.max)),
+            ("min", joined(&self.min)),
+        ];
+        given.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+    }
 }
 
 impl Arguments {
@@ -53,18 +113,23 @@ impl Arguments {
         options.processes = self.processes.clone();
         options.threads = self.thread_ids.clone();
         options.limit = self.limit.map(|limit| limit as usize);
+        options.parameters = self.own.parameters();
         options
     }
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let Some(name) = &arguments.name else { return list(&arguments.output) };
-    let (report, options) = (Report::named(name)?, arguments.report_options());
-    report.check(&options)?;
+    let report = Report::named(if arguments.own.tree && name == "waits" { "waits-tree" } else { name })?;
+    if arguments.own.tree && !report.is_tree() && name != "processes" {
+        bail!(Usage(format!("report {name} does not take --tree")));
+    }
     let Some(path) = &arguments.source else {
         note(format_args!("to run it: xparq report {name} SOURCE"));
         return arguments.output.write_text(|out| Ok(out.write_all(report.manual().as_bytes())?));
     };
+    let options = arguments.report_options();
+    report.check(&options)?;
     let source = arguments.options.open(path)?;
     if arguments.show_sql {
         let bound = report.bind(&source.lake, &options)?;
@@ -85,13 +150,22 @@ fn list(output: &Output) -> anyhow::Result<()> {
 pub fn show(lake: &Lake, report: &Report, mut options: ReportOptions, output: &Output) -> anyhow::Result<()> {
     let mut layout = Layout { one_row_a_page: report.name() == "info", ..Layout::default() };
     if output.is_table() && options.limit.is_none() {
-        let most_rows = if report.has_stacks(&options) { TABLE_ROWS_WITH_STACKS } else { TABLE_ROWS };
+        let most_rows = match report.name() {
+            "wait-chain" => TABLE_ROWS,
+            "processes" | "marks" | "sysconfig" | "dpcisr-histogram" => TABLE_ROWS_OF_LIST,
+            name if name.ends_with("timeline") => TABLE_ROWS_OF_LIST,
+            _ if report.is_tree() => TABLE_ROWS_OF_TREE,
+            _ if report.has_stacks(&options) => TABLE_ROWS_WITH_STACKS,
+            _ => TABLE_ROWS,
+        };
         // The one more shows whether any are left out.
         (layout.most_rows, options.limit) = (Some(most_rows), Some(most_rows + 1));
     }
     let bound = report.bind(lake, &options)?;
     bound.warnings.iter().for_each(warn);
     layout.label_columns = bound.label_columns;
+    layout.tree =
+        bound.tree_weight.clone().map(Tree::ByDepth).or((report.name() == "processes").then_some(Tree::OfProcesses));
 
     let rows = lake.query(&bound.sql)?;
     let (schema, mut row_count, mut doubts) = (rows.schema(), 0, Vec::new());
@@ -110,6 +184,10 @@ pub fn show(lake: &Lake, report: &Report, mut options: ReportOptions, output: &O
     doubts.iter().for_each(warn);
     if row_count == 0 && (options.range.is_some() || !options.processes.is_empty() || !options.threads.is_empty()) {
         warn("nothing matches the range and the filters; `xparq report processes SOURCE` lists the processes");
+    } else if let Some(function) = options.parameters.get("function").filter(|_| row_count == 0) {
+        warn(format_args!(
+            "no sampled stack has {function}; names need --symbols at ingest, and stacks `xperf -stackwalk Profile`"
+        ));
     }
     Ok(())
 }

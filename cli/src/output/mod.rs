@@ -3,6 +3,7 @@
 mod cells;
 mod machine;
 mod table;
+mod tree;
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -13,8 +14,9 @@ use xparq_queries::Rows;
 use xparq_queries::arrow::array::RecordBatch;
 use xparq_queries::arrow::datatypes::SchemaRef;
 
-pub use self::cells::printable;
+pub use self::cells::{printable, texts};
 pub use self::table::Layout;
+pub use self::tree::Tree;
 use crate::exit::Usage;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -7,6 +7,7 @@ use xparq_queries::arrow::datatypes::{DataType, Field, Float64Type, Schema};
 
 use super::Sink;
 use super::cells::{is_text_list, lists, printable, texts};
+use super::tree::Tree;
 use crate::exit::note;
 
 const NULL: &str = "-";
@@ -19,10 +20,11 @@ pub struct Layout {
     pub label_columns: usize,
     /// Show each row as a list of names and values.
     pub one_row_a_page: bool,
+    pub tree: Option<Tree>,
 }
 
 #[derive(Clone)]
-enum Cell {
+pub enum Cell {
     Null,
     Text(String),
     /// Drawn under its row, a line for each item.
@@ -30,7 +32,7 @@ enum Cell {
 }
 
 impl Cell {
-    fn text(&self) -> &str {
+    pub fn text(&self) -> &str {
         if let Self::Text(text) = self { text } else { NULL }
     }
 }
@@ -77,6 +79,7 @@ pub fn write(
 
     let (labels, fields) = schema.fields().split_at(layout.label_columns);
     let fields: Vec<(usize, &Field)> = (labels.len()..).zip(fields.iter().map(AsRef::as_ref)).collect();
+    let fields = layout.tree.as_ref().map_or(fields.clone(), |tree| tree.shown(&fields));
     let label =
         |row: &[Cell]| -> Vec<String> { row[..labels.len()].iter().map(|cell| cell.text().to_owned()).collect() };
     if rows.is_empty() {
@@ -100,14 +103,16 @@ pub fn write(
             }
         }
         is_shortened |= group.len() > most_rows;
-        let shown = &group[..group.len().min(most_rows)];
+        let drawn = layout.tree.as_ref().map(|tree| tree.draw(schema, group, most_rows));
+        let shown = drawn.as_deref().unwrap_or(&group[..group.len().min(most_rows)]);
         if layout.one_row_a_page {
             shown.iter().try_for_each(|row| draw_page(&fields, row, out))
         } else {
             draw(&fields, shown, out)
         }?;
         if group.len() > most_rows {
-            writeln!(out, "... only the first {most_rows} rows are shown")?;
+            let which = if matches!(layout.tree, Some(Tree::ByDepth(_))) { "heaviest" } else { "first" };
+            writeln!(out, "... only the {which} {most_rows} rows are shown")?;
         }
     }
     if is_shortened {

@@ -7,18 +7,18 @@ use crate::ids::{Id, PathId};
 use crate::kernel::hooks;
 use crate::survey::definitions::{FileNameRecord, When};
 
-struct Naming {
-    key: u64,
-    ts_ns: i64,
+pub struct Naming {
+    pub key: u64,
+    pub ts_ns: i64,
     hook: u16,
-    path: PathId,
+    pub path: PathId,
 }
 
 pub struct FileNames {
     /// Distinct, by [`PathId`].
     pub paths: Vec<String>,
     /// By key and time.
-    namings: Vec<Naming>,
+    pub namings: Vec<Naming>,
 }
 
 impl FileNames {

@@ -41,7 +41,9 @@ pub fn join_on_own_cpu(loaded: &mut Loaded) {
     for (index, half) in loaded.halves.iter_mut().enumerate() {
         let tick = (half.cpu, half.stack.event_ns);
         let is_before = |event: &Event| (event.cpu, event.ts_ns, event.order) < (tick.0, tick.1, half.order);
+        // An interrupt that ends after its sample lies between that sample and its stack.
         let hint = half.events_before as usize;
+        let hint = hint - usize::from(events[..hint].last().is_some_and(|last| !is_before(last)));
         let hint_holds = events[..hint].last().is_some_and(is_before) && !events.get(hint).is_some_and(is_before);
         let place = if hint_holds { hint } else { events.partition_point(is_before) };
 

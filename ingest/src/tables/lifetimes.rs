@@ -1,4 +1,4 @@
-//! The `processes`, `threads` and `images` tables.
+//! The `processes`, `threads`, `images` and `files` tables.
 
 use crate::catalog::Catalog;
 use crate::catalog::images::Image;
@@ -58,6 +58,16 @@ pub fn images(catalog: &Catalog) -> Columns {
         .text("file_version", |image| image.file_version.as_ref())
         .finish()
         .and(pdb_columns(&catalog.images.all, |image| module(image).pdb.as_ref()))
+}
+
+pub fn files(catalog: &Catalog) -> Columns {
+    let mut rows: Vec<_> = catalog.files.namings.iter().collect();
+    rows.sort_by_key(|naming| naming.ts_ns);
+    Columns::of(&rows)
+        .int64("ts_ns", |naming| Some(naming.ts_ns))
+        .address("file_key", |naming| Some(naming.key))
+        .text("path", |naming| Some(&catalog.files.paths[naming.path.index()]))
+        .finish()
 }
 
 pub fn pdb_columns<'a, Row>(rows: &'a [Row], pdb: impl Fn(&'a Row) -> Option<&'a PdbIdentity>) -> Columns {

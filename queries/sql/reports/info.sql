@@ -39,7 +39,7 @@ trouble AS (
 tag_texts AS (SELECT trace_id, string_agg(key || '=' || value, ', ' ORDER BY key) AS tags FROM tags GROUP BY trace_id),
 report AS (
   SELECT {{ m.labelled() }}, start_time, begin_ns / 1e6 AS begin_ms, end_ns / 1e6 AS end_ms,
-    (end_ns - begin_ns) / 1e6 AS duration_ms, cpu_count, os_version, os_build, clock, kernel_flags,
+    (end_ns - begin_ns) / 1e6 AS duration_ms, t.cpu_count, os_version, os_build, clock, kernel_flags,
     sample_interval_ns / 1e6 AS sample_interval_ms, record_count, counts.* EXCLUDE (trace_id),
     events_lost, buffers_lost, trouble.diagnostics, tag_texts.tags
   FROM scope

@@ -1,4 +1,4 @@
--- Each process that was alive in the range, with its lifetime.
+-- Each process that was alive in the range, with its lifetime; as a table, a tree of parents and children.
 -- @needs processes
 -- @filters range, process
 -- @order process_key
@@ -11,15 +11,16 @@
 -- @column lifetime_ms: How long it was alive in the range; NULL if it had exited before.
 -- @column exit_status: Its exit code.
 -- @column threads: Its threads, ended ones too.
+-- @column process_key: Names this lifetime.
+-- @column parent_key: That of its parent, if the trace has it.
 -- @column command_line: The command line.
 {% import "macros" as m %}
 alive AS (
-  SELECT *, name AS process_name FROM processes
-  WHERE {{ m.touches_range("coalesce(start_ns, -1)", "coalesce(end_ns, " ~ until_ns ~ ")") }}
+  SELECT *, name AS process_name FROM processes WHERE {{ m.alive_in_range("start_ns", "end_ns") }}
 ),
 thread_counts AS (SELECT trace_id, process_key, count(*) AS threads FROM threads GROUP BY trace_id, process_key),
 report AS (
-  SELECT {{ m.labelled() }}, p.process_key, process_name, pid, parent_pid, session_id,
+  SELECT {{ m.labelled() }}, p.process_key, parent_key, process_name, pid, parent_pid, session_id,
     start_ns / 1e6 AS start_ms, end_ns / 1e6 AS end_ms,
     CASE WHEN NOT is_defunct THEN greatest(0, least(end_ns, until_ns) - greatest(start_ns, from_ns)) / 1e6 END AS lifetime_ms,
     exit_status, coalesce(t.threads, 0) AS threads, command_line

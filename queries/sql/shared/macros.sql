@@ -17,6 +17,16 @@ CASE WHEN {{ length }} IS NOT NULL THEN greatest(0, least({{ end }}, {{ until_ns
 {%- else %}{{ length }}{% endif %}
 {%- endmacro %}
 
+{#- Whether a lifetime, whose ends are NULL outside the trace, has time in the range. -#}
+{% macro alive_in_range(start, end) -%}
+{% if has_range %}coalesce({{ end }} >= {{ from_ns }}, true) AND coalesce({{ start }} < {{ until_ns }}, true){% else %}true{% endif %}
+{%- endmacro %}
+
+{#- One number for a stack and its trace, by which its text is joined in the end. -#}
+{% macro place(stack_id) -%}
+trace_number * 4294967296 + {{ stack_id }}
+{%- endmacro %}
+
 {#- The ids that `facts` must be summed by for the chosen dimensions and filters. -#}
 {% macro fact_ids(besides=[], without=[]) -%}
 {{ (["trace_id"] + ids + besides) | unique | reject("in", without) | join(", ") }}
@@ -37,19 +47,18 @@ named AS (
 {%- endmacro %}
 
 {#- The CTE `report`: one row of the caller's measures for each group of `named`. -#}
-{% macro grouped(besides=[], having="") -%}
+{% macro grouped(besides=[], source="named") -%}
 report AS (
   SELECT {{ (groups + besides) | join(", ") }},
 {% for stack in stack_keys %}
-    min(trace_number * 4294967296 + {{ stack }}_id) AS {{ stack }}_place,
+    min({{ place(stack ~ "_id") }}) AS {{ stack }}_place,
 {% endfor %}
 {{ caller() }}
-  FROM named
+  FROM {{ source }}
+{% if source == "named" %}
   WHERE {{ who_filter }}
-  GROUP BY {{ (groups + besides) | join(", ") }}
-{% if having %}
-  HAVING {{ having }}
 {% endif %}
+  GROUP BY {{ (groups + besides) | join(", ") }}
 )
 {%- endmacro %}
 

@@ -1,5 +1,6 @@
 {#- Wraps every report. Its body defines CTEs, the last of them `report`; this orders and limits
     those rows, and joins the texts of their stacks. -#}
+{%- import "macros" as m -%}
 {%- set ordering = (order + keys) | join(" NULLS LAST, ") ~ " NULLS LAST" -%}
 {%- set ties %}{% for stack in stack_keys %}, {{ stack }}_place{% endfor %}{% endset -%}
 -- xparq report {{ name }}
@@ -15,12 +16,12 @@ kept AS (
   WHERE place <= {{ limit }}
 {% endif %}
 )
-SELECT {{ (labels + keys + columns + stack_keys) | join(", ") }}
+SELECT {{ (labels + keys + columns + (["depth", "node", "path"] if is_tree else []) + stack_keys) | join(", ") }}
 FROM kept
 {% for stack in stack_keys %}
 LEFT JOIN (
-  SELECT trace_number * 4294967296 + stack_id AS {{ stack }}_at, frames AS {{ stack }}
+  SELECT {{ m.place("stack_id") }} AS {{ stack }}_at, frames AS {{ stack }}
   FROM stacks JOIN scope USING (trace_id)
 ) {{ stack }}_texts ON {{ stack }}_at = {{ stack }}_place
 {% endfor %}
-ORDER BY group_number, {{ ordering }}{{ ties }}
+ORDER BY group_number, {% if is_tree %}{{ (groups + ["path"]) | reject("eq", "group_number") | join(", ") }}{% else %}{{ ordering }}{{ ties }}{% endif %}

@@ -6,8 +6,11 @@ use minijinja::{Environment, UndefinedBehavior, Value};
 
 use super::definition::OwnOption;
 use super::dimensions::{Dimension, WHO, dimension};
+use super::needs::Need;
 use super::options::parse_duration_ns;
 use super::scope::Scope;
+use super::summary::Summary;
+use super::wait_chain::segments;
 use super::{Report, ReportOptions};
 use crate::Lake;
 use crate::error::{Error, Result};
@@ -25,7 +28,11 @@ pub struct BoundReport {
     pub warnings_by_column: Vec<(String, String)>,
     /// How many of the first columns name a row's trace or group.
     pub label_columns: usize,
+    /// If the rows are a tree: the column by which its nodes are ranked.
+    pub tree_weight: Option<String>,
 }
+
+const MOST_INTERVALS: i64 = 1_000_000;
 
 type Context = BTreeMap<String, Value>;
 
@@ -36,7 +43,8 @@ impl Report {
             return Err(Error::new("the lake holds no trace; add one with `xparq ingest`"));
         }
         let mut warnings = Vec::new();
-        let traces = match self.need() {
+        let summary = self.summary_of(options)?;
+        let traces = match summary.as_ref().map_or(self.need(), |summary| Need::of_table(summary.table.name)) {
             Some(need) => need.filter(lake.traces(), &mut warnings)?,
             None => lake.traces().iter().collect(),
         };
@@ -56,22 +64,40 @@ impl Report {
             [name, "unless", condition] => (!is_on(condition)).then_some(name),
             _ => Some(words[0]),
         });
-        let columns: Vec<&str> = columns.collect();
+        let columns =
+            summary.as_ref().map_or_else(|| columns.map(str::to_owned).collect(), |summary| summary.columns.clone());
+        let tree_weight =
+            summary.as_ref().map(|summary| summary.weight.clone()).or(self.tree_weight().map(str::to_owned));
+        // A limit keeps a tree's heaviest nodes, and so their ancestors.
+        let order = tree_weight.as_ref().map_or_else(
+            || self.list("order").map(str::to_owned).collect(),
+            |weight| vec![format!("{weight} DESC"), "depth".to_owned(), "path".to_owned()],
+        );
+        let time_ns = |name: &str| context.get(name).and_then(Value::as_i64);
+        if let Some(interval_ns) = time_ns("interval")
+            && scope.members.iter().any(|member| (member.until_ns - member.from_ns) / interval_ns > MOST_INTERVALS)
+        {
+            return Err(Error::new(format!(
+                "that makes more than {MOST_INTERVALS} intervals; choose a longer --interval or a shorter --range"
+            )));
+        }
+        let filter = who_filter(options);
+        let segments = (self.name() == "wait-chain")
+            .then(|| segments(lake, &scope, filter.as_deref().unwrap_or("true"), time_ns("at"), &mut warnings));
         let values = [
             ("name", Value::from(self.name())),
             ("asked", Value::from(options.by.clone())),
             ("columns", Value::from(columns)),
-            ("order", Value::from(self.list("order").collect::<Vec<_>>())),
+            ("order", Value::from(order)),
             ("limit", options.limit.map_or(Value::from(()), Value::from)),
             ("has_range", Value::from(options.range.is_some())),
+            ("is_tree", Value::from(tree_weight.is_some())),
+            ("stack_keys", Value::from(self.stacks(&dimensions))),
+            ("segments", Value::from(segments.transpose()?.unwrap_or_default())),
         ];
-        context.extend(
-            values
-                .into_iter()
-                .chain(scope_values(&scope))
-                .chain(grouping_values(&scope, &dimensions, options))
-                .map(|(name, value)| (name.to_owned(), value)),
-        );
+        let values = values.into_iter().chain(scope_values(&scope)).chain(grouping_values(&scope, &dimensions, filter));
+        let values = values.chain(summary.into_iter().flat_map(|summary| summary.values));
+        context.extend(values.map(|(name, value)| (name.to_owned(), value)));
 
         let warnings_by_column =
             self.described("warn").map(|(words, text)| (words[0].to_owned(), text.to_owned())).collect();
@@ -80,12 +106,26 @@ impl Report {
             warnings,
             warnings_by_column,
             label_columns: scope.labels().len(),
+            tree_weight,
         })
+    }
+
+    fn summary_of(&self, options: &ReportOptions) -> Result<Option<Summary>> {
+        (self.name() == "summary").then(|| Summary::new(options)).transpose()
+    }
+
+    fn stacks(&self, dimensions: &[&'static Dimension]) -> Vec<&'static str> {
+        distinct(dimensions.iter().filter_map(|used| used.stack).chain(self.list("stacks")))
+    }
+
+    /// Whether its rows are the nodes of a tree.
+    pub fn is_tree(&self) -> bool {
+        self.tree_weight().is_some()
     }
 
     /// Whether its rows come with stacks, which take many lines each to show.
     pub fn has_stacks(&self, options: &ReportOptions) -> bool {
-        self.dimensions(options).is_ok_and(|dimensions| dimensions.iter().any(|used| used.stack.is_some()))
+        self.dimensions(options).is_ok_and(|dimensions| !self.stacks(&dimensions).is_empty())
     }
 
     /// Refuses options that this report would otherwise have to ignore.
@@ -103,16 +143,21 @@ impl Report {
         if let Some(flag) = unfiltered.map(|(filter, _)| filter).chain(unknown).next() {
             return Err(Error::usage(format!("report {} does not take --{flag}", self.name())));
         }
+        self.summary_of(options)?;
         self.dimensions(options)?;
         self.own_options(options).map(drop)
     }
 
     fn dimensions(&self, options: &ReportOptions) -> Result<Vec<&'static Dimension>> {
+        if self.name() == "summary" {
+            return Ok(Vec::new());
+        }
         let groups = self.list("by").next().is_some();
+        let takes_tags = groups && !self.is_timeline();
         let asked: Vec<&str> =
-            options.by.iter().map(String::as_str).filter(|name| !(groups && name.starts_with("tag:"))).collect();
+            options.by.iter().map(String::as_str).filter(|name| !(takes_tags && name.starts_with("tag:"))).collect();
         if let Some(unknown) = asked.iter().find(|name| !self.list("by").any(|known| known == **name)) {
-            let known: Vec<&str> = self.list("by").chain(["tag:KEY"]).collect();
+            let known: Vec<&str> = self.list("by").chain(takes_tags.then_some("tag:KEY")).collect();
             let takes =
                 if groups { format!("it takes {}", known.join(", ")) } else { "it lists single rows".to_owned() };
             return Err(Error::usage(format!("report {} cannot group by '{unknown}'; {takes}", self.name())));
@@ -130,13 +175,8 @@ impl Report {
                 (_, Some("")) if given.is_none() => Value::from(()),
                 ("time", text) => text
                     .and_then(parse_duration_ns)
-                    .filter(|&ns| ns > 0)
+                    .filter(|&ns| ns > 0 || name != "interval")
                     .ok_or_else(|| refuse("a time such as 200ms"))?
-                    .into(),
-                ("number", text) => text
-                    .and_then(|text| text.parse::<f64>().ok())
-                    .filter(|number| number.is_finite())
-                    .ok_or_else(|| refuse("a number"))?
                     .into(),
                 (_, text) => quote(text.ok_or_else(|| refuse("a value"))?).into(),
             };
@@ -180,9 +220,8 @@ fn scope_values(scope: &Scope) -> [(&'static str, Value); 5] {
 fn grouping_values(
     scope: &Scope,
     dimensions: &[&'static Dimension],
-    options: &ReportOptions,
-) -> [(&'static str, Value); 8] {
-    let filter = who_filter(options);
+    filter: Option<String>,
+) -> [(&'static str, Value); 7] {
     let lookups = distinct(dimensions.iter().filter_map(|used| used.lookup).chain(filter.as_ref().map(|_| &WHO)));
     let ids =
         distinct(lookups.iter().map(|lookup| lookup.id).chain(dimensions.iter().flat_map(|used| used.own).copied()));
@@ -196,7 +235,6 @@ fn grouping_values(
         ("ids", ids.into()),
         ("keys", keys.into()),
         ("groups", groups.into()),
-        ("stack_keys", distinct(dimensions.iter().filter_map(|used| used.stack)).into()),
         ("lookup_joins", lookups.iter().map(|lookup| lookup.join).collect::<Vec<_>>().into()),
         ("lookup_columns", lookups.iter().map(|lookup| lookup.columns).collect::<Vec<_>>().into()),
         ("who_filter", filter.unwrap_or_else(|| "true".to_owned()).into()),
@@ -213,7 +251,7 @@ fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
 }
 
 /// `--process` and `--thread` as a condition on `process_name`, `pid` and `tid`.
-pub(super) fn who_filter(options: &ReportOptions) -> Option<String> {
+fn who_filter(options: &ReportOptions) -> Option<String> {
     let process = |wanted: &String| match wanted.parse::<u32>() {
         Ok(pid) => format!("pid = {pid}"),
         Err(_) => {

@@ -8,8 +8,10 @@
 //! -- @default process                  those used without --by
 //! -- @always kind                      those used in any case
 //! -- @filters range, process, thread   the filters that apply
-//! -- @option NAME TYPE [= VALUE]: ...  a flag of its own: time, number, text or flag
+//! -- @option NAME TYPE [= VALUE]: ...  a flag of its own: time, text or flag
 //! -- @order weight_ms DESC             the order of each trace's rows
+//! -- @tree COLUMN                      or: the rows are a tree, whose nodes weigh so much
+//! -- @stacks stack                     stacks that `report` gives as NAME_place
 //! -- @column NAME [if|unless X]: ...   a column; X is a dimension or an option
 //! -- @warn COLUMN: ...                 said if the column is above 0 in any row
 //! ```
@@ -83,7 +85,22 @@ impl Report {
         for (words, meaning) in self.described("column") {
             manual += &format!("| `{}` | {meaning} |\n", words[0]);
         }
+        if self.tree_weight().is_some() {
+            manual += "| `depth`, `node`, `path` | The node's level and name, and the way to it from the root. Rows are in depth-first order. |\n";
+        }
+        for stack in self.list("stacks") {
+            manual += &format!("| `{stack}` | A stack, root first. |\n");
+        }
         manual
+    }
+
+    pub(super) fn tree_weight(&self) -> Option<&'static str> {
+        self.directives("tree").next()
+    }
+
+    /// A timeline's intervals are those of one trace.
+    pub(super) fn is_timeline(&self) -> bool {
+        self.options().any(|option| option.name == "interval")
     }
 
     pub(super) fn directives(&self, name: &str) -> impl Iterator<Item = &'static str> {

@@ -21,6 +21,12 @@ const WAKER: Lookup = Lookup {
     columns: "waker.process_key AS readying_process_key, waker.process_name AS readying_process_name, waker.pid AS readying_pid, waker.tid AS readying_tid",
 };
 
+const HOLDER: Lookup = Lookup {
+    id: "holder_thread_key",
+    join: "thread_names holder ON holder.trace_id = facts.trace_id AND holder.thread_key = facts.holder_thread_key",
+    columns: "holder.process_key AS holder_process_key, holder.process_name AS holder_process_name, holder.pid AS holder_pid, holder.tid AS holder_tid, CASE WHEN holder.tid <> 0 THEN holder.thread_key END AS holder_lifetime",
+};
+
 const FRAME: Lookup = Lookup {
     id: "frame_id",
     join: "frames ON frames.trace_id = facts.trace_id AND frames.frame_id = facts.frame_id",
@@ -91,6 +97,13 @@ const DIMENSIONS: &[Dimension] = &[
             &["trace_id", "readying_thread_key"],
         )
     },
+    looked_up("holder_process", &HOLDER, &["holder_process_name", "holder_pid"], &["trace_id", "holder_process_key"]),
+    looked_up(
+        "holder_thread",
+        &HOLDER,
+        &["holder_process_name", "holder_pid", "holder_tid"],
+        &["trace_id", "holder_lifetime"],
+    ),
     own("cpu", &["cpu"]),
     own("file", &["path"]),
     own("disk", &["disk"]),

@@ -6,6 +6,8 @@ mod dimensions;
 mod needs;
 mod options;
 mod scope;
+mod summary;
+mod wait_chain;
 
 pub use binding::BoundReport;
 pub use definition::Report;

@@ -97,6 +97,24 @@ const NEEDS: &[Need] = &[
         flags: "PROC_THREAD+LOADER",
         wpr_profile: "GeneralProfile",
     },
+    Need {
+        name: "marks",
+        description: "marks",
+        provider: "PerfInfo",
+        hooks: &[0x0F22],
+        enabling: &[],
+        flags: "PROC_THREAD`, then `xperf -m LABEL",
+        wpr_profile: "GeneralProfile`, then `wpr -marker LABEL",
+    },
+    Need {
+        name: "configuration",
+        description: "configuration records",
+        provider: "SystemConfig",
+        hooks: &[0x0B0A, 0x0B0B, 0x0B0C, 0x0B0F, 0x0B23],
+        enabling: &[],
+        flags: "PROC_THREAD`, then `xperf -d FILE",
+        wpr_profile: "GeneralProfile",
+    },
 ];
 
 impl Report {
@@ -106,7 +124,19 @@ impl Report {
 }
 
 impl Need {
-    pub fn named(name: &str) -> Option<&'static Self> {
+    /// What fills a table.
+    pub fn of_table(table: &str) -> Option<&'static Self> {
+        let names = [
+            ("cswitch", "switches"),
+            ("readythread", "wake-ups"),
+            ("dpcisr", "interrupts"),
+            ("diskio", "disk"),
+            ("hardfaults", "faults"),
+        ];
+        Self::named(names.iter().find(|pair| pair.0 == table).map_or(table, |pair| pair.1))
+    }
+
+    fn named(name: &str) -> Option<&'static Self> {
         NEEDS.iter().find(|need| need.name == name)
     }
 

@@ -80,13 +80,14 @@ impl<'a> Scope<'a> {
             let (id, name, tags) =
                 (quote(&trace.id), quote(&trace.name), self.tags.iter().map(tag).collect::<String>());
             format!(
-                "({id}, {name}, {number}, {group}, {count}, {from_ns}, {until_ns}, {range_ns}e0, {capacity_ns}e0{tags})"
+                "({id}, {name}, {number}, {group}, {count}, {from_ns}, {until_ns}, {}, {range_ns}e0, {capacity_ns}e0{tags})",
+                trace.cpu_count
             )
         };
         let rows: Vec<String> = self.members.iter().enumerate().map(row).collect();
         let tags: String = self.labels()[..self.tags.len()].iter().map(|label| format!(", {label}")).collect();
         format!(
-            "scope (trace_id, trace_name, trace_number, group_number, traces, from_ns, until_ns, range_ns, capacity_ns{tags}) AS (\n  VALUES {}\n)",
+            "scope (trace_id, trace_name, trace_number, group_number, traces, from_ns, until_ns, cpu_count, range_ns, capacity_ns{tags}) AS (\n  VALUES {}\n)",
             rows.join(",\n    ")
         )
     }
@@ -123,7 +124,7 @@ fn range_in(trace: &Trace, from: &Moment, until: &Moment) -> Result<(i64, i64)> 
 }
 
 /// Of several marks with one label, the first after `after_ns`.
-pub fn resolve(trace: &Trace, moment: &Moment, after_ns: i64) -> Result<i64> {
+fn resolve(trace: &Trace, moment: &Moment, after_ns: i64) -> Result<i64> {
     let label = match moment {
         Moment::Nanoseconds(ns) => return Ok(*ns),
         Moment::Mark(label) => label,

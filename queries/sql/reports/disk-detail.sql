@@ -1,0 +1,31 @@
+-- Each disk I/O that completes in the range, with its offset, seek distance and queue depth.
+-- @needs disk
+-- @filters range, process, thread
+-- @order end_ms, disk, start_ms
+-- @column operation: Read, Write or Flush.
+-- @column start_ms: When it was issued.
+-- @column end_ms: When it completed.
+-- @column io_ms: The time between.
+-- @column service_ms: The part of it that the disk spent on this I/O.
+-- @column disk: The physical disk.
+-- @column offset_bytes: Position on the disk.
+-- @column size_bytes: Bytes moved.
+-- @column seek_bytes: From the end of the disk's previous read or write, whoever issued it; 0 is sequential.
+-- @column queue_depth: Other I/Os in flight on the disk when it was issued.
+-- @column priority: Its priority.
+-- @column process_name: The process.
+-- @column pid: Its id.
+-- @column tid: The thread.
+-- @column path: The file.
+{% import "macros" as m %}
+sought AS (
+  SELECT *,
+    offset_bytes - lag(offset_bytes + size_bytes) OVER (PARTITION BY trace_id, disk, operation = 'Flush' ORDER BY ts_ns, start_ns) AS seek_bytes
+  FROM diskio
+),
+report AS (
+  SELECT {{ m.labelled() }}, operation, start_ns / 1e6 AS start_ms, ts_ns / 1e6 AS end_ms, io_ns / 1e6 AS io_ms,
+    service_ns / 1e6 AS service_ms, disk, offset_bytes, size_bytes, seek_bytes, queue_depth, priority, process_name, pid, tid, path
+  FROM (SELECT * FROM sought WHERE {{ m.in_range("ts_ns") }} AND {{ who_filter }}) d
+  JOIN scope ON scope.trace_id = d.trace_id
+)

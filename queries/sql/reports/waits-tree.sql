@@ -1,0 +1,51 @@
+-- The waits as a tree: process, thread, waiting stack, readying stack, readying process and thread.
+-- `xparq report waits --tree` is the same. The columns are those of `waits`.
+-- @needs switches
+-- @filters range, process, thread
+-- @tree off_cpu_ms
+-- @column count: Times off the CPU.
+-- @column off_cpu_ms: Their length, clipped to the range.
+-- @column max_off_cpu_ms: The longest.
+-- @column wait_ms: The part until the wake-up; NULL if no wait has a wake-up in the trace.
+-- @column max_wait_ms: The longest such part.
+-- @column ready_ms: The part from the wake-up or preemption until the thread had a CPU.
+-- @column unsplit: Waits with no wake-up in the trace.
+-- @warn unsplit: some waits have no ReadyThread event (column unsplit), so wait_ms and ready_ms cover only the others; off_cpu_ms is complete. The xperf flag DISPATCHER records them
+{% import "macros" as m %}{% import "trees" as tree %}
+{% include "waits" %},
+sums AS (
+  SELECT trace_id, thread_key, stack_id, ready_stack_id, readying_thread_key, readied_by_dpc,
+    count(off_cpu_ns) AS count, sum(off_cpu_ns) AS off_cpu_ns, max(off_cpu_ns) AS max_off_cpu_ns, sum(wait_ns) AS wait_ns,
+    max(wait_ns) AS max_wait_ns, sum(ready_ns) AS ready_ns, count(off_cpu_ns) - count(wait_ns) AS unsplit
+  FROM waits
+  GROUP BY trace_id, thread_key, stack_id, ready_stack_id, readying_thread_key, readied_by_dpc
+),
+waiters AS (SELECT * FROM thread_labels WHERE {{ who_filter }}),
+leaves AS (
+  SELECT {{ m.labelled() }}, s.* EXCLUDE (trace_id),
+    array_concat(
+      {{ tree.step("who.process_label") }}, {{ tree.step("who.thread_label") }}, {{ tree.frames("k.frames") }},
+      CASE
+        WHEN readied_by_dpc THEN array_concat(make_array('[Readied by]'), {{ tree.frames("r.frames") }}, make_array('[DPC]'))
+        WHEN NOT readied_by_dpc THEN array_concat(
+          make_array('[Readied by]'), {{ tree.frames("r.frames") }},
+          {{ tree.step("waker.process_label") }}, {{ tree.step("waker.thread_label") }})
+        ELSE array_pop_back(make_array(''))
+      END) AS steps
+  FROM sums s
+  JOIN scope ON scope.trace_id = s.trace_id
+  JOIN waiters who ON who.trace_id = s.trace_id AND who.thread_key = s.thread_key
+  LEFT JOIN thread_labels waker ON waker.trace_id = s.trace_id AND waker.thread_key = s.readying_thread_key
+  LEFT JOIN stacks k ON k.trace_id = s.trace_id AND k.stack_id = s.stack_id
+  LEFT JOIN stacks r ON r.trace_id = s.trace_id AND r.stack_id = s.ready_stack_id
+),
+{{ tree.nodes(["count", "off_cpu_ns", "max_off_cpu_ns", "wait_ns", "max_wait_ns", "ready_ns", "unsplit"]) }},
+{% call m.grouped(["depth", "node", "path"], source="nodes") %}
+    sum(count) AS count,
+    sum(off_cpu_ns) / 1e6 AS off_cpu_ms,
+    max(max_off_cpu_ns) / 1e6 AS max_off_cpu_ms,
+    CASE WHEN sum(unsplit) = 0 OR max(max_wait_ns) > 0 THEN sum(wait_ns) / 1e6 END AS wait_ms,
+    CASE WHEN sum(unsplit) = 0 OR max(max_wait_ns) > 0 THEN max(max_wait_ns) / 1e6 END AS max_wait_ms,
+    sum(ready_ns) / 1e6 AS ready_ms,
+    sum(unsplit) AS unsplit
+{% endcall %}

@@ -1,0 +1,39 @@
+//! The reference pages are generated from the code.
+
+use std::fmt::Write;
+
+use crate::harness::repository;
+
+fn assert_current(page: &str, text: &str) {
+    let path = repository().join("docs").join(page);
+    if std::env::var_os("XPARQ_UPDATE_DOCS").is_some() {
+        std::fs::write(&path, text).unwrap();
+    }
+    assert!(
+        std::fs::read_to_string(path).unwrap() == text,
+        "docs/{page} is stale: run the tests with XPARQ_UPDATE_DOCS=1"
+    );
+}
+
+#[test]
+fn the_table_reference_is_current() {
+    let mut page = "# Tables and views\n\nGenerated from `schema/src/tables.rs` and `queries/sql/views/`. Every table starts with `trace_id`;\n[lake.md](lake.md) has the conventions.\n".to_owned();
+    for table in xparq_schema::TABLES {
+        write!(page, "\n## {}\n\n{}\n\n| Column | Type | Meaning |\n|---|---|---|\n", table.name, table.meaning)
+            .unwrap();
+        for column in table.columns().skip(1) {
+            writeln!(page, "| `{}` | {} | {} |", column.name, column.column_type.sql_name(), column.meaning).unwrap();
+        }
+    }
+    page += "\n## Views\n\n| View | Rows |\n|---|---|\n";
+    xparq_queries::views().for_each(|view| writeln!(page, "| `{}` | {} |", view.name, view.meaning).unwrap());
+    assert_current("tables.md", &page);
+}
+
+#[test]
+fn the_report_reference_is_current() {
+    let mut page = "# Reports\n\nGenerated from the comments in `queries/sql/reports/`. Rows start with their trace or group and with the\ncolumns of `--by`; [queries.md](queries.md) explains the common options.\n".to_owned();
+    xparq_queries::Report::all()
+        .for_each(|report| write!(page, "\n## {}\n\n{}", report.name(), report.manual()).unwrap());
+    assert_current("reports.md", &page);
+}
