@@ -87,6 +87,9 @@ const REPORTS: &[&str] = &[
     "summary --table cswitch --by process,thread --sum run_ns",
 ];
 
+/// A report is stopped once it has taken this many times as long as the ingest.
+const SLOWEST_REPORT: f64 = 10.0;
+
 fn beside_us(program: &str) -> Result<PathBuf> {
     Ok(std::env::current_exe()?.with_file_name(program))
 }
@@ -212,6 +215,7 @@ impl Benchmark {
         header(
             "Real file | Ingest ms | MB/s | Records/s | Peak MiB | Lake MB | dissect.etl s | Records it saw | Speed / dissect.etl",
         );
+        let (mut our_total, mut their_total) = (0.0, 0.0);
         for trace in &traces {
             warm(trace)?;
             let [ours] = compare([&self.ingest(trace, self.threads)?], 3 * usize::from(self.runs))?;
@@ -220,6 +224,7 @@ impl Benchmark {
             let theirs =
                 match Job::new(&[&"python3", &"-c", &DISSECT, &trace]).run(true).as_ref().map(numbers).as_deref() {
                     Ok(&[seconds, count]) => {
+                        (our_total, their_total) = (our_total + ours.seconds, their_total + seconds);
                         format!("{seconds:.2} | {:.0}% | {:.0}", 100.0 * count / records, seconds / ours.seconds)
                     }
                     _ => "fails | - | -".to_owned(),
@@ -234,6 +239,7 @@ impl Benchmark {
                 ours.peak_mib
             );
         }
+        println!("| together | {:.0} | | | | | {their_total:.2} | | {:.0} |", 1e3 * our_total, their_total / our_total);
         let report =
             Job::new(&[&beside_us("xparq")?, &"report", &"weight", first, &"--threads", &self.threads.to_string()]);
         let single_zstd = Job::new(&[&"zstd", &"-3", &"-q", &"-c", first]);
@@ -257,6 +263,8 @@ impl Benchmark {
             for (report, row) in REPORTS.iter().zip(&mut rows) {
                 let (name, flags) = report.split_once(' ').unwrap_or((report, ""));
                 let job = Job::new(&[
+                    &"timeout",
+                    &format!("{:.1}", SLOWEST_REPORT * ingest.seconds),
                     &beside_us("xparq")?,
                     &"report",
                     &name,
@@ -267,6 +275,7 @@ impl Benchmark {
                 *row += &match compare([&job.with_words(flags)], usize::from(self.runs).min(3)) {
                     Ok([ours]) => format!(" {:.2} | {:.0} |", ours.seconds / ingest.seconds, ours.peak_mib),
                     Err(error) if error.to_string().contains("record them with") => " no events | - |".to_owned(),
+                    Err(error) if error.to_string().contains("status 124") => format!(" over {SLOWEST_REPORT} | - |"),
                     Err(error) => return Err(error),
                 };
             }

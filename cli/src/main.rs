@@ -36,7 +36,7 @@ struct Cli {
 enum Command {
     Demo(demo::Arguments),
     Ingest(ingest::Arguments),
-    Report(report::Arguments),
+    Report(Box<report::Arguments>),
     Sql(sql::Arguments),
     Schema(schema::Arguments),
     Ls(ls::Arguments),

@@ -60,7 +60,8 @@ impl SourceOptions {
         {
             bail!(Reported);
         }
-        self.open_lake(&folder.path().to_owned(), Some(folder))
+        let path = folder.path().to_owned();
+        self.open_lake(&path, Some(folder))
     }
 
     fn open_lake(&self, path: &Path, temporary: Option<TempDir>) -> anyhow::Result<Source> {

@@ -15,6 +15,7 @@
 
 mod error;
 mod join_check;
+mod kept_steps;
 mod lake;
 mod lake_table;
 mod report;

@@ -14,7 +14,8 @@ pub fn traces_folder() -> Option<PathBuf> {
     if folder.is_none() {
         // Not `eprintln!`, whose output the test runner hides.
         let test = std::thread::current().name().unwrap_or("a test").to_owned();
-        writeln!(std::io::stderr(), "SKIPPED {test}: set XPARQ_TRACES to the folder of real traces").unwrap();
+        let line = format!("SKIPPED {test}: set XPARQ_TRACES to the folder of real traces\n");
+        std::io::stderr().write_all(line.as_bytes()).unwrap();
     }
     folder.map(|folder| crate::harness::repository().join(folder))
 }

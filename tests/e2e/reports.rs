@@ -253,6 +253,17 @@ fn a_trace_without_the_events_says_how_to_record_them() {
     assert!(bench.ok("report disk lake").stderr.contains("though they were being recorded"));
     bench.ingest("busy.etl", &busy_trace(4, Format::default()), "");
     assert!(bench.ok("report weight lake").stderr.contains("left out: no CPU samples in trace.etl"));
+    bench.ingest("story.etl", &story(Format::default()).finish().0, "");
+    assert_eq!(
+        bench.report("weight --range Ask Answer --process server", "trace_name samples"),
+        json!([["story.etl", 20]])
+    );
+    assert!(
+        bench
+            .ok("report weight lake --range Ask Answer")
+            .stderr
+            .contains("left out: no mark 'Ask' or 'Answer' in busy.etl")
+    );
     assert!(bench.ok("report weight lake --process nobody").stderr.contains("nothing matches"));
 }
 

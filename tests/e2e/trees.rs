@@ -29,6 +29,23 @@ fn calltree() {
 }
 
 #[test]
+fn a_limit_keeps_exactly_the_heaviest_nodes() {
+    let bench = Bench::with(&crate::schedules::random_trace(2, 6000, xparq_simulator::Format::default()).0);
+    let nodes = |flags: &str| {
+        bench
+            .report(&format!("calltree --by thread {flags}"), "inclusive_ms self_ms tid path")
+            .as_array()
+            .unwrap()
+            .clone()
+    };
+    let (all, kept) = (nodes(""), nodes("--limit 40"));
+    let weight = |node: &serde_json::Value| node[0].as_f64().unwrap();
+    let lightest = kept.iter().map(weight).fold(f64::MAX, f64::min);
+    assert!(all.len() > 200 && kept.len() == 40 && kept.iter().all(|node| all.contains(node)));
+    assert!(all.iter().all(|node| weight(node) <= lightest || kept.contains(node)));
+}
+
+#[test]
 fn a_table_draws_the_heaviest_branch_first() {
     let table = demo().ok("report calltree lake --trace primes-fast --process primes").stdout;
     let column = table.lines().nth(1).unwrap().find("node").unwrap();

@@ -77,6 +77,11 @@ fn a_chain_crosses_processes_and_never_blames_a_bystander() {
         bench.report("wait-chain --thread 204 --at 20ms --range 30ms 43ms", "duration_ms state"),
         json!([[10, "Waiting"], [1, "Ready"], [2, "Running"]])
     );
+    // A range that ends while the wakers are still asleep.
+    assert_eq!(
+        bench.report("wait-chain --thread 104 --range 13ms 30ms", "duration_ms state tid"),
+        json!([[2, "Running", 304], [15, "Waiting", 304]])
+    );
     bench.fails("report wait-chain lake --thread 104 --at 5ms", 1, &["no wait matches"]);
     Bench::of(story(Format { wake_ups: false, ..Format::default() })).fails(
         "report wait-chain lake",

@@ -208,6 +208,8 @@ fn several_actions_write_to_their_files() {
         bench.ok("xperf -I trace.etl -O all.txt -a sysconfig -memory -ao memory.txt -A TraceStats -detail").stdout,
         ""
     );
+    let lacking = bench.fails("xperf -i trace.etl -a cswitch -process -a marks", 1, &["-a cswitch", "CSWITCH"]);
+    assert_eq!(lacking.stdout, "              Mark Type,  TimeStamp, Label\n");
     let read = |name| std::fs::read_to_string(bench.path(name)).unwrap();
     assert_eq!(
         read("memory.txt"),

@@ -2,9 +2,10 @@ use std::path::PathBuf;
 
 use anyhow::bail;
 use clap::Args;
+use xparq_ingest::Status;
 
 use crate::arguments::{Decoding, parse_tag};
-use crate::exit::Reported;
+use crate::exit::{Reported, note};
 use crate::progress::Progress;
 
 /// Decode traces into a lake of Parquet files
@@ -43,6 +44,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     options.force = arguments.force;
     options.chunk_bytes = arguments.chunk_bytes;
     let results = xparq_ingest::ingest(&arguments.inputs, &arguments.lake, &options, &Progress::new(true));
+    if arguments.decoding.symbols.is_some() && results.iter().flatten().any(|trace| trace.status == Status::Present) {
+        note("--symbols does not change traces that the lake has already; add --force to redo them");
+    }
     match results.iter().filter(|result| result.is_err()).count() {
         0 => Ok(()),
         1 if results.len() == 1 => bail!(Reported),

@@ -182,12 +182,23 @@ pub fn show(lake: &Lake, report: &Report, mut options: ReportOptions, output: &O
     });
     output.write(schema, batches, &layout)?;
     doubts.iter().for_each(warn);
-    if row_count == 0 && (options.range.is_some() || !options.processes.is_empty() || !options.threads.is_empty()) {
-        warn("nothing matches the range and the filters; `xparq report processes SOURCE` lists the processes");
-    } else if let Some(function) = options.parameters.get("function").filter(|_| row_count == 0) {
-        warn(format_args!(
-            "no sampled stack has {function}; names need --symbols at ingest, and stacks `xperf -stackwalk Profile`"
-        ));
+    if row_count == 0 {
+        explain_emptiness(&options);
     }
     Ok(())
+}
+
+fn explain_emptiness(options: &ReportOptions) {
+    if let Some(function) = options.parameters.get("function") {
+        warn(format_args!(
+            "no sampled stack has {function} as a function; write NAME, MODULE!NAME or MODULE!0xRVA. Names need --symbols at ingest"
+        ));
+    } else if let Some(section) = options.parameters.get("section") {
+        warn(format_args!("there is no section {section}; without --section all are listed"));
+    }
+    if !options.processes.is_empty() || !options.threads.is_empty() {
+        warn("nothing matches the filters; `xparq report threads SOURCE` lists the processes and threads");
+    } else if options.range.is_some() {
+        warn("nothing lies in the range");
+    }
 }

@@ -31,6 +31,7 @@ pub fn profile(session: &Session, out: &mut Sink) -> Result<()> {
         writeln!(out, "{:>15}", session.query("SELECT sample_interval_ns FROM traces")?[0].us("sample_interval_ns"))?;
     }
     if action.has("detail") {
+        session.require("weight")?;
         let with_functions = session.command.symbols;
         writeln!(
             out,
@@ -66,8 +67,9 @@ pub fn cswitch(session: &Session, out: &mut Sink) -> Result<()> {
         }
     }
     for by in ["process", "thread"].into_iter().filter(|by| action.has(by)) {
+        let rows = session.report("cpu", &[by])?;
         writeln!(out, "   CPU (us),     Process Name ( PID){}", if by == "thread" { ",   ThreadID" } else { "" })?;
-        for row in session.report("cpu", &[by])?.iter().filter(|row| row.get("cpu_ms").is_some()) {
+        for row in rows.iter().filter(|row| row.get("cpu_ms").is_some()) {
             let thread = row.get("tid").map(|tid| format!(", {tid:>10}")).unwrap_or_default();
             writeln!(out, "{:>11}, {}{thread}", row.us("cpu_ms"), row.process())?;
         }

@@ -19,7 +19,7 @@ use xparq_queries::{Report, ReportOptions};
 use self::command_line::{Action, CommandLine};
 use self::session::Session;
 use crate::commands::report;
-use crate::exit::{Reported, Usage, warn};
+use crate::exit::{Reported, Usage, complain, warn};
 use crate::output::{Output, Sink, write_to};
 use crate::source::SourceOptions;
 
@@ -86,6 +86,8 @@ pub fn run(words: &[String]) -> Result<()> {
     }
     refuse_lossy(&Session::new(&source.lake, &command, &command.actions[0])?, &command)?;
 
+    // An action whose events the trace lacks does not cost the others their output.
+    let mut has_failed = false;
     write_to(command.output.as_deref(), |out| {
         for (action, writer) in command.actions.iter().zip(writers) {
             let session = Session::new(&source.lake, &command, action)?;
@@ -93,15 +95,21 @@ pub fn run(words: &[String]) -> Result<()> {
                 Some(file) => write_to(Some(file), |out| writer(&session, out)),
                 None => writer(&session, out),
             };
+            let failure = match result {
+                Err(error) if error.is::<Usage>() || error.is::<std::io::Error>() => return Err(error),
+                result => result.err().map(|error| error.context(format!("-a {}", action.name))),
+            };
+            failure.iter().for_each(complain);
+            has_failed |= failure.is_some();
             if let Some(file) = &action.errors {
                 write_to(Some(file), |out| {
-                    Ok(result.as_ref().err().map_or(Ok(()), |error| writeln!(out, "error: {error:#}"))?)
+                    Ok(failure.iter().try_for_each(|error| writeln!(out, "error: {error:#}"))?)
                 })?;
             }
-            result?;
         }
         Ok(())
-    })
+    })?;
+    if has_failed { bail!(Reported) } else { Ok(()) }
 }
 
 /// Scripts look for these words and the status, and try again with the flag.

@@ -98,8 +98,12 @@ impl<'a> Session<'a> {
             Some([from, until]) => Some((session.time_ns(from)?, session.time_ns(until)?)),
             Some(_) => bail!(Usage("-range takes a start and an end".to_owned())),
         };
-        if session.range_ns.is_some_and(|(from_ns, until_ns)| from_ns >= until_ns) {
-            bail!(Usage("-range must end after it starts".to_owned()));
+        if let Some((from_ns, until_ns)) = session.range_ns.filter(|(from_ns, until_ns)| from_ns >= until_ns) {
+            bail!(Usage(format!(
+                "-range starts at {} us, but it or the trace ends at {} us",
+                from_ns / 1000,
+                until_ns / 1000
+            )));
         }
         Ok(session)
     }

@@ -134,13 +134,13 @@ impl<'a> Rows<'a> {
             };
             Some(if is_shared(half) { addresses.without_kernel_frames() } else { addresses })
         };
+        let is_digested = |half: &Half| {
+            let loses_kernel_frames = is_shared(half) && is_kernel_address(half.digest.innermost, false);
+            !(half.digest.is_empty() || loses_kernel_frames)
+        };
         let mut digest = |half: Option<&'b Half<'b>>| match half {
             None => Digest::default(),
-            Some(half)
-                if !half.digest.is_empty() && !(is_shared(half) && is_kernel_address(half.digest.innermost, false)) =>
-            {
-                half.digest
-            }
+            Some(half) if is_digested(half) => half.digest,
             Some(half) => addresses(half).map(Digest::of).unwrap_or_else(|| {
                 self.troubles.add(Trouble::UndefinedStackKey, 1);
                 Digest::default()

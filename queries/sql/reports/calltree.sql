@@ -25,7 +25,7 @@ leaves AS (
   LEFT JOIN stacks ON stacks.trace_id = named.trace_id AND stacks.stack_id = named.stack_id
   WHERE {{ who_filter }}
 ),
-{{ tree.nodes(["samples", "weight_ns", "capacity_ns"]) }},
+{{ tree.nodes(["samples", "weight_ns", "capacity_ns"], "weight_ns") }},
 {% set self_ns = "sum(CASE WHEN " ~ ("depth = 1" if inverted else "is_leaf") ~ " THEN weight_ns ELSE 0 END)" %}
 {% call m.grouped(["depth", "node", "path"], source="nodes") %}
     sum(samples) AS samples,

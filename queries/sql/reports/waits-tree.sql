@@ -12,15 +12,13 @@
 -- @column unsplit: Waits with no wake-up in the trace.
 -- @warn unsplit: some waits have no ReadyThread event (column unsplit), so wait_ms and ready_ms cover only the others; off_cpu_ms is complete. The xperf flag DISPATCHER records them
 {% import "macros" as m %}{% import "trees" as tree %}
-{% include "waits" %},
+{% import "waits" as w %}
+{{ w.rows() }},
 sums AS (
-  SELECT trace_id, thread_key, stack_id, ready_stack_id, readying_thread_key, readied_by_dpc,
-    count(off_cpu_ns) AS count, sum(off_cpu_ns) AS off_cpu_ns, max(off_cpu_ns) AS max_off_cpu_ns, sum(wait_ns) AS wait_ns,
-    max(wait_ns) AS max_wait_ns, sum(ready_ns) AS ready_ns, count(off_cpu_ns) - count(wait_ns) AS unsplit
+  SELECT trace_id, thread_key, stack_id, ready_stack_id, readying_thread_key, readied_by_dpc, {{ w.sums() }}
   FROM waits
   GROUP BY trace_id, thread_key, stack_id, ready_stack_id, readying_thread_key, readied_by_dpc
 ),
-waiters AS (SELECT * FROM thread_labels WHERE {{ who_filter }}),
 leaves AS (
   SELECT {{ m.labelled() }}, s.* EXCLUDE (trace_id),
     array_concat(
@@ -34,18 +32,10 @@ leaves AS (
       END) AS steps
   FROM sums s
   JOIN scope ON scope.trace_id = s.trace_id
-  JOIN waiters who ON who.trace_id = s.trace_id AND who.thread_key = s.thread_key
+  JOIN thread_labels who ON who.trace_id = s.trace_id AND who.thread_key = s.thread_key
   LEFT JOIN thread_labels waker ON waker.trace_id = s.trace_id AND waker.thread_key = s.readying_thread_key
   LEFT JOIN stacks k ON k.trace_id = s.trace_id AND k.stack_id = s.stack_id
   LEFT JOIN stacks r ON r.trace_id = s.trace_id AND r.stack_id = s.ready_stack_id
 ),
 {{ tree.nodes(["count", "off_cpu_ns", "max_off_cpu_ns", "wait_ns", "max_wait_ns", "ready_ns", "unsplit"]) }},
-{% call m.grouped(["depth", "node", "path"], source="nodes") %}
-    sum(count) AS count,
-    sum(off_cpu_ns) / 1e6 AS off_cpu_ms,
-    max(max_off_cpu_ns) / 1e6 AS max_off_cpu_ms,
-    CASE WHEN sum(unsplit) = 0 OR max(max_wait_ns) > 0 THEN sum(wait_ns) / 1e6 END AS wait_ms,
-    CASE WHEN sum(unsplit) = 0 OR max(max_wait_ns) > 0 THEN max(max_wait_ns) / 1e6 END AS max_wait_ms,
-    sum(ready_ns) / 1e6 AS ready_ms,
-    sum(unsplit) AS unsplit
-{% endcall %}
+{% call m.grouped(["depth", "node", "path"], source="nodes") %}{{ w.measures() }}{% endcall %}

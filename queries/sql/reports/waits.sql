@@ -15,16 +15,24 @@
 -- @column ready_ms: The part from the wake-up or preemption until the thread had a CPU (WPA's Ready).
 -- @column unsplit: Waits with no wake-up in the trace. They are in off_cpu_ms, but in neither wait_ms nor ready_ms.
 -- @warn unsplit: some waits have no ReadyThread event (column unsplit), so wait_ms and ready_ms cover only the others; off_cpu_ms is complete. The xperf flag DISPATCHER records them
-{% import "macros" as m %}
-{% include "waits" %},
-facts AS (SELECT {{ m.fact_ids() }}, off_cpu_ns, wait_ns, ready_ns FROM waits),
+{% import "macros" as m %}{% import "waits" as w %}
+{{ w.rows() }},
+{% if not asked and limit is not none and group_count == 1 %}
+-- By default nearly every wait is a row of its own, so the limit comes before the names.
+-- There is one trace, so ids alone are enough to join on.
+hashes AS (SELECT stack_id AS id, text_hash FROM stacks WHERE trace_id = {{ first_trace_id }}),
+facts AS (
+  SELECT {{ first_trace_id }} AS trace_id, thread_key, readying_thread_key, readied_by_dpc, min(own) AS stack_id,
+    min(readying) AS ready_stack_id, {{ w.sums() }}
+  FROM (SELECT *, stack_id AS own, ready_stack_id AS readying FROM waits WHERE trace_id = {{ first_trace_id }})
+  LEFT JOIN hashes k ON k.id = own
+  LEFT JOIN hashes r ON r.id = readying
+  GROUP BY thread_key, readying_thread_key, readied_by_dpc, k.text_hash, r.text_hash
+  ORDER BY off_cpu_ns DESC NULLS LAST, thread_key, stack_id, ready_stack_id, readying_thread_key
+  LIMIT {{ limit }}
+),
+{% else %}
+facts AS (SELECT {{ m.fact_ids() }}, {{ w.sums() }} FROM waits GROUP BY {{ m.fact_ids() }}),
+{% endif %}
 {{ m.named() }},
-{% call m.grouped() %}
-    count(off_cpu_ns) AS count,
-    sum(off_cpu_ns) / 1e6 AS off_cpu_ms,
-    max(off_cpu_ns) / 1e6 AS max_off_cpu_ms,
-    CASE WHEN count(wait_ns) = count(off_cpu_ns) OR max(wait_ns) > 0 THEN sum(wait_ns) / 1e6 END AS wait_ms,
-    CASE WHEN count(wait_ns) = count(off_cpu_ns) OR max(wait_ns) > 0 THEN max(wait_ns) / 1e6 END AS max_wait_ms,
-    sum(ready_ns) / 1e6 AS ready_ms,
-    count(off_cpu_ns) - count(wait_ns) AS unsplit
-{% endcall %}
+{% call m.grouped() %}{{ w.measures() }}{% endcall %}

@@ -1,11 +1,24 @@
 {#- A tree is rows in depth-first order: `path` leads from the root to `node`, which lies at `depth`. -#}
 
-{#- The CTE `nodes`: each row of `leaves` once for every start of its list `steps`. -#}
-{% macro nodes(columns) -%}
+{#- The CTE `nodes`: each row of `leaves` once for every start of its list `steps`. Given the column
+    that ranks the nodes, a limit leaves out early those that are too light. -#}
+{% macro nodes(columns, weight=none) -%}
+{% set own = (groups + columns) | join(", ") %}
+trimmed AS (
+{% if weight and limit is not none %}
+  SELECT {{ own }}, array_slice(steps, 1, kept) AS kept_path, cardinality(steps) AS length
+  FROM (
+    SELECT *, kept_steps(steps, concat_ws(chr(0), {{ groups | join(", ") }}), {{ weight }}, {{ limit }}) OVER (PARTITION BY group_number) AS kept
+    FROM leaves
+  )
+  WHERE kept > 0
+{% else %}
+  SELECT {{ own }}, steps AS kept_path, cardinality(steps) AS length FROM leaves
+{% endif %}
+),
 nodes AS (
-  SELECT {{ (groups + columns) | join(", ") }}, depth, array_slice(steps, 1, depth + 1) AS path,
-    steps[depth + 1] AS node, depth + 1 = cardinality(steps) AS is_leaf
-  FROM (SELECT *, unnest(range(CAST(cardinality(steps) AS BIGINT))) AS depth FROM leaves)
+  SELECT {{ own }}, depth, array_slice(kept_path, 1, depth + 1) AS path, kept_path[depth + 1] AS node, depth + 1 = length AS is_leaf
+  FROM (SELECT *, unnest(range(CAST(cardinality(kept_path) AS BIGINT))) AS depth FROM trimmed)
 )
 {%- endmacro %}
 

@@ -158,8 +158,7 @@ impl Report {
             options.by.iter().map(String::as_str).filter(|name| !(takes_tags && name.starts_with("tag:"))).collect();
         if let Some(unknown) = asked.iter().find(|name| !self.list("by").any(|known| known == **name)) {
             let known: Vec<&str> = self.list("by").chain(takes_tags.then_some("tag:KEY")).collect();
-            let takes =
-                if groups { format!("it takes {}", known.join(", ")) } else { "it lists single rows".to_owned() };
+            let takes = if groups { format!("it takes {}", known.join(", ")) } else { "it takes no --by".to_owned() };
             return Err(Error::usage(format!("report {} cannot group by '{unknown}'; {takes}", self.name())));
         }
         let implied = self.list("always").chain(self.list("default").filter(|_| options.by.is_empty()));
@@ -207,8 +206,9 @@ impl Report {
     }
 }
 
-fn scope_values(scope: &Scope) -> [(&'static str, Value); 5] {
+fn scope_values(scope: &Scope) -> [(&'static str, Value); 6] {
     [
+        ("first_trace_id", scope.members.first().map(|member| quote(&member.trace.id)).unwrap_or_default().into()),
         ("scope", scope.table().into()),
         ("labels", scope.labels().into()),
         ("group_count", scope.group_count.into()),

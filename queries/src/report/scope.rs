@@ -24,9 +24,13 @@ pub struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(traces: Vec<&'a Trace>, options: &'a ReportOptions, warnings: &mut Vec<String>) -> Result<Self> {
+        let traces = with_the_marks(traces, options, warnings)?;
         let tags: Vec<&str> = options.by.iter().filter_map(|name| name.strip_prefix("tag:")).collect();
         if let Some(unknown) = tags.iter().find(|key| !traces.iter().any(|trace| trace.tags.contains_key(**key))) {
             return Err(Error::new(format!("no chosen trace has the tag '{unknown}'; `xparq ls` lists the tags")));
+        }
+        if !tags.is_empty() && options.by.iter().any(|name| name == "process" || name == "thread") {
+            warnings.push("process and thread are lifetimes, so each trace keeps rows of its own; process_name adds up over a group".to_owned());
         }
         let values = |trace: &'a Trace| tags.iter().map(|key| trace.tags.get(*key)).collect::<Vec<_>>();
         let groups: BTreeMap<_, _> = traces.iter().map(|trace| (values(trace), ())).collect();
@@ -104,6 +108,29 @@ impl<'a> Scope<'a> {
             }
         }
     }
+}
+
+/// Leaves out the traces that lack a mark of the range, unless all do: that is an error later.
+fn with_the_marks<'a>(
+    traces: Vec<&'a Trace>,
+    options: &ReportOptions,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<&'a Trace>> {
+    let moments = options.range.iter().flat_map(|(from, until)| [from, until]);
+    let labels =
+        moments.filter_map(|moment| if let Moment::Mark(label) = moment { Some(label.as_str()) } else { None });
+    let labels: Vec<&str> = labels.filter(|label| !["start", "end"].contains(label)).collect();
+    let (mut having, mut lacking) = (Vec::new(), Vec::new());
+    for &trace in traces.iter().filter(|_| !labels.is_empty()) {
+        let marks = trace.marks()?;
+        let has_all = labels.iter().all(|label| marks.iter().any(|mark| mark.0 == *label));
+        if has_all { &mut having } else { &mut lacking }.push(trace);
+    }
+    if having.is_empty() || lacking.is_empty() {
+        return Ok(traces);
+    }
+    warnings.push(format!("left out: no mark '{}' in {}", labels.join("' or '"), names(&lacking)));
+    Ok(having)
 }
 
 fn range_in(trace: &Trace, from: &Moment, until: &Moment) -> Result<(i64, i64)> {

@@ -46,11 +46,18 @@ impl Summary {
             Error::usage(format!("report summary needs --table with one of {}", names.join(", ")))
         })?;
         let filters = [
-            (options.range.is_some(), "ts_ns"),
-            (!options.processes.is_empty(), "process_name"),
-            (!options.threads.is_empty(), "tid"),
+            ("range", options.range.is_some(), "ts_ns"),
+            ("process", !options.processes.is_empty(), "process_name"),
+            ("thread", !options.threads.is_empty(), "tid"),
         ];
-        filters.iter().filter(|filter| filter.0).try_for_each(|filter| column(table, filter.1).map(drop))?;
+        if let Some((flag, _, needed)) =
+            filters.iter().find(|(_, is_used, needed)| *is_used && column(table, needed).is_err())
+        {
+            return Err(Error::usage(format!(
+                "--{flag} does not apply to table {}, which has no column {needed}",
+                table.name
+            )));
+        }
 
         let (mut levels, mut measures, mut columns, mut carried) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for name in options.by.iter().filter(|name| !name.starts_with("tag:")) {

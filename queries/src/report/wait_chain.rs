@@ -67,7 +67,9 @@ pub fn segments(
             ));
             continue;
         };
-        let (from_ns, until_ns) = (wait.left_ns.unwrap_or(wait.ts_ns).max(*from_ns), wait.ts_ns.min(*until_ns));
+        // The walk starts at the wait's true end even if the range ends earlier: only there is the waker known to run.
+        let (range_end_ns, from_ns, until_ns) =
+            (*until_ns, wait.left_ns.unwrap_or(wait.ts_ns).max(*from_ns), wait.ts_ns);
         let overlapping = format!(
             "trace_id = {id} AND tid <> 0 AND coalesce(last_switch_out_ns, ready_ts_ns, ts_ns) <= {until_ns} AND coalesce(ts_ns + run_ns >= {from_ns}, true)"
         );
@@ -76,8 +78,12 @@ pub fn segments(
             .into_iter()
             .for_each(|switch| by_thread.entry(switch.thread).or_default().push(switch));
         by_thread.values_mut().for_each(|switches| switches.sort_by_key(|switch| (switch.ts_ns, switch.left_ns)));
-        let chain =
+        let mut chain =
             walk(&by_thread, &wait, Stretch { thread: wait.thread, from_ns, until_ns, level: 0, stack: wait.stack });
+        chain.retain_mut(|Segment { stretch, .. }| {
+            stretch.until_ns = stretch.until_ns.min(range_end_ns);
+            stretch.from_ns < stretch.until_ns
+        });
         rows.extend(chain.iter().enumerate().map(|(number, segment)| segment.row(&id, number)));
     }
     if rows.is_empty() {
