@@ -80,8 +80,7 @@ fn walk(number: usize, file: &TraceFile, buffers: &mut Vec<Buffer>, troubles: &m
         is_cut = offset > file.size;
         found += u32::from(!is_cut);
     }
-    // Only a sequential log that was closed says how many buffers it has.
-    let knows_count = file.header.was_closed() && !file.header.is_ring() && !is_damaged;
+    let knows_count = file.header.is_whole_log() && !is_damaged;
     let missing = if knows_count { file.header.buffers_written.saturating_sub(found) } else { 0 };
     troubles.add(Trouble::Truncated, missing.max(is_cut.into()).into());
     Ok(())

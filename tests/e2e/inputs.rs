@@ -122,6 +122,7 @@ fn a_merge_interleaves_files_on_one_clock_in_any_order() {
 
     bench.write("other.etl", &marks(Format { os_build: 7601, ..Format::default() }, &[]));
     bench.fails("ingest first.etl other.etl --merge --lake lake", 1, &["other.etl", "different Windows builds"]);
+    bench.fails("ingest first.etl both.zip --merge --lake lake", 1, &["count twice"]);
     bench.fails("ingest first.etl missing.etl --merge --lake lake", 1, &["missing.etl"]);
     assert_eq!(names(&bench), json!(["first.etl"]));
     assert!(bench.ok("ingest both.zip --lake lake").stderr.contains("--merge"));

@@ -124,8 +124,9 @@ impl Image {
 
     fn continues_with(&self, record: &ImageRecord<Arc<str>>, ts_ns: i64) -> bool {
         // Loads and rundowns spell the folders differently.
-        let is_same = self.size == record.size && file_name(&self.path).eq_ignore_ascii_case(file_name(&record.path));
-        is_same && self.lifetime.admits(record.stage, ts_ns)
+        let is_same_file =
+            self.path == record.path || file_name(&self.path).eq_ignore_ascii_case(file_name(&record.path));
+        is_same_file && self.size == record.size && self.lifetime.admits(record.stage, ts_ns)
     }
 }
 

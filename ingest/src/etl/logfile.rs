@@ -4,6 +4,7 @@ use super::record::{Family, Record};
 use crate::kernel::hooks;
 
 const CIRCULAR: u32 = 0x2;
+const NEW_FILE_WHEN_FULL: u32 = 0x8;
 const IN_MEMORY: u32 = 0x400;
 const SHARED_BUFFERS: u32 = 0x1000_0000;
 
@@ -113,6 +114,11 @@ impl LogfileHeader {
     /// All CPUs wrote to the same buffers, so a buffer's CPU means nothing.
     pub fn shares_buffers(&self) -> bool {
         self.mode & SHARED_BUFFERS != 0
+    }
+
+    /// Only then is `buffers_written` the number of buffers in this file.
+    pub fn is_whole_log(&self) -> bool {
+        self.was_closed() && !self.is_ring() && self.mode & NEW_FILE_WHEN_FULL == 0
     }
 
     pub fn was_closed(&self) -> bool {

@@ -3,10 +3,10 @@
 use super::is_kernel_address;
 use super::process::Stage;
 use crate::etl::guid::Guid;
-use crate::etl::payload::non_empty;
+use crate::etl::payload::{Payload, non_empty};
 use crate::etl::record::Record;
 
-/// The text is borrowed or interned by the caller: a rundown repeats each path for every process.
+/// The caller decodes and shares the text: a rundown repeats each path for every process.
 #[derive(Clone, Debug)]
 pub struct ImageRecord<Text> {
     pub stage: Stage,
@@ -20,7 +20,7 @@ pub struct ImageRecord<Text> {
 }
 
 impl<Text> ImageRecord<Text> {
-    pub fn parse(record: &Record, keep: impl FnOnce(String) -> Text) -> Option<Self> {
+    pub fn parse(record: &Record, keep: impl FnOnce(Payload) -> Text) -> Option<Self> {
         if record.version == 0 {
             return None;
         }
@@ -33,7 +33,7 @@ impl<Text> ImageRecord<Text> {
         }
         // A large-address-aware 32-bit process has images above 2 GB too, but under its own pid.
         let in_kernel = is_kernel_address(base, record.wide) && (record.wide || pid == 0);
-        let (stage, path) = (Stage::of(record.hook), keep(fields.wide_text()));
+        let (stage, path) = (Stage::of(record.hook), keep(fields));
         Some(Self { stage, base, size, pid, checksum, pe_timestamp, in_kernel, path })
     }
 }
@@ -81,5 +81,5 @@ impl ImageDetail {
 
 /// The last part of a Windows path.
 pub fn file_name(path: &str) -> &str {
-    path.rsplit(['\\', '/']).next().unwrap_or(path)
+    &path[path.bytes().rposition(|byte| byte == b'\\' || byte == b'/').map_or(0, |at| at + 1)..]
 }

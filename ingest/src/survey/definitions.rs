@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 
+use crate::etl::payload::Payload;
 use crate::etl::record::{Family, Record};
 use crate::kernel::hooks;
 use crate::kernel::image::{ImageDetail, ImageRecord};
@@ -37,7 +38,7 @@ macro_rules! definitions {
         #[derive(Default)]
         pub struct Definitions {
             $(pub $list: Vec<(When, $record)>,)*
-            paths: HashSet<Arc<str>>,
+            paths: HashMap<Box<[u8]>, Arc<str>>,
         }
 
         impl Definitions {
@@ -107,7 +108,7 @@ impl Definitions {
                 self.images.push((when, image));
             }
             hooks::FILE_NAME | hooks::FILE_NAME_CREATE | hooks::FILE_NAME_DELETE | hooks::FILE_NAME_RUNDOWN => {
-                let (key, path) = (fields.pointer()?, self.share(fields.wide_text()));
+                let (key, path) = (fields.pointer()?, self.share(fields));
                 self.file_names.push((when, FileNameRecord { hook: record.hook, key, path }));
             }
             hooks::SAMPLING_START | hooks::SAMPLING_CHANGE | hooks::SAMPLING_END => {
@@ -126,12 +127,13 @@ impl Definitions {
         Some(())
     }
 
-    fn share(&mut self, path: String) -> Arc<str> {
-        if let Some(known) = self.paths.get(path.as_str()) {
+    /// The path that ends a payload. It is decoded only the first time.
+    fn share(&mut self, mut rest: Payload) -> Arc<str> {
+        if let Some(known) = self.paths.get(rest.rest()) {
             return known.clone();
         }
-        let shared: Arc<str> = path.into();
-        self.paths.insert(shared.clone());
-        shared
+        let (bytes, path) = (rest.rest().into(), Arc::<str>::from(rest.wide_text()));
+        self.paths.insert(bytes, path.clone());
+        path
     }
 }

@@ -22,7 +22,7 @@ use self::surveyor::Surveyor;
 use self::user_halves::{FirstUserHalves, FirstUserHalvesBuilder};
 use crate::chunks::Chunks;
 use crate::diagnostics::Troubles;
-use crate::error::Result;
+use crate::error::{Cause, Result};
 use crate::etl::xpress;
 use crate::index::Buffer;
 use crate::recording::Recording;
@@ -103,7 +103,15 @@ pub fn survey(
     let mut hashes: Vec<(usize, u128)> = workers.iter().flat_map(|worker| worker.hashes.iter().copied()).collect();
     hashes.sort_unstable();
     let by_file = hashes.chunk_by(|a, b| blocks[a.0].file == blocks[b.0].file);
-    let id = TraceId::of_recording(by_file.map(|file| TraceId::of_file(file.iter().map(|block| block.1))).collect());
+    let ids: Vec<TraceId> = by_file.map(|file| TraceId::of_file(file.iter().map(|block| block.1))).collect();
+    if let Some((copy, original)) =
+        (0..ids.len()).find_map(|copy| Some((copy, ids[..copy].iter().position(|id| *id == ids[copy])?)))
+    {
+        let other = recording.files[original].label.clone();
+        return Err(recording.files[copy]
+            .error(Cause::Unmergeable { other, reason: "they are the same, so all would count twice" }));
+    }
+    let id = TraceId::of_recording(ids);
     let findings = workers.into_iter().map(|worker| worker.findings).reduce(Findings::absorb);
     Ok((id, Findings { first_user_halves: user_halves.finish(), ..findings.unwrap_or_default() }))
 }
