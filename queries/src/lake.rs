@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::join_check::joins_across_traces;
 use crate::kept_steps::kept_steps;
 use crate::lake_table::LakeTable;
+use crate::ready_overlaps::ready_overlaps;
 use crate::selection::select;
 use crate::{Rows, Trace, views};
 
@@ -63,6 +64,7 @@ impl Lake {
             environment = environment.with_temp_file_path(folder);
         }
         let context = SessionContext::new_with_config_rt(config, environment.build_arc()?);
+        context.register_udf(ready_overlaps());
         context.register_udwf(kept_steps());
         for table in xparq_schema::TABLES {
             context.register_table(table.name, Arc::new(LakeTable::new(table, &traces)))?;

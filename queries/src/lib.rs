@@ -18,6 +18,7 @@ mod join_check;
 mod kept_steps;
 mod lake;
 mod lake_table;
+mod ready_overlaps;
 mod report;
 mod rows;
 mod selection;

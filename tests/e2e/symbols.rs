@@ -103,3 +103,21 @@ fn a_return_address_is_looked_up_one_byte_back_with_its_line() {
     );
     assert_eq!(bench.sql("SELECT frames FROM stacks"), json!([[["primes.exe!IsPrime", "primes.exe!IsPrime"]]]));
 }
+
+#[test]
+fn a_precompiled_net_images_pdb_resolves_though_it_has_no_section_headers() {
+    let Some(folder) = crate::real::traces_folder() else { return };
+    let mut archive = zip::ZipArchive::new(std::fs::File::open(folder.join("net.4.5.x86.etl.zip")).unwrap()).unwrap();
+    let (bench, mut pdb) = (Bench::new(), Vec::new());
+    std::io::copy(&mut archive.by_index(1).unwrap(), &mut pdb).unwrap();
+    bench.write("pdbs/mscorlib.ni.pdb", &pdb);
+    // The function starts 45 bytes before 3,098,029.
+    let identity = (0x51e29341_44ba_1562_8ba5_a31be2dae7dc, 1);
+    bench.ingest(
+        "trace.etl",
+        &trace_of("mscorlib.ni.dll", identity, &[&[3_098_029], &[3_097_984], &[3_097_983]]),
+        "--symbols pdbs",
+    );
+    let is_wstrcpy = "SELECT function = 'System.String.wstrcpy(Char*, Char*, Int32)' FROM frames ORDER BY rva";
+    assert_eq!(bench.sql(is_wstrcpy), json!([[false], [true], [true]]));
+}

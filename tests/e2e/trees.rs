@@ -31,18 +31,19 @@ fn calltree() {
 #[test]
 fn a_limit_keeps_exactly_the_heaviest_nodes() {
     let bench = Bench::with(&crate::schedules::random_trace(2, 6000, xparq_simulator::Format::default()).0);
-    let nodes = |flags: &str| {
-        bench
-            .report(&format!("calltree --by thread {flags}"), "inclusive_ms self_ms tid path")
-            .as_array()
-            .unwrap()
-            .clone()
-    };
-    let (all, kept) = (nodes(""), nodes("--limit 40"));
-    let weight = |node: &serde_json::Value| node[0].as_f64().unwrap();
-    let lightest = kept.iter().map(weight).fold(f64::MAX, f64::min);
-    assert!(all.len() > 200 && kept.len() == 40 && kept.iter().all(|node| all.contains(node)));
-    assert!(all.iter().all(|node| weight(node) <= lightest || kept.contains(node)));
+    for (report, columns, limit) in [
+        ("calltree --by thread", "inclusive_ms self_ms tid path", 40),
+        ("waits --tree", "off_cpu_ms count path", 40),
+        ("waits --tree", "off_cpu_ms count path", 6),
+        ("waits", "off_cpu_ms count tid readying_tid stack ready_stack", 20),
+    ] {
+        let nodes = |flags: &str| bench.report(&format!("{report} {flags}"), columns).as_array().unwrap().clone();
+        let (all, kept) = (nodes(""), nodes(&format!("--limit {limit}")));
+        let weight = |node: &serde_json::Value| node[0].as_f64().unwrap_or(0.0);
+        let lightest = kept.iter().map(weight).fold(f64::MAX, f64::min);
+        assert!(all.len() > 200 && kept.len() == limit && kept.iter().all(|node| all.contains(node)), "{report}");
+        assert!(all.iter().all(|node| weight(node) <= lightest || kept.contains(node)), "{report}");
+    }
 }
 
 #[test]

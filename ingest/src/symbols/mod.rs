@@ -2,6 +2,7 @@
 
 mod demangle;
 mod pdb_file;
+mod publics;
 mod search;
 
 use std::collections::BTreeMap;

@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use pdb_addr2line::pdb::{self, MachineType, PDB};
+use pdb_addr2line::pdb::{self, FallibleIterator, MachineType, PDB};
 use pdb_addr2line::{Context, ContextPdbData, TypeFormatterFlags};
 
-use super::Symbol;
 use super::demangle::demangle;
+use super::{Symbol, publics};
 use crate::etl::guid::Guid;
 use crate::kernel::image::PdbIdentity;
 
@@ -55,6 +55,11 @@ fn read(path: &Path, wanted: &PdbIdentity, rvas: &[u32]) -> Result<Vec<Option<Sy
         return Err(Unusable::OtherBuild { found_guid, found_age, wanted: wanted.clone() });
     }
     let is_x86 = debug.machine_type().is_ok_and(|machine| machine == MachineType::X86);
+    // pdb-addr2line finds every address through the section contributions.
+    if !debug.section_contributions().and_then(|mut all| all.next()).is_ok_and(|first| first.is_some()) {
+        let symbol = |name: String| Symbol { function: demangle(&name, is_x86), ..Symbol::default() };
+        return Ok(publics::names_at(&mut pdb, rvas)?.into_iter().map(|name| name.map(symbol)).collect());
+    }
     let data = ContextPdbData::try_from_pdb(pdb)?;
     let flags = TypeFormatterFlags::default() | TypeFormatterFlags::NO_ARGUMENTS;
     let context = data.make_context_with_formatter_flags(flags)?;

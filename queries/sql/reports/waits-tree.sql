@@ -14,10 +14,27 @@
 {% import "macros" as m %}{% import "trees" as tree %}
 {% import "waits" as w %}
 {{ w.rows() }},
+{% if limit is not none %}
+-- Nothing under a thread is heavier than the thread, so only the heaviest threads keep their stacks.
+heavy AS (
+  SELECT trace_id AS heavy_trace_id, thread_key AS heavy_key FROM waits
+  GROUP BY trace_id, thread_key
+  QUALIFY rank() OVER (PARTITION BY trace_id ORDER BY sum(off_cpu_ns) DESC NULLS LAST) <= {{ limit }}
+),
+{% endif %}
+{% set details = ["stack_id", "ready_stack_id", "readying_thread_key", "readied_by_dpc"] %}
 sums AS (
-  SELECT trace_id, thread_key, stack_id, ready_stack_id, readying_thread_key, readied_by_dpc, {{ w.sums() }}
+  SELECT trace_id, thread_key, {{ details | join(", ") }}, {{ w.sums() }}
+{% if limit is none %}
   FROM waits
-  GROUP BY trace_id, thread_key, stack_id, ready_stack_id, readying_thread_key, readied_by_dpc
+{% else %}
+  FROM (
+    SELECT trace_id, thread_key, off_cpu_ns, wait_ns, ready_ns
+      {%- for detail in details %}, CASE WHEN heavy_key IS NOT NULL THEN {{ detail }} END AS {{ detail }}{% endfor %}
+    FROM waits LEFT JOIN heavy ON heavy_trace_id = trace_id AND heavy_key = thread_key
+  )
+{% endif %}
+  GROUP BY trace_id, thread_key, {{ details | join(", ") }}
 ),
 leaves AS (
   SELECT {{ m.labelled() }}, s.* EXCLUDE (trace_id),
@@ -37,5 +54,5 @@ leaves AS (
   LEFT JOIN stacks k ON k.trace_id = s.trace_id AND k.stack_id = s.stack_id
   LEFT JOIN stacks r ON r.trace_id = s.trace_id AND r.stack_id = s.ready_stack_id
 ),
-{{ tree.nodes(["count", "off_cpu_ns", "max_off_cpu_ns", "wait_ns", "max_wait_ns", "ready_ns", "unsplit"]) }},
+{{ tree.nodes(["count", "off_cpu_ns", "max_off_cpu_ns", "wait_ns", "max_wait_ns", "ready_ns", "unsplit"], "off_cpu_ns") }},
 {% call m.grouped(["depth", "node", "path"], source="nodes") %}{{ w.measures() }}{% endcall %}

@@ -1,0 +1,63 @@
+//! The function `ready_overlaps(switches, from_ns, until_ns)`, for `report ready`.
+//!
+//! On a crowded machine each wait for a CPU overlaps dozens of runs. A join would make a row of
+//! every pair; this adds them up as it goes.
+
+use std::sync::Arc;
+
+use datafusion::arrow::array::{Array, ArrayRef, AsArray, Int64Builder, ListBuilder};
+use datafusion::arrow::datatypes::{DataType, Int64Type};
+use datafusion::common::exec_datafusion_err;
+use datafusion::error::Result;
+use datafusion::logical_expr::{ColumnarValue, ScalarUDF, Volatility, create_udf};
+use foldhash::HashMap;
+
+/// Takes one CPU's switches, each `[ts_ns, ready_ts_ns, thread_key, old_thread_key]`, with the ready
+/// time equal to `ts_ns` if there is none. Gives `[thread_key, holder's key, count, sum, max]` for each
+/// pair of a ready thread and one that had the CPU meanwhile.
+pub fn ready_overlaps() -> ScalarUDF {
+    let rows = DataType::new_list(DataType::new_list(DataType::Int64, true), true);
+    let arguments = vec![rows.clone(), DataType::Int64, DataType::Int64];
+    create_udf("ready_overlaps", arguments, rows, Volatility::Immutable, Arc::new(evaluate))
+}
+
+fn evaluate(arguments: &[ColumnarValue]) -> Result<ColumnarValue> {
+    let arguments = ColumnarValue::values_to_arrays(arguments)?;
+    let bound = |argument: usize, row| arguments[argument].as_primitive::<Int64Type>().value(row);
+    let mut result = ListBuilder::new(ListBuilder::new(Int64Builder::new()));
+    for (row, switches) in arguments[0].as_list::<i32>().iter().enumerate() {
+        let switches = switches.as_ref().map(read).transpose()?.unwrap_or_default();
+        for ((thread, holder), [count, sum, max]) in add_up(switches, bound(1, row), bound(2, row)) {
+            result.values().append_value([thread, holder, count, sum, max].map(Some));
+        }
+        result.append(true);
+    }
+    Ok(ColumnarValue::Array(Arc::new(result.finish())))
+}
+
+fn read(switches: &ArrayRef) -> Result<Vec<[i64; 4]>> {
+    let lists = switches.as_list::<i32>();
+    let numbers = lists.values().as_primitive::<Int64Type>().values();
+    let switch = |ends: &[i32]| numbers[ends[0] as usize..ends[1] as usize].try_into();
+    let switches: Result<_, _> = lists.value_offsets().windows(2).map(switch).collect();
+    switches
+        .map_err(|_| exec_datafusion_err!("ready_overlaps takes four numbers for each of its {} switches", lists.len()))
+}
+
+fn add_up(mut switches: Vec<[i64; 4]>, from_ns: i64, until_ns: i64) -> HashMap<(i64, i64), [i64; 3]> {
+    switches.sort_by_key(|switch| switch[0]);
+    let mut totals: HashMap<_, [i64; 3]> = HashMap::default();
+    for (index, &[_, ready_ns, thread, _]) in switches.iter().enumerate() {
+        let since_ns = ready_ns.max(from_ns);
+        // A switch ends a run of its old thread, which began at the switch before.
+        for run in (0..=index).rev().take_while(|&run| switches[run][0] > since_ns) {
+            let start_ns = run.checked_sub(1).map_or(since_ns, |previous| switches[previous][0].max(since_ns));
+            let overlap_ns = switches[run][0].min(until_ns).saturating_sub(start_ns);
+            if overlap_ns > 0 {
+                let [count, sum, max] = totals.entry((thread, switches[run][3])).or_default();
+                (*count, *sum, *max) = (*count + 1, sum.saturating_add(overlap_ns), overlap_ns.max(*max));
+            }
+        }
+    }
+    totals
+}
