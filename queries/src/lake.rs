@@ -2,7 +2,6 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::execute_stream;
@@ -16,6 +15,7 @@ use crate::kept_steps::kept_steps;
 use crate::lake_table::LakeTable;
 use crate::ready_overlaps::ready_overlaps;
 use crate::selection::select;
+use crate::spill_pool::SpillPool;
 use crate::{Rows, Trace, views};
 
 const SMALL_BATCH_ROWS: usize = 1024;
@@ -55,9 +55,8 @@ impl Lake {
         let mut config = SessionConfig::new().with_information_schema(true).with_target_partitions(threads);
         let mut environment = RuntimeEnvBuilder::new();
         if let Some(bytes) = options.memory_bytes {
-            environment = environment.with_memory_pool(Arc::new(FairSpillPool::new(bytes)));
-            // A hash join cannot spill, and a sort can only if a few batches fit beside it.
-            config.options_mut().optimizer.prefer_hash_join = false;
+            environment = environment.with_memory_pool(Arc::new(SpillPool::new(bytes)));
+            // A sort can spill only if a few batches fit beside it.
             config = config.with_batch_size(SMALL_BATCH_ROWS).with_sort_spill_reservation_bytes(bytes / threads / 64);
         }
         if let Some(folder) = &options.temp_dir {

@@ -22,6 +22,7 @@ mod ready_overlaps;
 mod report;
 mod rows;
 mod selection;
+mod spill_pool;
 mod sql_text;
 mod trace;
 mod views;

@@ -196,3 +196,16 @@ fn a_sort_larger_than_memory_spills_and_finishes() {
     let sorting = plan.lines().find(|line| line.contains("SortExec")).unwrap();
     assert!(sorting.contains("spill_count=") && !sorting.contains("spill_count=0"), "{sorting}");
 }
+
+#[test]
+fn reports_give_the_same_rows_in_hardly_any_memory() {
+    let bench = Bench::with(&random_trace(6, 30_000, Format { cpus: 4, ..Format::default() }).0);
+    for report in
+        ["waits --by thread,stack", "waits --tree --limit 30", "weight --by function", "switches", "ready", "hangs"]
+    {
+        let (name, flags) = report.split_once(' ').unwrap_or((report, ""));
+        let rows = |memory| bench.ok(&format!("report {name} lake {flags} --format csv {memory}")).stdout;
+        let (tight, free) = (rows("--memory 1MB"), rows(""));
+        assert!(tight == free, "{report}: {:?}", tight.lines().zip(free.lines()).find(|(a, b)| a != b));
+    }
+}

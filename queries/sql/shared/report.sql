@@ -1,7 +1,8 @@
 {#- Wraps every report. Its body defines CTEs, the last of them `report`; this orders and limits
     those rows, and joins the texts of their stacks. -#}
 {%- import "macros" as m -%}
-{%- set ordering = (order + keys) | join(" NULLS LAST, ") ~ " NULLS LAST" -%}
+{#- Ties are broken all the way, so that the same lake always gives the same output. -#}
+{%- set ordering = (order + keys + (groups if by else columns)) | unique | reject("in", labels + ["group_number"]) | join(" NULLS LAST, ") ~ " NULLS LAST" -%}
 {%- set ties %}{% for stack in stack_keys %}, {{ stack }}_place{% endfor %}{% endset -%}
 -- xparq report {{ name }}
 WITH {{ scope }},
