@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use xparq_simulator::random::{RandomMachine, Workload};
-use xparq_simulator::{Format, Machine, ms};
+use xparq_simulator::{Format, Machine, ms, reason, us};
 
 pub const GB: u64 = 1_000_000_000;
 
@@ -50,6 +50,25 @@ pub fn simulated(work: &Path, gigabytes: u64, compressed: bool) -> Result<PathBu
         }
         random.settle().stop();
         Ok(())
+    })
+}
+
+/// One long wait, during which its waker and a third thread wake each other so many times.
+pub fn long_chain(work: &Path, links: u32) -> Result<PathBuf> {
+    once(work.join(format!("chain-{links}.etl")), |path| {
+        let mut machine = Machine::new(Format { buffer_size: 1 << 16, keeps_truth: false, ..Format::default() });
+        let app = machine.process(100, "app.exe");
+        let [waiter, mut running, mut asleep] = [104, 108, 112].map(|tid| machine.thread(app, tid));
+        machine.run(0, waiter);
+        machine.after(us(1)).wait_for(waiter, reason::USER_REQUEST, running);
+        for _ in 0..links {
+            machine.after(us(5)).wake(running, asleep);
+            machine.after(us(1)).wait_for(running, reason::USER_REQUEST, asleep);
+            (running, asleep) = (asleep, running);
+        }
+        machine.after(us(5)).wake(running, waiter);
+        machine.after(us(1)).run(0, waiter);
+        Ok(fs::write(path, machine.finish().0)?)
     })
 }
 

@@ -21,6 +21,8 @@ enum Part {
     Real,
     /// Each report against the ingest of its trace
     Reports,
+    /// wait-chain on a chain of 100,000 links, and of four times as many
+    Chain,
 }
 
 #[derive(Parser)]
@@ -255,6 +257,24 @@ impl Benchmark {
         Ok(())
     }
 
+    fn chains(&self) -> Result<()> {
+        header("Links in the chain | wait-chain s | Time for each link / the first row's | Peak MiB");
+        let mut first_rate = None;
+        for links in [100_000, 400_000] {
+            self.ingest(&inputs::long_chain(&self.work, links)?, self.threads)?.run(false)?;
+            let job = Job::new(&[&beside_us("xparq")?, &"report", &"wait-chain", &self.lake(), &"--format", &"csv"]);
+            let [ours] = compare([&job], self.runs.into())?;
+            let rate = ours.seconds / f64::from(links);
+            println!(
+                "| {links} | {:.2} | {:.2} | {:.0} |",
+                ours.seconds,
+                rate / *first_rate.get_or_insert(rate),
+                ours.peak_mib
+            );
+        }
+        Ok(())
+    }
+
     fn reports(&self) -> Result<()> {
         let (large, mut rows) = (self.large()?, vec![String::new(); REPORTS.len()]);
         for trace in &large {
@@ -297,6 +317,7 @@ fn main() -> Result<()> {
             Part::Ingest => benchmark.ingest_against_zstd(),
             Part::Scale => benchmark.against_one_gb(&inputs::simulated(&benchmark.work, 10, false)?, 10, 3),
             Part::Real => benchmark.real_files(),
+            Part::Chain => benchmark.chains(),
             Part::Reports => benchmark.reports(),
         }?;
     }

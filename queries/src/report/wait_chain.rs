@@ -44,7 +44,8 @@ struct Segment<'a> {
     switch: Option<&'a Switch>,
 }
 
-/// The CTE `segments`: the chain of one wait in each trace.
+/// The chain of one wait in each trace, as a literal with a line for each segment. A chain can have
+/// millions, and planning that many rows of VALUES would take far longer than the walk.
 pub fn segments(
     lake: &Lake,
     scope: &Scope,
@@ -53,7 +54,7 @@ pub fn segments(
     warnings: &mut Vec<String>,
 ) -> Result<String> {
     let mut rows = Vec::new();
-    for Member { trace, from_ns, until_ns, .. } in &scope.members {
+    for (trace_number, Member { trace, from_ns, until_ns, .. }) in scope.members.iter().enumerate() {
         let id = quote(&trace.id);
         let (start, end) = (format!("greatest(last_switch_out_ns, {from_ns})"), format!("least(ts_ns, {until_ns})"));
         let at = at_ns.map_or(String::new(), |at_ns| format!("AND last_switch_out_ns <= {at_ns} AND ts_ns > {at_ns}"));
@@ -84,17 +85,12 @@ pub fn segments(
             stretch.until_ns = stretch.until_ns.min(range_end_ns);
             stretch.from_ns < stretch.until_ns
         });
-        rows.extend(chain.iter().enumerate().map(|(number, segment)| segment.row(&id, number)));
+        rows.extend(chain.iter().enumerate().map(|(number, segment)| segment.row(trace_number, number)));
     }
     if rows.is_empty() {
         return Err(Error::new(warnings.pop().unwrap_or_default()));
     }
-    let columns = "trace_id, segment, start_ns, end_ns, state, level, thread_key, wait_reason, readying_thread_key, readied_by_dpc, stack_id, ready_stack_id";
-    // The first row only gives the columns their types.
-    Ok(format!(
-        "segments ({columns}) AS (\n  VALUES ('', 0, 0, 0, '', 0, 0, '', 0, false, 0, 0),\n    {}\n)",
-        rows.join(",\n    ")
-    ))
+    Ok(quote(&rows.join("\n")))
 }
 
 fn read(lake: &Lake, condition: &str) -> Result<Vec<Switch>> {
@@ -181,22 +177,19 @@ fn walk<'a>(by_thread: &'a HashMap<i64, Vec<Switch>>, first: &'a Switch, whole: 
 }
 
 impl Segment<'_> {
-    fn row(&self, trace_id: &str, number: usize) -> String {
-        fn or_null(value: Option<impl ToString>) -> String {
-            value.map_or_else(|| "NULL".to_owned(), |value| value.to_string())
+    /// The fields in the order in which wait-chain.sql reads them. What is unknown is empty.
+    fn row(&self, trace_number: usize, number: usize) -> String {
+        fn or_empty(value: Option<impl ToString>) -> String {
+            value.map(|value| value.to_string()).unwrap_or_default()
         }
         let Stretch { thread, from_ns, until_ns, level, stack } = self.stretch;
         let details = [
-            or_null(self.switch.and_then(|switch| switch.reason.as_deref()).map(quote)),
-            or_null(self.switch.and_then(|switch| switch.waker)),
-            or_null(self.switch.and_then(|switch| switch.by_dpc)),
-            or_null(stack),
-            or_null(self.switch.and_then(|switch| switch.ready_stack)),
+            or_empty(self.switch.and_then(|switch| switch.reason.as_deref())),
+            or_empty(self.switch.and_then(|switch| switch.waker)),
+            or_empty(self.switch.and_then(|switch| switch.by_dpc)),
+            or_empty(stack),
+            or_empty(self.switch.and_then(|switch| switch.ready_stack)),
         ];
-        format!(
-            "({trace_id}, {number}, {from_ns}, {until_ns}, '{}', {level}, {thread}, {})",
-            self.state,
-            details.join(", ")
-        )
+        format!("{trace_number},{number},{from_ns},{until_ns},{},{level},{thread},{}", self.state, details.join(","))
     }
 }
