@@ -18,8 +18,6 @@ use crate::selection::select;
 use crate::spill_pool::SpillPool;
 use crate::{Rows, Trace, views};
 
-const SMALL_BATCH_ROWS: usize = 1024;
-
 /// Which traces to open, and with what resources. Start from the default: all traces, all CPUs.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -56,8 +54,8 @@ impl Lake {
         let mut environment = RuntimeEnvBuilder::new();
         if let Some(bytes) = options.memory_bytes {
             environment = environment.with_memory_pool(Arc::new(SpillPool::new(bytes)));
-            // A sort can spill only if a few batches fit beside it.
-            config = config.with_batch_size(SMALL_BATCH_ROWS).with_sort_spill_reservation_bytes(bytes / threads / 64);
+            // By default each sort sets 10 MB aside, whatever the limit.
+            config = config.with_sort_spill_reservation_bytes(bytes / threads / 64);
         }
         if let Some(folder) = &options.temp_dir {
             environment = environment.with_temp_file_path(folder);

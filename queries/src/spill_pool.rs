@@ -7,7 +7,7 @@ use datafusion::execution::memory_pool::{FairSpillPool, MemoryConsumer, MemoryLi
 
 /// A sort or aggregation may always hold this fraction of the limit, so that its runs are not tiny.
 const SMALLEST_SHARE: usize = 32;
-const FEW_BATCHES_BYTES: usize = 4 << 20;
+const FEW_BATCHES_BYTES: usize = 16 << 20;
 
 /// Refuses memory only to an operator that has something to spill. DataFusion's own pool refuses
 /// the others too, which fails a query with several sorts at any limit that makes it spill.
