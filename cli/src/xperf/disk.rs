@@ -143,7 +143,7 @@ fn detail(session: &Session, out: &mut Sink) -> Result<()> {
         let depths = depths.map(|depth| format!("{depth:>4}")).join(", ");
         let (operation, size, offset) =
             (format!("Disk{}", row.text("operation")), row.int("size_bytes"), row.int("offset_bytes"));
-        let (priority, disk) = (row.int("irp_flags") >> 17 & 7, row.text("disk"));
+        let (priority, disk) = (row.io_priority(), row.text("disk"));
         writeln!(
             out,
             "{operation:>10}, {times}, 0x{size:08x}, 0x{offset:010x}, {priority:>4}, {depths}, {}, {disk:>4}, {}",

@@ -200,7 +200,7 @@ const KINDS: [Kind; 10] = [
                 row.text("disk").into(),
                 hex(row, "irp_flags"),
                 row.us("service_ns"),
-                (row.int("irp_flags") >> 17 & 7).to_string(),
+                row.io_priority().to_string(),
                 String::new(),
                 String::new(),
                 row.name("path"),

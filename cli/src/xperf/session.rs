@@ -68,6 +68,11 @@ impl Row {
         self.us_or(name, "")
     }
 
+    /// A disk I/O's priority as the number that xperf prints.
+    pub fn io_priority(&self) -> i64 {
+        self.int("irp_flags") >> 17 & 7
+    }
+
     /// `        demo.exe ( 912)`.
     pub fn process(&self) -> String {
         format!("{:>16} ({:>4})", self.name("process_name"), self.get("pid").unwrap_or("-1"))

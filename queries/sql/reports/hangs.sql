@@ -37,7 +37,7 @@ still_off AS (
   LEFT JOIN last_wakes w ON w.trace_id = o.trace_id AND w.thread_key = o.thread_key
   WHERE coalesce(ran_ns < since_ns, true)
 ),
-{% set has_stack = "stack_id IS NOT NULL" ~ (" AND ts_ns < " ~ until_ns if has_range else "") %}
+{% set has_stack = "stack_id IS NOT NULL AND " ~ before_end %}
 last_stacks AS (
   SELECT trace_id, thread_key, max(ts_ns) AS taken_ns, last_value(stack_id ORDER BY ts_ns) AS stack_id
   FROM (

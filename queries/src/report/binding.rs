@@ -55,13 +55,8 @@ impl Report {
         let dimensions = self.dimensions(options)?;
 
         let mut context = self.own_options(options)?;
-        let is_on = |name: &str| {
-            dimensions.iter().any(|used| used.name == name)
-                || context.get(&name.replace('-', "_")).is_some_and(Value::is_true)
-        };
         let columns = self.described("column").filter_map(|(words, _)| match words[..] {
-            [name, "if", condition] => is_on(condition).then_some(name),
-            [name, "unless", condition] => (!is_on(condition)).then_some(name),
+            [name, "if", dimension] => dimensions.iter().any(|used| used.name == dimension).then_some(name),
             _ => Some(words[0]),
         });
         let columns =

@@ -12,7 +12,7 @@
 //! -- @order weight_ms DESC             the order of each trace's rows
 //! -- @tree COLUMN                      or: the rows are a tree, whose nodes weigh so much
 //! -- @stacks stack                     stacks that `report` gives as NAME_place
-//! -- @column NAME [if|unless X]: ...   a column; X is a dimension or an option
+//! -- @column NAME [if X]: ...          a column, or one only with the dimension X
 //! -- @warn COLUMN: ...                 said if the column is above 0 in any row
 //! ```
 
