@@ -5,6 +5,9 @@ use std::path::PathBuf;
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime};
 use clap::Args;
+use xparq_queries::{Moment, ReportOptions};
+
+use crate::exit::Usage;
 
 /// How traces are decoded, by `ingest` or on the fly.
 #[derive(Args, Default)]
@@ -12,9 +15,17 @@ pub struct Decoding {
     /// Interleave the .etl files, which are one recording, into one trace
     #[arg(long)]
     pub merge: bool,
-    /// Folders with PDBs, separated by ';' [default: _NT_SYMBOL_PATH]
-    #[arg(long, value_name = "PATH")]
-    pub symbols: Option<String>,
+    #[command(flatten)]
+    pub symbols: Symbols,
+    /// An XML manifest, for a provider whose schemas the trace lacks; can be repeated
+    #[arg(long = "manifest", value_name = "FILE")]
+    pub manifests: Vec<PathBuf>,
+    /// Fill only these event tables, such as samples,cswitch
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub tables: Vec<String>,
+    /// Keep only these providers' events, by name or GUID
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub providers: Vec<String>,
     /// Fail on a trace that is damaged or has lost events
     #[arg(long)]
     pub strict: bool,
@@ -26,11 +37,38 @@ pub struct Decoding {
     pub temp_dir: Option<PathBuf>,
 }
 
-impl Decoding {
+#[derive(Args, Default)]
+pub struct Symbols {
+    /// Folders with PDBs and symbol servers, as in 'pdbs;srv*cache*https://host/symbols' [default: _NT_SYMBOL_PATH]
+    #[arg(long = "symbols", value_name = "PATH")]
+    pub path: Option<String>,
+    /// Ask servers again for PDBs that they did not have within the last hour
+    #[arg(long)]
+    pub retry_missing: bool,
+}
+
+impl Symbols {
     pub fn options(&self) -> xparq_ingest::Options {
         let mut options = xparq_ingest::Options::default();
+        let variable = |name| std::env::var(name).ok();
+        options.symbols = self.path.clone().or_else(|| {
+            let paths: Vec<String> =
+                ["_NT_SYMBOL_PATH", "_NT_ALT_SYMBOL_PATH"].into_iter().filter_map(variable).collect();
+            (!paths.is_empty()).then(|| paths.join(";"))
+        });
+        options.symbol_cache = variable("_NT_SYMCACHE_PATH");
+        options.retry_missing = self.retry_missing;
+        options
+    }
+}
+
+impl Decoding {
+    pub fn options(&self) -> xparq_ingest::Options {
+        let mut options = self.symbols.options();
+        let trimmed = |names: &[String]| names.iter().map(|name| name.trim().to_owned()).collect();
+        (options.tables, options.providers) = (trimmed(&self.tables), trimmed(&self.providers));
+        options.manifests = self.manifests.clone();
         options.merge = self.merge;
-        options.symbols = self.symbols.clone().or_else(|| std::env::var("_NT_SYMBOL_PATH").ok());
         options.strict = self.strict;
         options.threads = self.threads.map(NonZeroUsize::get);
         options.temp_dir = self.temp_dir.clone();
@@ -55,7 +93,39 @@ pub struct Selection {
     pub last: Option<NonZeroUsize>,
 }
 
+/// What narrows a report or an export.
+#[derive(Args, Default)]
+pub struct Filters {
+    /// From T1 up to T2, each a time (1.5s, 200ms, 30us), start, end, or a mark's or event's name; or one region's name
+    #[arg(long, num_args = 1..=2, value_names = ["T1", "T2"], action = clap::ArgAction::Set)]
+    range: Vec<Moment>,
+    /// Only this process; a name can have * and omit .exe; can be repeated
+    #[arg(long = "process", value_name = "NAME|PID")]
+    processes: Vec<String>,
+    /// Only this thread; can be repeated
+    #[arg(long = "thread", value_name = "TID")]
+    thread_ids: Vec<u32>,
+}
+
+impl Filters {
+    pub fn options(&self) -> Result<ReportOptions, Usage> {
+        let mut options = ReportOptions::default();
+        options.range = match &self.range[..] {
+            [] => None,
+            [from, until] => Some((from.clone(), until.clone())),
+            [Moment::Mark(name)] => Some((Moment::Region(name.clone()), Moment::Region(name.clone()))),
+            _ => return Err(Usage("--range takes two times, or the name of a region".to_owned())),
+        };
+        (options.processes, options.threads) = (self.processes.clone(), self.thread_ids.clone());
+        Ok(options)
+    }
+}
+
 impl Selection {
+    pub fn is_empty(&self) -> bool {
+        self.traces.is_empty() && self.tags.is_empty() && self.since.is_none() && self.last.is_none()
+    }
+
     pub fn options(&self) -> xparq_queries::LakeOptions {
         let mut options = xparq_queries::LakeOptions::default();
         options.traces = self.traces.clone();

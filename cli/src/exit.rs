@@ -10,9 +10,19 @@ use crate::output::printable;
 #[derive(Debug)]
 pub struct Usage(pub String);
 
-/// The failure has been printed already.
+/// All has been said, and this is the exit status.
 #[derive(Debug)]
-pub struct Reported;
+pub struct Reported(u8);
+
+impl Reported {
+    pub const FAILURE: Self = Self(1);
+    pub const REGRESSION: Self = Self(3);
+    pub const TOO_FEW_RUNS: Self = Self(4);
+
+    pub fn of(error: &xparq_ingest::Error) -> Self {
+        Self(if error.is_usage() { 2 } else { 1 })
+    }
+}
 
 impl Display for Usage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -48,19 +58,31 @@ pub fn complain(error: &anyhow::Error) {
     let _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
 }
 
-pub fn status(result: anyhow::Result<()>) -> ExitCode {
-    let Err(error) = result else { return ExitCode::SUCCESS };
-    // The reader has seen enough, as `head` has.
-    if error
+/// The reader has seen enough, as `head` has.
+pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error
         .chain()
         .filter_map(|cause| cause.downcast_ref::<io::Error>())
         .any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
-    {
+}
+
+pub fn status(result: anyhow::Result<()>) -> ExitCode {
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    if is_closed_pipe(&error) {
         return ExitCode::SUCCESS;
     }
-    if !error.is::<Reported>() {
-        complain(&error);
+    if let Some(Reported(status)) = error.downcast_ref() {
+        return ExitCode::from(*status);
     }
+    complain(&error);
     let is_usage = error.is::<Usage>() || error.downcast_ref().is_some_and(xparq_queries::Error::is_usage);
     ExitCode::from(if is_usage { 2 } else { 1 })
+}
+
+/// One failure does not stop the rest: each gets its line, and the result says how many there were.
+pub fn each_or_count_failures<T>(items: &[T], work: impl Fn(&T) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    match items.iter().filter_map(|item| work(item).err()).inspect(complain).count() {
+        0 => Ok(()),
+        failed => anyhow::bail!("{failed} of {} failed, as listed above", items.len()),
+    }
 }

@@ -3,8 +3,12 @@
 mod arguments;
 mod commands;
 mod exit;
+mod export;
+mod html;
+mod interrupt;
 mod output;
 mod progress;
+mod rows;
 mod source;
 mod xperf;
 
@@ -12,9 +16,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::commands::{demo, ingest, ls, report, schema, sql};
+use crate::commands::{compare, completions, demo, ingest, ls, report, rm, schema, sql, symbolize, tag};
 
 // The system allocator returns and refetches the pages of each chunk's columns.
 #[global_allocator]
@@ -40,6 +44,16 @@ enum Command {
     Sql(sql::Arguments),
     Schema(schema::Arguments),
     Ls(ls::Arguments),
+    Tag(tag::Arguments),
+    Rm(rm::Arguments),
+    Symbolize(symbolize::Arguments),
+    Compare(Box<compare::Arguments>),
+    Html(Box<commands::html::Arguments>),
+    Export(Box<commands::export::Arguments>),
+    #[cfg(feature = "cluster")]
+    #[command(subcommand)]
+    Cluster(commands::cluster::Role),
+    Completions(completions::Arguments),
     /// Take xperf's own command line: xparq xperf -i TRACE [-o FILE] -a ACTION ...
     #[command(disable_help_flag = true)]
     Xperf {
@@ -67,11 +81,21 @@ fn run() -> anyhow::Result<()> {
         Command::Sql(arguments) => sql::run(&arguments),
         Command::Schema(arguments) => schema::run(&arguments),
         Command::Ls(arguments) => ls::run(&arguments),
+        Command::Tag(arguments) => tag::run(&arguments),
+        Command::Rm(arguments) => rm::run(&arguments),
+        Command::Symbolize(arguments) => symbolize::run(&arguments),
+        Command::Compare(arguments) => compare::run(*arguments),
+        Command::Html(arguments) => commands::html::run(*arguments),
+        Command::Export(arguments) => commands::export::run(*arguments),
+        #[cfg(feature = "cluster")]
+        Command::Cluster(role) => commands::cluster::run(&role),
+        Command::Completions(arguments) => completions::run(&arguments, Cli::command()),
         Command::Xperf { arguments } => xperf::run(&arguments),
     }
 }
 
 fn main() -> ExitCode {
+    interrupt::install();
     // Planning a query recurses deeply, and on Windows the main thread's stack is 1 MiB.
     let worker = std::thread::Builder::new().stack_size(64 << 20).spawn(|| exit::status(run()));
     worker.ok().and_then(|worker| worker.join().ok()).unwrap_or(ExitCode::FAILURE)

@@ -12,6 +12,7 @@ pub struct Progress {
     bar: ProgressBar,
     files: AtomicUsize,
     started: AtomicUsize,
+    pdbs_parsed: AtomicUsize,
     /// Off where a query follows, which gives the warnings itself.
     announces_traces: bool,
 }
@@ -21,7 +22,18 @@ impl Progress {
         let style = ProgressStyle::with_template("{prefix} [{bar:30}] {percent:>3}% {wide_msg}");
         let bar = ProgressBar::new(1)
             .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> "));
-        Self { bar, files: AtomicUsize::new(0), started: AtomicUsize::new(0), announces_traces }
+        Self {
+            bar,
+            files: AtomicUsize::new(0),
+            started: AtomicUsize::new(0),
+            pdbs_parsed: AtomicUsize::new(0),
+            announces_traces,
+        }
+    }
+
+    /// For lines that must not run into the bar.
+    pub fn suspend(&self, print: impl FnOnce()) {
+        self.bar.suspend(print);
     }
 
     fn announce(trace: &Ingested) {
@@ -46,7 +58,6 @@ impl Observer for Progress {
     fn file_started(&self, file: &str) {
         let number = self.started.fetch_add(1, Ordering::Relaxed) + 1;
         self.bar.set_prefix(format!("{number}/{}", self.files.load(Ordering::Relaxed)));
-        self.bar.set_position(0);
         self.bar.set_message(printable(file));
     }
 
@@ -70,10 +81,26 @@ impl Observer for Progress {
     fn noted(&self, message: &str) {
         self.bar.suspend(|| note(message));
     }
+
+    fn warned(&self, message: &str) {
+        self.bar.suspend(|| warn(message));
+    }
+
+    fn downloading(&self, file: &str, bytes: u64, total: Option<u64>) {
+        let of = total.map(|total| format!(" of {}", HumanBytes(total))).unwrap_or_default();
+        self.bar.set_message(format!("downloading {}: {}{of}", printable(file), HumanBytes(bytes)));
+    }
+
+    fn pdb_parsed(&self, _file: &str) {
+        self.pdbs_parsed.fetch_add(1, Ordering::Relaxed);
+    }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
+        if let (parsed @ 1.., true) = (*self.pdbs_parsed.get_mut(), self.announces_traces) {
+            say("symbols", format_args!("parsed {parsed} PDB(s)"));
+        }
     }
 }

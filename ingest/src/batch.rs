@@ -3,16 +3,24 @@
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
+use xparq_storage::map_in_parallel;
 
+use crate::choice::Choice;
 use crate::error::{Error, InFile, Result};
-use crate::input::{Candidate, TraceFile, candidates, name_inside, open_traces};
+use crate::input::{Candidate, Opened, candidates, name_inside, open_traces};
 use crate::pipeline::{Origin, Pipeline};
 use crate::recording::Recording;
-use crate::store::{Source, StoredTrace};
-use crate::symbols::SymbolPath;
+use crate::store::{Lake, Source, StoredTrace, Tags};
+use crate::symbols::{Nearby, Symbols};
+use crate::tagging::Tagging;
+use crate::workers::thread_pool;
 use crate::{Ingested, Observer, Options};
 
-/// Ingests every trace that `inputs` name into the folder `lake`, which is created if need be.
+/// Up to this size, files take a thread each. One alone cannot keep many threads busy.
+const SMALL_FILE_BYTES: u64 = 32 << 20;
+
+/// Ingests every trace that `inputs` name into `lake`: a folder, which is created if need be, or the
+/// URL of an object store.
 ///
 /// An input is an .etl file, a zip, 7z or gzip archive, a folder to search, or a pattern with `*`.
 /// There is one result for each trace found and for each input that failed.
@@ -22,133 +30,174 @@ pub fn ingest(
     options: &Options,
     observer: &dyn Observer,
 ) -> Vec<Result<Ingested, Error>> {
-    let symbols = SymbolPath::parse(options.symbols.as_deref().unwrap_or_default());
-    symbols.ignored.iter().for_each(|reason| observer.noted(&format!("symbol path: {reason}")));
-    let mut batch = Batch {
-        pipeline: Pipeline { lake, options, symbols, observer },
-        temp_dir: options.temp_dir.clone().unwrap_or_else(std::env::temp_dir),
-        by_source: stored_by_source(lake),
-        to_merge: Vec::new(),
-        sources_to_merge: Vec::new(),
-        results: Vec::new(),
+    let batch = match Batch::new(lake, options, observer) {
+        Ok(batch) => batch,
+        Err(error) => return vec![reported(Err(error), observer)],
     };
-    match rayon::ThreadPoolBuilder::new().num_threads(options.threads.unwrap_or(0)).build().in_file(lake) {
-        Ok(pool) => pool.install(|| batch.run(inputs)),
-        Err(error) => batch.report(Err(error)),
-    }
-    batch.results
+    let expanded: Vec<_> = inputs.iter().map(|input| candidates(input)).collect();
+    observer.batch_started(expanded.iter().map(|(files, _)| files.len()).sum());
+    let results = if options.merge { batch.merged(expanded) } else { batch.separately(expanded) };
+    batch.tagging.finish();
+    batch.pipeline.symbols.finish();
+    results
 }
 
-/// A trace that cannot be read here is reported if an input turns out to be that trace.
-fn stored_by_source(lake: &Path) -> HashMap<Source, Vec<StoredTrace>> {
-    let mut by_source: HashMap<Source, Vec<StoredTrace>> = HashMap::default();
-    for folder in xparq_schema::trace_folders(lake).unwrap_or_default() {
-        if let Ok(Some(stored)) = StoredTrace::read(&folder)
-            && let Some(source) = stored.source.clone()
-        {
-            by_source.entry(source).or_default().push(stored);
-        }
-    }
-    by_source
+fn reported(result: Result<Ingested>, observer: &dyn Observer) -> Result<Ingested> {
+    observer.finished(&result);
+    result
 }
+
+/// An input's files, and the error to give if none of them holds a trace.
+type Expanded = (Vec<Result<Candidate>>, Error);
 
 struct Batch<'a> {
     pipeline: Pipeline<'a>,
-    temp_dir: PathBuf,
+    tagging: Tagging<'a>,
     by_source: HashMap<Source, Vec<StoredTrace>>,
-    to_merge: Vec<TraceFile>,
-    sources_to_merge: Vec<(PathBuf, Option<Source>)>,
-    results: Vec<Result<Ingested>>,
 }
 
-impl Batch<'_> {
-    fn run(&mut self, inputs: &[PathBuf]) {
-        let expanded: Vec<_> = inputs.iter().map(|input| candidates(input)).collect();
-        self.pipeline.observer.batch_started(expanded.iter().map(|(files, _)| files.len()).sum());
-        for (files, nothing_found) in expanded {
-            let before = (self.results.len(), self.to_merge.len());
+impl<'a> Batch<'a> {
+    fn new(lake: &Path, options: &'a Options, observer: &'a dyn Observer) -> Result<Self> {
+        let (choice, tagging) = (Choice::new(options)?, Tagging::new(options, observer)?);
+        let lake = Lake::open(lake, &options.temp_folder())?;
+        // A folder that is not there yet is an empty lake.
+        let folders =
+            lake.root.traces().or_else(|error| if lake.root.remote.is_none() { Ok(Vec::new()) } else { Err(error) })?;
+        let mut by_source: HashMap<Source, Vec<StoredTrace>> = HashMap::default();
+        // A trace that cannot be read here is reported if an input turns out to be that trace.
+        for stored in map_in_parallel(&folders, lake.root.readers(), StoredTrace::read).into_iter().flatten().flatten()
+        {
+            if let Some(source) = stored.source.clone() {
+                by_source.entry(source).or_default().push(stored);
+            }
+        }
+        let symbols = Symbols::new(options, observer);
+        Ok(Self { pipeline: Pipeline { lake, options, choice, symbols, observer }, tagging, by_source })
+    }
+
+    fn report(&self, result: Result<Ingested>) -> Result<Ingested> {
+        reported(result, self.pipeline.observer)
+    }
+
+    /// The small files side by side, then each large one on all threads. Results are in input order.
+    fn separately(&self, inputs: Vec<Expanded>) -> Vec<Result<Ingested>> {
+        let (observer, threads) = (self.pipeline.observer, self.pipeline.options.thread_count());
+        let files: Vec<&Candidate> = inputs.iter().flat_map(|(files, _)| files.iter().flatten()).collect();
+        let is_small = |file: &&Candidate| {
+            files.len() > 1 && file.path.metadata().is_ok_and(|found| found.len() <= SMALL_FILE_BYTES)
+        };
+        let are_small: Vec<bool> = files.iter().map(is_small).collect();
+        let small: Vec<&Candidate> =
+            files.iter().zip(&are_small).filter_map(|(file, is_small)| is_small.then_some(*file)).collect();
+        observer.trace_started(small.len() as u64);
+        let of_small = map_in_parallel(&small, threads, |file| {
+            let results = self.add_file(file, (threads / small.len()).max(1), &());
+            observer.advanced(1);
+            results
+        });
+        let (mut of_small, mut are_small, mut results) = (of_small.into_iter(), are_small.into_iter(), Vec::new());
+        for (files, nothing_found) in inputs {
+            let before = results.len();
             for file in files {
-                if let Err(error) = file.and_then(|file| self.add_file(&file)) {
-                    self.report(Err(error));
+                match file {
+                    Ok(_) if are_small.next() == Some(true) => results.extend(of_small.next().into_iter().flatten()),
+                    Ok(file) => results.extend(self.add_file(&file, threads, observer)),
+                    Err(error) => results.push(self.report(Err(error))),
                 }
             }
-            if before == (self.results.len(), self.to_merge.len()) {
-                self.report(Err(nothing_found));
+            if results.len() == before {
+                results.push(self.report(Err(nothing_found)));
             }
         }
-        // A merge that lacks one of its files would be another trace than the one asked for.
-        if !self.to_merge.is_empty() && self.results.is_empty() {
-            let result = self.merge();
-            self.report(result);
-        }
+        results
     }
 
-    fn report(&mut self, result: Result<Ingested>) {
-        self.pipeline.observer.finished(&result);
-        self.results.push(result);
+    fn add_file(&self, file: &Candidate, threads: usize, progress: &dyn Observer) -> Vec<Result<Ingested>> {
+        self.try_file(file, threads, progress).unwrap_or_else(|error| vec![self.report(Err(error))])
     }
 
-    fn add_file(&mut self, file: &Candidate) -> Result<()> {
+    fn try_file(&self, file: &Candidate, threads: usize, progress: &dyn Observer) -> Result<Vec<Result<Ingested>>> {
         let label = file.path.display().to_string();
         self.pipeline.observer.file_started(&label);
         let source = Source::of(&file.path);
         if let Some(unchanged) = source.as_ref().and_then(|source| self.unchanged(source)) {
-            unchanged.iter().for_each(|stored| self.report(self.pipeline.keep(stored, &label)));
-            return Ok(());
+            let tags = self.tagging.tags_of(&file.path);
+            return Ok(unchanged
+                .into_iter()
+                .map(|stored| self.report(self.pipeline.keep(stored, &label, &tags)))
+                .collect());
         }
-        let traces = match open_traces(&file.path, &self.temp_dir) {
-            Err(error) if !file.must_be_trace && error.is_other_kind_of_file() => return Ok(()),
-            opened => opened?,
-        };
+        let Some(Opened { traces, pdbs }) = self.open(file)? else { return Ok(Vec::new()) };
         let source_traces = traces.len();
-        if self.pipeline.options.merge {
-            self.sources_to_merge.push((file.path.clone(), source.clone()));
-        } else if source_traces > 1 {
+        if source_traces > 1 {
             let advice = "each becomes a trace; if they are one recording, ingest them with --merge";
             self.pipeline.observer.noted(&format!("{label} holds {source_traces} .etl files and {advice}"));
         }
-        for trace in traces {
-            match trace {
-                Ok(trace) if self.pipeline.options.merge => self.to_merge.push(trace),
-                Ok(trace) => {
-                    let origin = Origin {
-                        label: trace.label.clone(),
-                        default_name: trace.name.clone(),
-                        source: source.clone(),
-                        source_traces,
-                    };
-                    self.report(
-                        Recording::new(vec![trace]).and_then(|recording| self.pipeline.run(&recording, &origin)),
-                    );
-                }
-                Err(error) => self.report(Err(error)),
-            }
+        let (tags, pool) = (self.tagging.tags_of(&file.path), thread_pool(threads).in_file(&file.path)?);
+        let nearby = Nearby { packed: pdbs, sources: vec![file.path.clone()] };
+        let ingest = |trace: crate::input::TraceFile| {
+            let (label, default_name) = (trace.label.clone(), trace.name.clone());
+            let origin =
+                Origin { label, default_name, source: source.clone(), source_traces, tags: &tags, nearby: &nearby };
+            pool.install(|| self.pipeline.run(&Recording::new(vec![trace])?, &origin, progress))
+        };
+        Ok(traces.into_iter().map(|trace| self.report(trace.and_then(ingest))).collect())
+    }
+
+    /// `None` for a file of another kind that merely lies among the traces.
+    fn open(&self, file: &Candidate) -> Result<Option<Opened>> {
+        match open_traces(&file.path, &self.pipeline.options.temp_folder()) {
+            Err(error) if !file.must_be_trace && error.is_other_kind_of_file() => Ok(None),
+            opened => opened.map(Some),
         }
-        Ok(())
     }
 
     /// The traces that this very file gave before, if the lake has them all and none is to be redone.
-    fn unchanged(&self, source: &Source) -> Option<Vec<StoredTrace>> {
-        let stored = self.by_source.get(source).filter(|_| !self.pipeline.options.merge)?;
-        let separate: Vec<StoredTrace> =
-            stored.iter().filter(|trace| !trace.is_merge && self.pipeline.is_current(trace)).cloned().collect();
+    fn unchanged(&self, source: &Source) -> Option<Vec<&StoredTrace>> {
+        let stored = self.by_source.get(source)?.iter();
+        let separate: Vec<&StoredTrace> =
+            stored.filter(|trace| !trace.is_merge && self.pipeline.is_current(trace)).collect();
         (separate.first()?.source_traces == separate.len()).then_some(separate)
     }
 
-    fn merge(&mut self) -> Result<Ingested> {
-        let recording = Recording::new(std::mem::take(&mut self.to_merge))?;
-        let first = &recording.files[0];
-        let origin = match &self.sources_to_merge[..] {
-            [(archive, source)] if recording.files.len() > 1 => Origin {
-                label: archive.display().to_string(),
-                default_name: name_inside(archive),
-                source: source.clone(),
-                source_traces: 1,
-            },
-            _ => {
-                Origin { label: first.label.clone(), default_name: first.name.clone(), source: None, source_traces: 1 }
+    fn merged(&self, inputs: Vec<Expanded>) -> Vec<Result<Ingested>> {
+        let (mut members, mut nearby, mut tags) = (Vec::new(), Nearby::default(), Tags::new());
+        for (files, nothing_found) in inputs {
+            let before = members.len();
+            for file in files {
+                let opened = file.and_then(|file| {
+                    self.pipeline.observer.file_started(&file.path.display().to_string());
+                    Ok(self.open(&file)?.map(|opened| (file.path, opened)))
+                });
+                match opened {
+                    Ok(Some((path, Opened { traces, pdbs }))) => {
+                        members.extend(traces);
+                        tags.extend(self.tagging.tags_of(&path));
+                        nearby.packed.extend(pdbs);
+                        nearby.sources.push(path);
+                    }
+                    Ok(None) => {}
+                    Err(error) => members.push(Err(error)),
+                }
             }
+            members.extend((members.len() == before).then_some(Err(nothing_found)));
+        }
+        // A merge that lacks one of its files would be another trace than the one asked for.
+        if members.is_empty() || members.iter().any(Result::is_err) {
+            return members.into_iter().filter_map(Result::err).map(|error| self.report(Err(error))).collect();
+        }
+        let merge = |recording: Recording| {
+            let (first, (tags, nearby)) = (&recording.files[0], (&tags, &nearby));
+            let (label, default_name, source) = match &nearby.sources[..] {
+                [archive] if recording.files.len() > 1 => {
+                    (archive.display().to_string(), name_inside(archive), Source::of(archive))
+                }
+                _ => (first.label.clone(), first.name.clone(), None),
+            };
+            let origin = Origin { label, default_name, source, source_traces: 1, tags, nearby };
+            let pool = thread_pool(self.pipeline.options.thread_count()).in_file(&self.pipeline.lake.root.path)?;
+            pool.install(|| self.pipeline.run(&recording, &origin, self.pipeline.observer))
         };
-        self.pipeline.run(&recording, &origin)
+        vec![self.report(Recording::new(members.into_iter().flatten().collect()).and_then(merge))]
     }
 }

@@ -77,6 +77,12 @@ troubles! {
     InferredThread "thread_not_described" Note "# thread(s) have events but no thread record; their process is known only if a stack names it";
     UnnamedFile "file_not_named" Note "# disk I/O(s) or hard fault(s) concern a file that the trace does not name";
     UnusablePdb "pdb_unusable" Warning "# PDB(s) were found but not used";
+    UnreachablePdb "pdb_unreachable" Warning "# PDB(s) could not be asked for; `xparq symbolize` tries again";
+    UnfitSchema "schema_unfit" Note "# event(s) do not fit their schema; they keep their raw payload";
+    BadSchema "schema_unreadable" Note "# schema(s) in the trace cannot be read; their events keep their raw payload";
+    Untimed "record_without_time" Note "# WPP message(s) have no time, and are only counted";
+    LeftOut "provider_left_out" Note "# event(s) of providers that were not chosen are left out";
+    UnknownProvider "provider_not_found" Warning "# chosen provider(s) have no events in the trace";
 }
 
 /// Counts trouble. Workers keep their own and add them up, in any order.

@@ -50,6 +50,20 @@ pub(crate) enum Cause {
     Strict(String),
     #[error("has lake format {0}, which is newer than this xparq; upgrade xparq")]
     NewerFormat(i64),
+    #[error("was ingested by a newer xparq; upgrade xparq")]
+    NewerDecoder,
+    #[error("holds no trace; it may have been removed meanwhile")]
+    Removed,
+    #[error("another run keeps changing it; try again")]
+    Contended,
+    #[error("past a limit: {0}")]
+    Limit(String),
+    #[error("{0}")]
+    Usage(String),
+    #[error("{0}")]
+    BadTextFile(String),
+    #[error("{0}")]
+    Storage(String),
 }
 
 impl Error {
@@ -57,9 +71,24 @@ impl Error {
         Self { file: file.to_string(), cause: cause.into() }
     }
 
+    /// An option is wrong, as opposed to an input or the lake.
+    pub fn is_usage(&self) -> bool {
+        matches!(self.cause, Cause::Usage(_))
+    }
+
+    pub(crate) fn is_newer_format(&self) -> bool {
+        matches!(self.cause, Cause::NewerFormat(_))
+    }
+
     /// The file is of another kind, as opposed to a trace that cannot be read.
     pub(crate) fn is_other_kind_of_file(&self) -> bool {
         matches!(self.cause, Cause::Empty | Cause::NotATrace | Cause::Cabinet | Cause::ArchiveWithoutTrace)
+    }
+}
+
+impl From<xparq_storage::Error> for Error {
+    fn from(error: xparq_storage::Error) -> Self {
+        Self::new(error.file.display(), Cause::Storage(error.cause))
     }
 }
 

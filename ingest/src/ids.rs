@@ -38,6 +38,7 @@ ids! {
     ThreadKey,
     /// One build of one image, in whichever processes it is mapped.
     ModuleId,
+    MethodId,
     PathId,
     /// A frame as numbered by the worker that met it first, which varies from run to run.
     FrameRef,

@@ -15,6 +15,7 @@
 
 mod batch;
 mod catalog;
+mod choice;
 mod chunks;
 mod decode;
 mod diagnostics;
@@ -25,23 +26,28 @@ mod index;
 mod input;
 mod interner;
 mod kernel;
+mod maintenance;
 mod options;
 mod outcome;
 mod pipeline;
+mod providers;
 mod recording;
 mod stacks;
 mod store;
 mod survey;
 mod symbols;
 mod tables;
+mod tagging;
 mod trace_id;
 mod workers;
 
 pub use batch::ingest;
 pub use diagnostics::{Diagnostic, Severity};
 pub use error::Error;
+pub use maintenance::{Symbolized, change_tags, remove, symbolize};
 pub use options::Options;
 pub use outcome::{Ingested, Observer, Phase, Status};
+pub use store::abandon;
 
 /// Raise this whenever the same file would give other rows, so that stored traces are redone.
-const DECODER_VERSION: i32 = 1;
+const DECODER_VERSION: i32 = 2;

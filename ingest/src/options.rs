@@ -22,4 +22,29 @@ pub struct Options {
     pub temp_dir: Option<PathBuf>,
     /// How much of a trace a worker takes at a time. It changes speed and memory, never the rows.
     pub chunk_bytes: Option<usize>,
+    /// Where looked-up names are kept between runs, as `_NT_SYMCACHE_PATH` says.
+    pub symbol_cache: Option<String>,
+    /// Ask symbol servers again for PDBs that they did not have a short while ago.
+    pub retry_missing: bool,
+    /// Takes tags from the end of each file's path, as in `{build}/{test}/{run}.etl`.
+    pub tag_pattern: Option<String>,
+    /// A CSV file with a column `file`, and one for each tag.
+    pub tag_file: Option<PathBuf>,
+    /// The event tables to fill; if empty, all.
+    pub tables: Vec<String>,
+    /// The providers that `events` keeps, by name or GUID; if empty, all.
+    pub providers: Vec<String>,
+    /// XML manifests, for providers whose schemas the traces lack.
+    pub manifests: Vec<PathBuf>,
+}
+
+impl Options {
+    pub(crate) fn temp_folder(&self) -> PathBuf {
+        self.temp_dir.clone().unwrap_or_else(std::env::temp_dir)
+    }
+
+    pub(crate) fn thread_count(&self) -> usize {
+        let of_machine = || std::thread::available_parallelism().map_or(1, std::num::NonZeroUsize::get);
+        self.threads.filter(|&threads| threads > 0).unwrap_or_else(of_machine)
+    }
 }

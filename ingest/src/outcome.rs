@@ -43,12 +43,20 @@ pub trait Observer: Sync {
     /// The inputs stand for this many files.
     fn batch_started(&self, _files: usize) {}
     fn file_started(&self, _file: &str) {}
-    /// Work on a trace begins; `advanced` will count up to `total`.
+    /// Work begins on a trace, or on all the small ones; `advanced` will count up to `total`.
     fn trace_started(&self, _total: u64) {}
     fn advanced(&self, _amount: u64) {}
     fn finished(&self, _result: &Result<Ingested, Error>) {}
     /// Something that the user should know and that belongs to no trace.
     fn noted(&self, _message: &str) {}
+    /// The same for something that is probably a mistake.
+    fn warned(&self, message: &str) {
+        self.noted(message);
+    }
+    /// So many bytes of a PDB have arrived from a symbol server.
+    fn downloading(&self, _file: &str, _bytes: u64, _total: Option<u64>) {}
+    /// A PDB had to be parsed, because no cache held its names.
+    fn pdb_parsed(&self, _file: &str) {}
 }
 
 /// Observes nothing.

@@ -1,47 +1,50 @@
 //! One recording's way into the lake: index, survey, decode, symbolize, commit.
 
-use std::collections::BTreeMap;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use xparq_schema::{
-    DIAGNOSTICS, EVENT_COUNTS, FILES, FORMAT_VERSION, FRAMES, IMAGES, MARKS, PROCESSES, SYSCONFIG, TAGS, THREADS,
-    TRACES, Table,
+    DIAGNOSTICS, EVENT_COUNTS, FILES, FRAMES, IMAGES, MARKS, PROCESSES, PROCESSMEMORY, SYSCONFIG, THREADS, TRACES,
+    Table,
 };
 
 use crate::catalog::Catalog;
+use crate::choice::Choice;
 use crate::chunks::Chunks;
 use crate::decode::{Surveyed, decode};
 use crate::diagnostics::{Diagnostic, Severity, Trouble, Troubles};
 use crate::error::{Cause, Error, Result};
+use crate::ids::{Id, StackRef};
 use crate::index::{Buffer, complete_from_ns, index};
 use crate::outcome::Stopwatch;
 use crate::recording::Recording;
 use crate::stacks::store::StackStore;
-use crate::store::{Columns, Source, Staging, StoredTrace};
+use crate::store::{Columns, Lake, Source, StoredTrace, Tags};
 use crate::survey::survey;
-use crate::symbols::{SymbolPath, symbolize};
-use crate::tables::{lifetimes, stacks, summary};
-use crate::{DECODER_VERSION, Ingested, Observer, Options, Status};
+use crate::symbols::{Nearby, Symbols};
+use crate::tables::{frames, lifetimes, stacks, summary};
+use crate::{Ingested, Observer, Options, Status};
 
 /// The most CPUs that a buffer's header can tell apart.
 const MAX_CPUS: usize = 2048;
 
 /// Where a recording came from.
-pub struct Origin {
+pub struct Origin<'a> {
     /// How errors name it.
     pub label: String,
     pub default_name: String,
     pub source: Option<Source>,
     pub source_traces: usize,
+    pub tags: &'a Tags,
+    pub nearby: &'a Nearby,
 }
 
 /// What all traces of a batch share.
 pub struct Pipeline<'a> {
-    pub lake: &'a Path,
+    pub lake: Lake,
+    pub choice: Choice,
     pub options: &'a Options,
-    pub symbols: SymbolPath,
+    pub symbols: Symbols<'a>,
     pub observer: &'a dyn Observer,
 }
 
@@ -49,10 +52,10 @@ pub struct Pipeline<'a> {
 type SmallTable<'a> = (&'static Table, &'a (dyn Fn() -> Columns + Sync));
 
 impl Pipeline<'_> {
-    pub fn run(&self, recording: &Recording, origin: &Origin) -> Result<Ingested> {
+    pub fn run(&self, recording: &Recording, origin: &Origin, progress: &dyn Observer) -> Result<Ingested> {
         let mut stopwatch = Stopwatch::start();
-        let advance = |amount| self.observer.advanced(amount);
-        self.observer.trace_started(2 * recording.size());
+        let advance = |amount| progress.advanced(amount);
+        progress.trace_started(2 * recording.size());
         let mut troubles = recording.troubles();
         let buffers = index(recording, &mut troubles)?;
         let chunk_bytes =
@@ -63,69 +66,82 @@ impl Pipeline<'_> {
         let (trace_id, mut findings) = survey(recording, &buffers, &chunks, &advance)?;
         stopwatch.parallel("survey", Duration::ZERO);
         let trace_id = trace_id.to_string();
-        let (stored, name, tags) = self.what_to_keep(&trace_id, origin)?;
+        let (stored, name) = self.stored_and_name(&trace_id, origin)?;
         if let Some(stored) = stored.as_ref().filter(|stored| self.is_current(stored)) {
-            return self.keep(stored, &origin.label);
+            return self.keep(stored, &origin.label, origin.tags);
         }
         findings.routes.sort(&buffers);
         findings.stack_keys.sort();
-        let catalog = Catalog::new(&mut findings, cpu_count(recording, &buffers));
+        findings.file_ends.sort();
+        let catalog = Catalog::new(&mut findings, cpu_count(recording, &buffers), &self.choice.manifests);
         let counts = std::mem::take(&mut findings.counts).into_sorted();
         troubles.absorb(std::mem::take(&mut findings.troubles));
         warn_of_uneven_cpus(recording, &buffers, findings.sightings.active_ns.is_some(), &mut troubles);
+        self.choice.look_for_providers(&counts, &catalog.schemas, &mut troubles);
         self.check_strictly(&troubles.diagnostics(), &origin.label)?;
-        let staging = Staging::new(self.lake, &trace_id)?;
+        let staging = self.lake.stage(&trace_id)?;
         stopwatch.serial("catalog");
 
         let store = StackStore::default();
-        let surveyed =
-            Surveyed { recording, buffers: &buffers, chunks: &chunks, findings: &findings, catalog: &catalog };
+        let surveyed = Surveyed {
+            recording,
+            buffers: &buffers,
+            chunks: &chunks,
+            findings: &findings,
+            counts: &counts,
+            catalog: &catalog,
+            choice: &self.choice,
+        };
         let mut decoded = decode(surveyed, &store, &staging.folder, &advance)?;
         troubles.absorb(decoded.troubles);
         stopwatch.parallel("decode", decoded.serial);
 
-        let start_frames = stacks::start_frames(&catalog, &store, &mut decoded.frames);
+        let start_frames = frames::start_frames(&catalog, &store, &mut decoded.frames);
         let (store, stack_order) = (store.finish(), decoded.stacks.in_order());
-        let mut frames = stacks::frame_rows(&store, stack_order, &mut decoded.frames, &catalog.images);
+        let mut frames = frames::rows(&store, stack_order, &mut decoded.frames, &catalog);
         stopwatch.serial("number frames");
-        let wanted: Vec<_> = frames.iter().map(|frame| frame.wanted()).collect();
-        frames
-            .iter_mut()
-            .zip(symbolize(&wanted, &self.symbols, &mut troubles))
-            .for_each(|(frame, symbol)| frame.symbol = symbol);
+        if let Some(earlier) = stored.as_ref().and_then(|stored| frames::stored_rows(&stored.folder).ok()) {
+            frames::inherit_names(&mut frames, &earlier);
+        }
+        self.symbols.resolve(&mut frames, origin.nearby, &mut troubles);
         stopwatch.parallel("symbolize", Duration::ZERO);
 
         let diagnostics = troubles.diagnostics();
         let record_count = counts.values().map(|tally| tally.count).sum();
         let small_tables: [SmallTable; _] = [
-            (&FRAMES, &|| stacks::frames(&frames)),
+            (&FRAMES, &|| frames::columns(&frames)),
             (&IMAGES, &|| lifetimes::images(&catalog)),
             (&FILES, &|| lifetimes::files(&catalog)),
             (&THREADS, &|| lifetimes::threads(&catalog, &start_frames)),
             (&PROCESSES, &|| lifetimes::processes(&catalog)),
             (&SYSCONFIG, &|| summary::sysconfig(&findings.definitions)),
             (&MARKS, &|| summary::marks(&findings.definitions)),
-            (&EVENT_COUNTS, &|| summary::event_counts(&counts)),
+            (&EVENT_COUNTS, &|| summary::event_counts(&counts, &catalog.schemas)),
             (&DIAGNOSTICS, &|| summary::diagnostics(&diagnostics)),
-            (&TAGS, &|| summary::tags(&tags)),
-            (&TRACES, &|| summary::traces(&name, origin, recording, &findings, &catalog, record_count)),
+            (&PROCESSMEMORY, &|| lifetimes::process_memory(&findings.definitions, &catalog)),
+            (&TRACES, &|| {
+                summary::traces(&name, origin, recording, &findings, &catalog, record_count)
+                    .and(summary::recipe(&self.choice.recipe))
+            }),
         ];
         let write = |(table, columns): &SmallTable| {
             let start = Instant::now();
             staging.folder.write(table, columns()).map(|()| start.elapsed())
         };
+        let add_frame_ids = |&stack: &StackRef, ids: &mut Vec<i32>| {
+            ids.extend(store.frames_of(stack).iter().map(|&frame| decoded.frames.get(frame).map_or(1, Id::number)));
+        };
         let (times, stacks_written) = rayon::join(
             || small_tables.par_iter().with_max_len(1).map(write).collect::<Result<Vec<_>>>(),
-            || stacks::write_stacks(&staging.folder, &store, stack_order, &decoded.frames, &frames),
+            || stacks::write(&staging.folder, stack_order, add_frame_ids, &frames),
         );
         stacks_written?;
         stopwatch.parallel("other tables", times?.into_iter().max().unwrap_or_default());
 
-        let replaces = self.options.force || stored.is_some();
-        if !staging.commit(replaces)?
-            && let Some(rival) = StoredTrace::read(&self.lake.join(&trace_id))?
+        if let Some(rival) =
+            self.lake.commit(&staging, origin.tags, &self.choice.recipe, &|rival| !self.is_current(rival))?
         {
-            return self.keep(&rival, &origin.label);
+            return self.keep(&rival, &origin.label, origin.tags);
         }
         stopwatch.serial("commit");
         let status = if stored.is_some() { Status::Replaced } else { Status::Added };
@@ -133,48 +149,27 @@ impl Pipeline<'_> {
         Ok(Ingested { trace_id, name, file, status, record_count, bytes, diagnostics, phases })
     }
 
-    /// The stored copy, if any, and the name and tags that the trace is to have.
-    fn what_to_keep(
-        &self,
-        trace_id: &str,
-        origin: &Origin,
-    ) -> Result<(Option<StoredTrace>, String, BTreeMap<String, String>)> {
+    /// The stored copy, if any, and the name that the trace is to have.
+    fn stored_and_name(&self, trace_id: &str, origin: &Origin) -> Result<(Option<StoredTrace>, String)> {
+        let folder = self.lake.root.child(trace_id);
         // `--force` is also the repair for a stored trace that cannot be read.
-        let stored = StoredTrace::read(&self.lake.join(trace_id))
-            .or_else(|error| if self.options.force { Ok(None) } else { Err(error) })?;
-        let mut tags = match &stored {
-            Some(stored) if stored.format_version > FORMAT_VERSION.into() => {
-                return Err(Error::new(stored.folder.display(), Cause::NewerFormat(stored.format_version)));
-            }
-            Some(stored) if self.options.force => stored.tags().unwrap_or_default(),
-            Some(stored) => stored.tags()?,
-            None => BTreeMap::new(),
-        };
-        tags.extend(self.options.tags.clone());
-        let name = self
-            .options
-            .name
-            .as_ref()
-            .or(stored.as_ref().map(|stored| &stored.name))
-            .unwrap_or(&origin.default_name)
-            .clone();
-        Ok((stored, name, tags))
+        let is_repaired = |error: &Error| self.options.force && !error.is_newer_format();
+        let stored =
+            StoredTrace::read(&folder).or_else(|error| if is_repaired(&error) { Ok(None) } else { Err(error) })?;
+        let name = self.options.name.clone().or_else(|| Some(stored.as_ref()?.name.clone()));
+        Ok((stored, name.or_else(|| StoredTrace::earlier_name(&folder)).unwrap_or_else(|| origin.default_name.clone())))
     }
 
     pub fn is_current(&self, stored: &StoredTrace) -> bool {
-        !self.options.force && stored.decoder_version == i64::from(DECODER_VERSION)
+        !self.options.force && self.choice.recipe.is_met_by(&stored.recipe)
     }
 
     /// Leaves a stored trace as it is, but for new tags.
-    pub fn keep(&self, stored: &StoredTrace, label: &str) -> Result<Ingested> {
-        let diagnostics = stored.diagnostics()?;
+    pub fn keep(&self, stored: &StoredTrace, label: &str, tags: &Tags) -> Result<Ingested> {
+        let (diagnostics, had) = (stored.diagnostics()?, stored.tags()?);
         self.check_strictly(&diagnostics, label)?;
-        let mut tags = stored.tags()?;
-        if self.options.tags.iter().any(|(key, value)| tags.get(key) != Some(value)) {
-            tags.extend(self.options.tags.clone());
-            let staging = Staging::new(self.lake, &stored.trace_id)?;
-            staging.folder.write(&TAGS, summary::tags(&tags))?;
-            staging.commit_table(&TAGS)?;
+        if tags.iter().any(|(key, value)| had.get(key) != Some(value)) {
+            self.lake.change_tags(&stored.folder, &stored.trace_id, &|all| all.extend(tags.clone()))?;
         }
         Ok(Ingested {
             trace_id: stored.trace_id.clone(),

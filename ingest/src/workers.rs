@@ -30,6 +30,10 @@ pub fn run_in_order<State: Send>(
     (0..rayon::current_num_threads().min(count)).into_par_iter().with_max_len(1).map(work).collect()
 }
 
+pub fn thread_pool(threads: usize) -> Result<rayon::ThreadPool, rayon::ThreadPoolBuildError> {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build()
+}
+
 /// A poisoned lock only repeats a panic that is already on its way up.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

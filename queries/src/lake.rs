@@ -2,21 +2,22 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::execute_stream;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion::sql::parser::{DFParser, Statement};
 use tokio::runtime::Runtime;
+use xparq_schema::Table;
 
 use crate::error::{Error, Result};
 use crate::join_check::joins_across_traces;
-use crate::kept_steps::kept_steps;
-use crate::lake_table::LakeTable;
-use crate::ready_overlaps::ready_overlaps;
+use crate::lake_table::{LakeTable, Readers};
+use crate::local_files::MOST_SHARED_FILES;
+use crate::report::names;
 use crate::selection::select;
 use crate::spill_pool::SpillPool;
-use crate::{Rows, Trace, views};
+use crate::{Rows, Trace, session, views};
 
 /// Which traces to open, and with what resources. Start from the default: all traces, all CPUs.
 #[derive(Clone, Debug, Default)]
@@ -35,40 +36,71 @@ pub struct LakeOptions {
     pub memory_bytes: Option<usize>,
     /// Where they spill; by default the system's temporary folder.
     pub temp_dir: Option<PathBuf>,
+    /// If there are any, a trace must also have the tags of one of these, each read as `tags` is.
+    pub groups: Vec<Vec<(String, String)>>,
+    /// A Ballista scheduler, as in `df://host:50050`, to run the queries. It takes the feature `cluster`.
+    pub cluster: Option<String>,
 }
 
 /// The chosen traces of a lake, as SQL tables.
 pub struct Lake {
     traces: Vec<Trace>,
     context: SessionContext,
-    runtime: Runtime,
+    pub(crate) runtime: Runtime,
+}
+
+pub(crate) fn new_runtime(threads: Option<NonZeroUsize>) -> Result<Runtime> {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    builder.worker_threads(thread_count(threads)).thread_stack_size(64 << 20).enable_all().build().map_err(Error::new)
+}
+
+fn thread_count(threads: Option<NonZeroUsize>) -> usize {
+    threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+}
+
+fn local_context(options: &LakeOptions, readers: Readers) -> Result<SessionContext> {
+    let (threads, mut environment) = (thread_count(options.threads), session::environment());
+    let mut config = SessionConfig::new().with_information_schema(true).with_target_partitions(threads);
+    config = config.with_repartition_file_scans(readers == Readers::Sharing);
+    if let Some(bytes) = options.memory_bytes {
+        environment = environment.with_memory_pool(Arc::new(SpillPool::new(bytes)));
+        // By default each sort sets 10 MB aside, whatever the limit.
+        config = config.with_sort_spill_reservation_bytes(bytes / threads / 64);
+    }
+    if let Some(folder) = &options.temp_dir {
+        environment = environment.with_temp_file_path(folder);
+    }
+    Ok(SessionContext::new_with_state(session::state(config, environment)?))
 }
 
 impl Lake {
-    /// Reads only each trace's description; event files are opened by the queries that need them.
+    /// `path` is a folder, or an `s3://`, `az://` or `gs://` URL. Only each trace's description is
+    /// read; event files are opened by the queries that need them.
     pub fn open(path: &Path, options: &LakeOptions) -> Result<Self> {
+        let runtime = new_runtime(options.threads)?;
         let traces = select(path, options)?;
-        let threads =
-            options.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-        let mut config = SessionConfig::new().with_information_schema(true).with_target_partitions(threads);
-        let mut environment = RuntimeEnvBuilder::new();
-        if let Some(bytes) = options.memory_bytes {
-            environment = environment.with_memory_pool(Arc::new(SpillPool::new(bytes)));
-            // By default each sort sets 10 MB aside, whatever the limit.
-            config = config.with_sort_spill_reservation_bytes(bytes / threads / 64);
-        }
-        if let Some(folder) = &options.temp_dir {
-            environment = environment.with_temp_file_path(folder);
-        }
-        let context = SessionContext::new_with_config_rt(config, environment.build_arc()?);
-        context.register_udf(ready_overlaps());
-        context.register_udwf(kept_steps());
+        let readers = if traces.len() <= MOST_SHARED_FILES { Readers::Sharing } else { Readers::OneEach };
+        let (context, readers) = match &options.cluster {
+            None => (local_context(options, readers)?, readers),
+            #[cfg(feature = "cluster")]
+            Some(url) => {
+                (runtime.block_on(crate::cluster::connect(url, thread_count(options.threads)))?, Readers::Executors)
+            }
+            #[cfg(not(feature = "cluster"))]
+            Some(_) => {
+                return Err(Error::usage(
+                    "this xparq was built without clusters; install it with `--features cluster`",
+                ));
+            }
+        };
         for table in xparq_schema::TABLES {
-            context.register_table(table.name, Arc::new(LakeTable::new(table, &traces)))?;
+            let having = traces.iter().filter(|trace| table.is_written_by(trace.recipe.decoder_version));
+            context.register_table(
+                table.name,
+                Arc::new(LakeTable::new(table, having.map(|trace| trace.storage.clone()).collect(), readers)),
+            )?;
         }
-        let runtime =
-            tokio::runtime::Builder::new_multi_thread().worker_threads(threads).thread_stack_size(16 << 20).build();
-        Ok(Self { traces, context, runtime: runtime.map_err(Error::new)? })
+        Ok(Self { traces, context, runtime })
     }
 
     /// Oldest first.
@@ -94,10 +126,33 @@ impl Lake {
             }
             let (state, plan) = self.context.execute_logical_plan(self.plan(last).await?).await?.into_parts();
             let plan = state.optimize(&plan)?;
-            let warnings = if self.traces.len() > 1 { joins_across_traces(&plan)? } else { Vec::new() };
+            let tables = tables_in(&plan)?;
+            let mut warnings = if self.traces.len() > 1 { joins_across_traces(&plan)? } else { Vec::new() };
+            warnings.extend(tables.iter().filter_map(|table| self.gap_in(table)));
             let physical = state.query_planner().create_physical_plan(&plan, &state).await?;
-            Ok(Rows { runtime: &self.runtime, stream: execute_stream(physical, state.task_ctx())?, warnings })
+            Ok(Rows {
+                lake: self,
+                stream: execute_stream(physical, state.task_ctx())?,
+                tables,
+                warnings,
+                is_done: false,
+            })
         })
+    }
+
+    /// A warning if the table lacks rows that some .etl file may have.
+    pub(crate) fn gap_in(&self, table: &Table) -> Option<String> {
+        let reason = |trace: &Trace| {
+            let is_filtered = ["events", "regions"].contains(&table.name) && trace.recipe.providers_kept.is_some();
+            trace.lacks(table).or(is_filtered.then_some("--providers chose only some"))
+        };
+        let lacking: Vec<&Trace> = self.traces.iter().filter(|trace| reason(trace).is_some()).collect();
+        Some(format!(
+            "{} is not complete for {}: {}; ingest again to fill it",
+            table.name,
+            names(&lacking),
+            reason(lacking.first()?)?
+        ))
     }
 
     /// Views are planned when a statement first names them, because that takes milliseconds each.
@@ -114,4 +169,17 @@ impl Lake {
         }
         Ok(state.statement_to_plan(statement).await?)
     }
+}
+
+fn tables_in(plan: &LogicalPlan) -> Result<Vec<&'static Table>> {
+    let mut tables: Vec<&Table> = Vec::new();
+    plan.apply_with_subqueries(|node| {
+        if let LogicalPlan::TableScan(scan) = node {
+            tables.extend(xparq_schema::table(scan.table_name.table()));
+        }
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    tables.sort_by_key(|table| table.name);
+    tables.dedup_by_key(|table| table.name);
+    Ok(tables)
 }

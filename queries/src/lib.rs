@@ -13,15 +13,20 @@
 //! # Ok::<(), xparq_queries::Error>(())
 //! ```
 
+#[cfg(feature = "cluster")]
+mod cluster;
+mod compare;
 mod error;
 mod join_check;
 mod kept_steps;
 mod lake;
 mod lake_table;
+mod local_files;
 mod ready_overlaps;
 mod report;
 mod rows;
 mod selection;
+mod session;
 mod spill_pool;
 mod sql_text;
 mod trace;
@@ -32,6 +37,9 @@ mod sql_files {
     include!(concat!(env!("OUT_DIR"), "/sql_files.rs"));
 }
 
+#[cfg(feature = "cluster")]
+pub use cluster::{run_executor, run_scheduler};
+pub use compare::{Change, CompareOptions, Comparison, Verdict};
 /// The release of Arrow in which rows come.
 pub use datafusion::arrow;
 pub use error::Error;

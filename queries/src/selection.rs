@@ -1,10 +1,12 @@
 //! Chooses traces by name, id, tag and date.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use xparq_schema::{TRACES, trace_folders};
+use xparq_storage::{Folder, map_in_parallel};
 
 use crate::error::{Error, Result};
+use crate::trace::read_tags;
 use crate::{LakeOptions, Trace};
 
 /// A shorter start of an id could be meant as a name.
@@ -12,13 +14,15 @@ const SHORTEST_ID_PREFIX: usize = 6;
 
 /// The chosen traces, oldest first.
 pub fn select(lake: &Path, options: &LakeOptions) -> Result<Vec<Trace>> {
-    let is_one_trace = lake.join(TRACES.file_name()).is_file();
-    let folders = if is_one_trace {
-        vec![lake.to_owned()]
-    } else {
-        trace_folders(lake).map_err(|cause| Error::in_file(lake, cause))?
+    let root = Folder::at(lake)?;
+    let folders = if root.holds_trace()? { vec![root.clone()] } else { root.traces()? };
+    // Tags come first, because they are quick to read and can spare the rest.
+    let read = |folder| match read_tags(folder)? {
+        Some(tags) if has_chosen_tags(&tags, options) || !options.traces.is_empty() => Trace::read(folder, tags),
+        _ => Ok(None),
     };
-    let mut traces: Vec<Trace> = folders.iter().map(|folder| Trace::read(folder)).collect::<Result<_>>()?;
+    let read = map_in_parallel(&folders, root.readers(), read).into_iter().filter_map(Result::transpose);
+    let mut traces: Vec<Trace> = read.collect::<Result<_>>()?;
     traces.sort_by(|a, b| (a.start_time_us, &a.name, &a.id).cmp(&(b.start_time_us, &b.name, &b.id)));
     // A copy of a trace's folder under another name would count everything twice.
     if let Some([first, copy]) = traces.windows(2).find(|pair| pair[0].id == pair[1].id) {
@@ -33,20 +37,27 @@ pub fn select(lake: &Path, options: &LakeOptions) -> Result<Vec<Trace>> {
             format!("has no trace with the name or id '{unknown}'; `xparq ls` lists them"),
         ));
     }
-    let had_traces = !traces.is_empty();
     traces.retain(|trace| is_chosen(trace, options));
     traces.drain(..options.last.map_or(0, |last| traces.len().saturating_sub(last)));
-    if had_traces && traces.is_empty() {
+    if !folders.is_empty() && traces.is_empty() {
         return Err(Error::in_file(lake, "has no trace that matches the selection; `xparq ls` lists them"));
     }
     Ok(traces)
 }
 
+/// Whether `tags` has each key of `wanted`, with one of the values given for it.
+pub fn has_tags(tags: &BTreeMap<String, String>, wanted: &[(String, String)]) -> bool {
+    wanted.iter().all(|(key, _)| wanted.iter().any(|(other, value)| other == key && tags.get(key) == Some(value)))
+}
+
+fn has_chosen_tags(tags: &BTreeMap<String, String>, options: &LakeOptions) -> bool {
+    has_tags(tags, &options.tags)
+        && (options.groups.is_empty() || options.groups.iter().any(|group| has_tags(tags, group)))
+}
+
 fn is_chosen(trace: &Trace, options: &LakeOptions) -> bool {
-    let has_tag =
-        |key: &String| options.tags.iter().any(|(wanted, value)| wanted == key && trace.tags.get(key) == Some(value));
     (options.traces.is_empty() || options.traces.iter().any(|wanted| is_called(trace, wanted)))
-        && options.tags.iter().all(|(key, _)| has_tag(key))
+        && has_chosen_tags(&trace.tags, options)
         && options.since_us.is_none_or(|since_us| trace.start_time_us >= Some(since_us))
 }
 

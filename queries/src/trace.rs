@@ -1,14 +1,11 @@
 //! What is known of a trace without a query.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::time::SystemTime;
 
-use datafusion::arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
-use datafusion::arrow::compute::cast;
-use datafusion::arrow::datatypes::{DataType, Int64Type};
-use datafusion::parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use xparq_schema::{DIAGNOSTICS, EVENT_COUNTS, FORMAT_VERSION, MARKS, TAGS, TRACES, Table};
+use xparq_storage::{Folder, Row, map_in_parallel};
 
 use crate::error::{Error, Result};
 
@@ -18,6 +15,7 @@ use crate::error::{Error, Result};
 pub struct Trace {
     pub id: String,
     pub name: String,
+    /// In an object store, a URL.
     pub folder: PathBuf,
     pub tags: BTreeMap<String, String>,
     /// Microseconds since 1970.
@@ -26,31 +24,101 @@ pub struct Trace {
     pub end_ns: i64,
     pub cpu_count: i64,
     pub(crate) kernel_flags: Vec<String>,
+    pub(crate) sample_interval_ns: Option<i64>,
+    pub(crate) recipe: Recipe,
+    pub(crate) storage: Folder,
+    /// When its description was written, if it lies in a folder.
+    pub(crate) written: Option<SystemTime>,
+}
+
+/// What decided a trace's rows. Ids of one recipe mean nothing in another.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Recipe {
+    pub decoder_version: i64,
+    tables_left_out: Option<String>,
+    pub providers_kept: Option<String>,
+    manifests: Option<String>,
+}
+
+const COLUMNS: [&str; 13] = [
+    "trace_id",
+    "name",
+    "start_time",
+    "begin_ns",
+    "end_ns",
+    "cpu_count",
+    "kernel_flags",
+    "sample_interval_ns",
+    "format_version",
+    "decoder_version",
+    "tables_left_out",
+    "providers_kept",
+    "manifests",
+];
+
+/// `None` if the trace has been removed since the lake was listed.
+pub(crate) fn read_tags(folder: &Folder) -> Result<Option<BTreeMap<String, String>>> {
+    match folder.rows(&TAGS, &["key", "value"], |row| Some((row.text("key")?, row.text("value")?))) {
+        Ok(tags) => Ok(Some(tags.into_iter().collect())),
+        // A newer format may keep tags another way, and that is the thing to say.
+        Err(error) => Trace::read(folder, BTreeMap::new())?.map_or(Ok(None), |_| Err(error.into())),
+    }
+}
+
+pub(crate) fn written(folder: &Folder) -> Option<SystemTime> {
+    folder.file(&TRACES.file_name()).metadata().ok()?.modified().ok()
+}
+
+/// `read` of each trace, side by side.
+pub(crate) fn for_each<T: Send>(traces: &[&Trace], read: impl Fn(&Trace) -> Result<T> + Sync) -> Result<Vec<T>> {
+    let threads = traces.first().map_or(1, |trace| trace.storage.readers());
+    map_in_parallel(traces, threads, |trace| read(trace)).into_iter().collect()
 }
 
 impl Trace {
-    pub(crate) fn read(folder: &Path) -> Result<Self> {
-        let version = read_rows(folder, &TRACES, |row| row.number("format_version"))?.pop();
-        if let Some(version) = version.filter(|&version| version > FORMAT_VERSION.into()) {
-            let advice =
-                format!("has lake format {version}, and this xparq reads up to {FORMAT_VERSION}; upgrade xparq");
-            return Err(Error::in_file(folder, advice));
-        }
-        let tags = read_rows(folder, &TAGS, |row| Some((row.text("key")?, row.text("value")?)))?;
-        let mut traces = read_rows(folder, &TRACES, |row| {
+    /// `None` as for [`read_tags`].
+    pub(crate) fn read(folder: &Folder, tags: BTreeMap<String, String>) -> Result<Option<Self>> {
+        let written = written(folder);
+        let Some(bytes) = folder.read(&TRACES.file_name())? else { return Ok(None) };
+        let (file, mut version) = (folder.file(&TRACES.file_name()), 0);
+        let mut traces = Row::all_in(bytes, &file, &COLUMNS, |row| {
+            version = row.number("format_version")?;
             Some(Self {
                 id: row.text("trace_id")?,
                 name: row.text("name")?,
-                folder: folder.to_owned(),
-                tags: tags.iter().cloned().collect(),
+                folder: folder.path.clone(),
+                tags: tags.clone(),
                 start_time_us: row.number("start_time"),
                 begin_ns: row.number("begin_ns")?,
                 end_ns: row.number("end_ns")?,
                 cpu_count: row.number("cpu_count")?,
                 kernel_flags: row.text("kernel_flags").unwrap_or_default().split('+').map(str::to_owned).collect(),
+                sample_interval_ns: row.number("sample_interval_ns"),
+                recipe: Recipe {
+                    decoder_version: row.number("decoder_version")?,
+                    tables_left_out: row.text("tables_left_out"),
+                    providers_kept: row.text("providers_kept"),
+                    manifests: row.text("manifests"),
+                },
+                storage: folder.clone(),
+                written,
             })
         })?;
-        traces.pop().ok_or_else(|| damaged(&folder.join(TRACES.file_name()), "it describes no trace"))
+        if version > FORMAT_VERSION.into() {
+            let advice =
+                format!("has lake format {version}, and this xparq reads up to {FORMAT_VERSION}; upgrade xparq");
+            return Err(Error::in_file(&folder.path, advice));
+        }
+        Ok(Some(traces.pop().ok_or_else(|| xparq_storage::Error::damaged(&file, "it describes no trace"))?))
+    }
+
+    /// Why `table` is empty here whatever the .etl file holds, if it is.
+    pub(crate) fn lacks(&self, table: &Table) -> Option<&'static str> {
+        if !table.is_written_by(self.recipe.decoder_version) {
+            return Some("the xparq that ingested it had no such table");
+        }
+        let mut left_out = self.recipe.tables_left_out.iter().flat_map(|names| names.split(','));
+        left_out.any(|name| name == table.name).then_some("--tables left it out")
     }
 
     /// What is missing from this trace: lost events, and damage.
@@ -64,61 +132,23 @@ impl Trace {
     }
 
     fn diagnostics(&self, severities: &[&str]) -> Result<Vec<String>> {
-        read_rows(&self.folder, &DIAGNOSTICS, |row| {
+        Ok(self.storage.rows(&DIAGNOSTICS, &["severity", "message"], |row| {
             severities.contains(&row.text("severity")?.as_str()).then_some(format!(
                 "{}: {}",
                 self.name,
                 row.text("message")?
             ))
-        })
+        })?)
     }
 
-    /// Whether it has kernel records with one of these hook ids.
-    pub(crate) fn has_events(&self, provider: &str, hooks: &[i64]) -> Result<bool> {
-        let is_wanted =
-            |row: &Row| (row.text("provider")? == provider && hooks.contains(&row.number("event_id")?)).then_some(());
-        Ok(!read_rows(&self.folder, &EVENT_COUNTS, is_wanted)?.is_empty())
+    /// The provider and the number of each kind of record that it has.
+    pub(crate) fn record_kinds(&self) -> Result<Vec<(String, i64)>> {
+        Ok(self.storage.rows(&EVENT_COUNTS, &["provider", "event_id"], |row| {
+            Some((row.text("provider")?, row.number("event_id")?))
+        })?)
     }
 
     pub(crate) fn marks(&self) -> Result<Vec<(String, i64)>> {
-        read_rows(&self.folder, &MARKS, |row| Some((row.text("label")?, row.number("ts_ns")?)))
+        Ok(self.storage.rows(&MARKS, &[], |row| Some((row.text("label")?, row.number("ts_ns")?)))?)
     }
-}
-
-struct Row<'a> {
-    batch: &'a RecordBatch,
-    index: usize,
-}
-
-impl Row<'_> {
-    fn cell(&self, name: &str) -> Option<ArrayRef> {
-        self.batch
-            .column_by_name(name)
-            .filter(|column| column.is_valid(self.index))
-            .map(|column| column.slice(self.index, 1))
-    }
-
-    fn text(&self, name: &str) -> Option<String> {
-        Some(cast(&self.cell(name)?, &DataType::Utf8).ok()?.as_string::<i32>().value(0).to_owned())
-    }
-
-    fn number(&self, name: &str) -> Option<i64> {
-        Some(cast(&self.cell(name)?, &DataType::Int64).ok()?.as_primitive::<Int64Type>().value(0))
-    }
-}
-
-pub(crate) fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::in_file(path, format!("cannot be read ({cause}); ingest the trace again with --force, or delete its folder"))
-}
-
-fn read_rows<T>(folder: &Path, table: &Table, convert: impl Fn(&Row) -> Option<T>) -> Result<Vec<T>> {
-    let path = folder.join(table.file_name());
-    let file = File::open(&path).map_err(|cause| damaged(&path, cause))?;
-    let reader = ParquetRecordBatchReaderBuilder::try_new(file).and_then(|builder| builder.build());
-    let mut rows = Vec::new();
-    for batch in reader.map_err(|cause| damaged(&path, cause))? {
-        let batch = batch.map_err(|cause| damaged(&path, cause))?;
-        rows.extend((0..batch.num_rows()).filter_map(|index| convert(&Row { batch: &batch, index })));
-    }
-    Ok(rows)
 }

@@ -16,6 +16,9 @@ pub enum ColumnType {
     Timestamp,
     Int32List,
     TextList,
+    /// From text to text.
+    TextMap,
+    Binary,
 }
 
 impl ColumnType {
@@ -30,6 +33,8 @@ impl ColumnType {
             Self::Timestamp => "TIMESTAMP (UTC)",
             Self::Int32List => "INT[]",
             Self::TextList => "VARCHAR[]",
+            Self::TextMap => "MAP(VARCHAR, VARCHAR)",
+            Self::Binary => "BYTEA",
         }
     }
 
@@ -43,6 +48,12 @@ impl ColumnType {
             Self::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
             Self::Int32List => DataType::new_list(DataType::Int32, true),
             Self::TextList => DataType::new_list(DataType::Utf8, true),
+            Self::TextMap => {
+                let (key, value) =
+                    (Field::new("key", DataType::Utf8, false), Field::new("value", DataType::Utf8, true));
+                Field::new_map("", "key_value", key, value, false, true).data_type().clone()
+            }
+            Self::Binary => DataType::Binary,
         }
     }
 }
@@ -74,3 +85,14 @@ impl Column {
         Field::new(self.name, self.column_type.arrow(), true).with_metadata(metadata)
     }
 }
+
+macro_rules! columns {
+    ($($name:ident: $column_type:ident, $meaning:literal;)*) => {
+        &[$(Column {
+            name: stringify!($name),
+            column_type: ColumnType::$column_type,
+            meaning: $meaning,
+        }),*]
+    };
+}
+pub(crate) use columns;

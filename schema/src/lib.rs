@@ -11,10 +11,12 @@
 
 mod column;
 mod layout;
+mod operation_tables;
 mod table;
 mod tables;
 
 pub use column::{Column, ColumnType};
 pub use layout::{FORMAT_VERSION, FORMAT_VERSION_KEY, STAGING_FOLDER, trace_folders};
+pub use operation_tables::*;
 pub use table::Table;
 pub use tables::*;

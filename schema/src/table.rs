@@ -24,6 +24,11 @@ impl Table {
         std::iter::once(&TRACE_ID).chain(self.column_groups.iter().copied().flatten())
     }
 
+    /// Whether a trace of this `decoder_version` has the table. In an older one it reads as empty.
+    pub fn is_written_by(&self, decoder_version: i64) -> bool {
+        decoder_version >= 2 || !crate::tables::ADDED_IN_DECODER_2.iter().any(|added| added.name == self.name)
+    }
+
     /// The table's file in a trace's folder.
     pub fn file_name(&self) -> String {
         format!("{}.parquet", self.name)

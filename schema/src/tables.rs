@@ -1,16 +1,8 @@
-//! Every table and column. A released column keeps its name, type and meaning.
+//! The list of tables, and those of the trace, its lifetimes, the scheduler and the disk. A released column keeps its name, type and meaning.
 
+use crate::column::columns;
+use crate::operation_tables::*;
 use crate::{Column, ColumnType, Table};
-
-macro_rules! columns {
-    ($($name:ident: $column_type:ident, $meaning:literal;)*) => {
-        &[$(Column {
-            name: stringify!($name),
-            column_type: ColumnType::$column_type,
-            meaning: $meaning,
-        }),*]
-    };
-}
 
 /// Every table that a trace's folder holds.
 pub static TABLES: &[&Table] = &[
@@ -32,6 +24,54 @@ pub static TABLES: &[&Table] = &[
     &DPCISR,
     &MARKS,
     &SYSCONFIG,
+    &FILEIO,
+    &REGISTRY,
+    &SYSCALLS,
+    &VIRTUALALLOC,
+    &COMMITS,
+    &PAGEFAULTS,
+    &NETWORK,
+    &CPUPOWER,
+    &PMCSAMPLES,
+    &EVENTS,
+    &REGIONS,
+    &PROCESSMEMORY,
+];
+
+/// The tables that grow with the length of a trace, and that an ingest can leave empty.
+pub static EVENT_TABLES: &[&Table] = &[
+    &SAMPLES,
+    &CSWITCH,
+    &READYTHREAD,
+    &DPCISR,
+    &DISKIO,
+    &HARDFAULTS,
+    &FILEIO,
+    &REGISTRY,
+    &SYSCALLS,
+    &VIRTUALALLOC,
+    &COMMITS,
+    &PAGEFAULTS,
+    &NETWORK,
+    &CPUPOWER,
+    &PMCSAMPLES,
+    &EVENTS,
+    &REGIONS,
+];
+
+pub(crate) static ADDED_IN_DECODER_2: &[&Table] = &[
+    &FILEIO,
+    &REGISTRY,
+    &SYSCALLS,
+    &VIRTUALALLOC,
+    &COMMITS,
+    &PAGEFAULTS,
+    &NETWORK,
+    &CPUPOWER,
+    &PMCSAMPLES,
+    &EVENTS,
+    &REGIONS,
+    &PROCESSMEMORY,
 ];
 
 /// The table called `name`.
@@ -39,7 +79,7 @@ pub fn table(name: &str) -> Option<&'static Table> {
     TABLES.iter().copied().find(|table| table.name == name)
 }
 
-const WHO: &[Column] = columns! {
+pub(crate) const WHO: &[Column] = columns! {
     pid: Int32, "Process id. Windows reuses it: group by process_key.";
     tid: Int32, "Thread id. Windows reuses it: group by thread_key.";
     process_key: Int32, "The process's lifetime, in processes.";
@@ -83,6 +123,9 @@ pub static TRACES: Table = Table {
         source_traces: Int32, "How many traces that file gave.";
         merged_files: Int32, "How many .etl files make up this trace.";
         ingested_at: Timestamp, "When the trace was ingested.";
+        tables_left_out: Text, "The tables that --tables left empty, separated by commas.";
+        providers_kept: Text, "The providers that --providers chose, in lower case. NULL for all.";
+        manifests: Text, "A hash of each file given with --manifest.";
     }],
 };
 
@@ -99,13 +142,15 @@ pub static EVENT_COUNTS: Table = Table {
     name: "event_counts",
     meaning: "One row for each kind of record. The counts add up to traces.record_count.",
     column_groups: &[columns! {
-        provider: Text, "The kernel group's or provider's name, or else its GUID.";
-        event: Text, "The event's name, or else its number.";
+        provider: Text, "The name of the kernel group or of a merge's class; of any other provider, its GUID.";
+        event: Text, "The name of such a record; of any other, its number.";
         version: Int32, "Version of the payload.";
         count: Int64, "Records.";
         bytes: Int64, "Their size, headers included.";
         provider_guid: Text, "The provider's or event class's GUID.";
         event_id: Int32, "Hook id (group * 256 + opcode) of a kernel record; otherwise the opcode, event id or message number.";
+        provider_name: Text, "As in events.provider: its name, if the trace gives one.";
+        event_name: Text, "As in events.event. NULL if TraceLogging events of several names share the number.";
     }],
 };
 
@@ -270,10 +315,10 @@ pub static FRAMES: Table = Table {
     column_groups: &[
         columns! {
             frame_id: Int32, "Names the frame within the trace.";
-            module: Text, "File name of the image, in lower case. NULL outside every image.";
-            rva: Address, "Offset from the image's base.";
+            module: Text, "File name of the image, or of a JIT method's assembly or script, in lower case.";
+            rva: Address, "Offset from the image's base. NULL outside every image.";
             is_return: Bool, "A return address, whose names are those of the byte before it.";
-            function: Text, "The function, if a PDB gave it.";
+            function: Text, "The function, if a PDB or the events of a JIT compiler gave it.";
             source_file: Text, "Its source file at this place.";
             line: Int32, "The line in that file.";
             inlined: TextList, "Functions inlined at this place, outermost first.";
@@ -283,6 +328,7 @@ pub static FRAMES: Table = Table {
             image_size: Int64, "The image's size in memory.";
             address: Address, "The address itself, outside every image.";
             process_key: Int32, "The process in which that address lies. NULL for kernel addresses.";
+            unresolved_reason: Text, "Why it has no function.";
         },
     ],
 };

@@ -56,7 +56,7 @@ pub fn run(Arguments { folder }: &Arguments) -> anyhow::Result<()> {
             .collect();
         if xparq_ingest::ingest(&[folder.join(file)], &lake, &options, &Progress::new(true)).iter().any(Result::is_err)
         {
-            bail!(Reported);
+            bail!(Reported::FAILURE);
         }
     }
 

@@ -15,7 +15,7 @@ pub struct Arguments {
     /// .etl files, zip, 7z or gzip archives of them, folders to search, or patterns with *
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// The lake's folder; it is created if need be
+    /// A folder, which is created if need be, or an s3://, az:// or gs:// URL
     #[arg(long)]
     lake: PathBuf,
     /// The trace's name [default: the file's]
@@ -24,6 +24,12 @@ pub struct Arguments {
     /// A tag for each trace; can be repeated
     #[arg(long = "tag", value_name = "K=V", value_parser = parse_tag)]
     tags: Vec<(String, String)>,
+    /// Take tags from the end of each file's path, as in '{build}/{test}/{run}.etl'
+    #[arg(long, value_name = "PATTERN")]
+    tag_pattern: Option<String>,
+    /// Take tags from a CSV file with a column `file`, and one for each tag
+    #[arg(long, value_name = "CSV")]
+    tag_file: Option<PathBuf>,
     /// Redo traces that the lake has already; they keep their names and tags
     #[arg(long)]
     force: bool,
@@ -35,21 +41,21 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    if let Some((scheme, _)) = arguments.lake.to_str().and_then(|lake| lake.split_once("://")) {
-        bail!("{}: a lake must be a folder; {scheme}:// is not supported", arguments.lake.display());
-    }
     let mut options = arguments.decoding.options();
     options.name = arguments.name.clone();
     options.tags = arguments.tags.iter().cloned().collect();
     options.force = arguments.force;
     options.chunk_bytes = arguments.chunk_bytes;
+    (options.tag_pattern, options.tag_file) = (arguments.tag_pattern.clone(), arguments.tag_file.clone());
     let results = xparq_ingest::ingest(&arguments.inputs, &arguments.lake, &options, &Progress::new(true));
-    if arguments.decoding.symbols.is_some() && results.iter().flatten().any(|trace| trace.status == Status::Present) {
-        note("--symbols does not change traces that the lake has already; add --force to redo them");
+    if arguments.decoding.symbols.path.is_some()
+        && results.iter().flatten().any(|trace| trace.status == Status::Present)
+    {
+        note("--symbols does not change traces that the lake has already; `xparq symbolize` does");
     }
-    match results.iter().filter(|result| result.is_err()).count() {
-        0 => Ok(()),
-        1 if results.len() == 1 => bail!(Reported),
-        failed => bail!("{failed} of {} failed, as listed above", results.len()),
+    match (&results[..], results.iter().filter(|result| result.is_err()).count()) {
+        (_, 0) => Ok(()),
+        ([Err(only)], _) => bail!(Reported::of(only)),
+        (all, failed) => bail!("{failed} of {} failed, as listed above", all.len()),
     }
 }

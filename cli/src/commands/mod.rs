@@ -1,8 +1,17 @@
 //! One file for each command: its arguments and what it does.
 
+#[cfg(feature = "cluster")]
+pub mod cluster;
+pub mod compare;
+pub mod completions;
 pub mod demo;
+pub mod export;
+pub mod html;
 pub mod ingest;
 pub mod ls;
 pub mod report;
+pub mod rm;
 pub mod schema;
 pub mod sql;
+pub mod symbolize;
+pub mod tag;

@@ -6,8 +6,9 @@ use anyhow::bail;
 use clap::Args;
 use xparq_queries::arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
 use xparq_queries::arrow::datatypes::Int64Type;
-use xparq_queries::{Lake, Moment, Report, ReportOptions};
+use xparq_queries::{Lake, Report, ReportOptions};
 
+use crate::arguments::Filters;
 use crate::exit::{Usage, note, warn};
 use crate::output::{Layout, Output, Tree};
 use crate::source::SourceOptions;
@@ -16,8 +17,6 @@ use crate::source::SourceOptions;
 const TABLE_ROWS: usize = 40;
 const TABLE_ROWS_WITH_STACKS: usize = 10;
 const TABLE_ROWS_OF_TREE: usize = 150;
-/// Lists and timelines are read whole, not from the top.
-const TABLE_ROWS_OF_LIST: usize = 500;
 
 /// Run a report; without SOURCE describe it, and without NAME list the reports
 #[derive(Args)]
@@ -29,15 +28,8 @@ pub struct Arguments {
     /// What to group by, such as process,module; tag:KEY groups traces
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     by: Vec<String>,
-    /// From T1 up to T2: each a time such as 1.5s, 200ms or 30us, a mark's label, start or end
-    #[arg(long, num_args = 2, value_names = ["T1", "T2"], action = clap::ArgAction::Set)]
-    range: Vec<Moment>,
-    /// Only this process; a name can have * and omit .exe; can be repeated
-    #[arg(long = "process", value_name = "NAME|PID")]
-    processes: Vec<String>,
-    /// Only this thread; can be repeated
-    #[arg(long = "thread", value_name = "TID")]
-    thread_ids: Vec<u32>,
+    #[command(flatten)]
+    filters: Filters,
     /// At most N rows for each trace or group
     #[arg(long, value_name = "N")]
     limit: Option<u32>,
@@ -61,6 +53,9 @@ struct OwnOptions {
     /// calltree: from the sampled functions to their callers
     #[arg(long)]
     inverted: bool,
+    /// calltree: show inlined functions too
+    #[arg(long)]
+    inlined: bool,
     /// butterfly: the function
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
@@ -73,6 +68,24 @@ struct OwnOptions {
     /// sysconfig: only this section
     #[arg(long)]
     section: Option<String>,
+    /// events: only this provider
+    #[arg(long, value_name = "NAME|GUID")]
+    provider: Option<String>,
+    /// events: only the events of this name
+    #[arg(long, value_name = "NAME")]
+    event: Option<String>,
+    /// regions: only those of this name
+    #[arg(long, value_name = "NAME")]
+    region: Option<String>,
+    /// regions, metrics: regions run from each event or mark of this name
+    #[arg(long, value_name = "NAME")]
+    start: Option<String>,
+    /// regions, metrics: to the next of this name
+    #[arg(long, value_name = "NAME")]
+    stop: Option<String>,
+    /// metrics: which ones
+    #[arg(long, value_name = "M,N")]
+    metric: Vec<String>,
     /// summary: the table
     #[arg(long)]
     table: Option<String>,
@@ -92,7 +105,14 @@ impl OwnOptions {
         let joined = |columns: &[String]| (!columns.is_empty()).then(|| columns.join(","));
         let given = [
             ("inverted", self.inverted.then(String::new)),
+            ("inlined", self.inlined.then(String::new)),
             ("function", self.function.clone()),
+            ("provider", self.provider.clone()),
+            ("event", self.event.clone()),
+            ("region", self.region.clone()),
+            ("start", self.start.clone()),
+            ("stop", self.stop.clone()),
+            ("metric", joined(&self.metric)),
             ("interval", self.interval.clone()),
             ("at", self.at.clone()),
             ("section", self.section.clone()),
@@ -106,15 +126,12 @@ impl OwnOptions {
 }
 
 impl Arguments {
-    fn report_options(&self) -> ReportOptions {
-        let mut options = ReportOptions::default();
+    fn report_options(&self) -> Result<ReportOptions, Usage> {
+        let mut options = self.filters.options()?;
         options.by = self.by.iter().map(|name| name.trim().to_owned()).collect();
-        options.range = self.range.first().cloned().zip(self.range.last().cloned());
-        options.processes = self.processes.clone();
-        options.threads = self.thread_ids.clone();
         options.limit = self.limit.map(|limit| limit as usize);
         options.parameters = self.own.parameters();
-        options
+        Ok(options)
     }
 }
 
@@ -128,7 +145,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
         note(format_args!("to run it: xparq report {name} SOURCE"));
         return arguments.output.write_text(|out| Ok(out.write_all(report.manual().as_bytes())?));
     };
-    let options = arguments.report_options();
+    let options = arguments.report_options()?;
     report.check(&options)?;
     let source = arguments.options.open(path)?;
     if arguments.show_sql {
@@ -150,10 +167,8 @@ fn list(output: &Output) -> anyhow::Result<()> {
 pub fn show(lake: &Lake, report: &Report, mut options: ReportOptions, output: &Output) -> anyhow::Result<()> {
     let mut layout = Layout { one_row_a_page: report.name() == "info", ..Layout::default() };
     if output.is_table() && options.limit.is_none() {
-        let most_rows = match report.name() {
-            "wait-chain" => TABLE_ROWS,
-            "processes" | "marks" | "sysconfig" | "dpcisr-histogram" => TABLE_ROWS_OF_LIST,
-            name if name.ends_with("timeline") => TABLE_ROWS_OF_LIST,
+        let most_rows = match report.table_rows() {
+            Some(rows) => rows,
             _ if report.is_tree() => TABLE_ROWS_OF_TREE,
             _ if report.has_stacks(&options) => TABLE_ROWS_WITH_STACKS,
             _ => TABLE_ROWS,
@@ -183,15 +198,21 @@ pub fn show(lake: &Lake, report: &Report, mut options: ReportOptions, output: &O
     output.write(schema, batches, &layout)?;
     doubts.iter().for_each(warn);
     if row_count == 0 {
-        explain_emptiness(&options);
+        explain_emptiness(report, &options);
     }
     Ok(())
 }
 
-fn explain_emptiness(options: &ReportOptions) {
-    if let Some(function) = options.parameters.get("function") {
+fn explain_emptiness(report: &Report, options: &ReportOptions) {
+    if report.name() == "boot" {
+        warn(
+            "no trace is of a boot or a shutdown: the first smss.exe does not start in it, nor does the last explorer.exe end",
+        );
+    } else if ["region", "start", "provider", "event"].iter().any(|name| options.parameters.contains_key(*name)) {
+        warn("nothing has that name; `xparq report events SOURCE` lists the providers and events");
+    } else if let Some(function) = options.parameters.get("function") {
         warn(format_args!(
-            "no sampled stack has {function} as a function; write NAME, MODULE!NAME or MODULE!0xRVA. Names need --symbols at ingest"
+            "no sampled stack has {function} as a function; write NAME, MODULE!NAME or MODULE!0xRVA. Names need symbols"
         ));
     } else if let Some(section) = options.parameters.get("section") {
         warn(format_args!("there is no section {section}; without --section all are listed"));

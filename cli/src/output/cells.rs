@@ -9,7 +9,13 @@ use xparq_queries::arrow::util::display::{ArrayFormatter, FormatOptions};
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() { safe.extend(character.escape_default()) } else { safe.push(character) }
+        // These reorder the text around them.
+        let sets_direction = matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+        if character.is_control() || sets_direction {
+            safe.extend(character.escape_default())
+        } else {
+            safe.push(character)
+        }
     }
     safe
 }

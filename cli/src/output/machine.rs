@@ -1,5 +1,7 @@
 //! The formats that give every row and every digit, streamed.
 
+use std::borrow::Cow;
+
 use anyhow::Result;
 use datafusion::parquet::arrow::ArrowWriter;
 use datafusion::parquet::basic::{Compression, ZstdLevel};
@@ -33,12 +35,20 @@ fn each_line(
     Ok(())
 }
 
+/// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+fn defused(cell: &str) -> Cow<'_, str> {
+    let starts_formula = cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
+    if starts_formula && cell.parse::<f64>().is_err() { format!("'{cell}").into() } else { cell.into() }
+}
+
 pub fn csv(schema: &Schema, batches: impl Iterator<Item = Result<RecordBatch>>, out: &mut Sink) -> Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     each_line(schema, batches, |cells| {
-        writer.write_record(cells).map_err(|error| match error.into_kind() {
-            csv::ErrorKind::Io(cause) => cause.into(),
-            other => anyhow::anyhow!("{other:?}"),
+        writer.write_record(cells.into_iter().map(|cell| defused(cell).into_owned())).map_err(|error| {
+            match error.into_kind() {
+                csv::ErrorKind::Io(cause) => cause.into(),
+                other => anyhow::anyhow!("{other:?}"),
+            }
         })
     })?;
     Ok(writer.flush()?)
@@ -54,7 +64,7 @@ pub fn markdown(schema: &Schema, batches: impl Iterator<Item = Result<RecordBatc
     })
 }
 
-fn escape_markdown(text: &str) -> String {
+pub fn escape_markdown(text: &str) -> String {
     let characters: Vec<char> = printable(text).chars().collect();
     let mut escaped = String::new();
     for (at, &character) in characters.iter().enumerate() {

@@ -14,10 +14,12 @@ use xparq_queries::Rows;
 use xparq_queries::arrow::array::RecordBatch;
 use xparq_queries::arrow::datatypes::SchemaRef;
 
-pub use self::cells::{printable, texts};
+pub use self::cells::{lists, printable, texts};
+pub use self::machine::escape_markdown;
 pub use self::table::Layout;
 pub use self::tree::Tree;
 use crate::exit::Usage;
+use crate::interrupt::Scratch;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
@@ -55,6 +57,18 @@ impl Output {
 
     pub fn is_table(&self) -> bool {
         self.format() == Format::Table
+    }
+
+    pub fn is_markdown(&self) -> bool {
+        self.format() == Format::Markdown
+    }
+
+    /// With a paragraph before the table.
+    pub fn write_markdown(&self, paragraph: &str, batch: RecordBatch) -> anyhow::Result<()> {
+        self.write_text(|out| {
+            writeln!(out, "{paragraph}\n")?;
+            machine::markdown(&batch.schema(), std::iter::once(Ok(batch)), out)
+        })
     }
 
     pub fn write_rows(&self, rows: Rows, layout: &Layout) -> anyhow::Result<()> {
@@ -103,6 +117,7 @@ pub fn write_to(file: Option<&Path>, write: impl FnOnce(&mut Sink) -> anyhow::Re
         .prefix(".xparq-")
         .make_in(folder, |path| std::fs::File::create_new(path))
         .with_context(name)?;
+    let _scratch = Scratch::of(partial.path());
     buffered(partial.as_file_mut())?;
     partial.persist(path).map(drop).map_err(|failure| failure.error).with_context(name)
 }

@@ -76,7 +76,7 @@ pub fn run(words: &[String]) -> Result<()> {
     let writers: Vec<Writer> = command.actions.iter().map(writer_of).collect::<Result<_>>()?;
     let mut options = SourceOptions::default();
     options.decoding.merge = command.inputs.len() > 1;
-    options.decoding.symbols = (!command.symbols && !command.actions.is_empty()).then(String::new);
+    options.decoding.symbols.path = (!command.symbols && !command.actions.is_empty()).then(String::new);
     let source = options.ingest(&command.inputs)?;
     if source.lake.traces().len() > 1 {
         bail!("{}: holds several traces; unpack it and name them after -i", command.inputs[0].display());
@@ -109,7 +109,7 @@ pub fn run(words: &[String]) -> Result<()> {
         }
         Ok(())
     })?;
-    if has_failed { bail!(Reported) } else { Ok(()) }
+    if has_failed { bail!(Reported::FAILURE) } else { Ok(()) }
 }
 
 /// Scripts look for these words and the status, and try again with the flag.
@@ -133,7 +133,7 @@ fn refuse_lossy(session: &Session, command: &CommandLine) -> Result<()> {
         };
         if !is_tolerated {
             eprintln!("{refusal} Data may be unreliable. To process it all the same, add {flag}.");
-            bail!(Reported);
+            bail!(Reported::FAILURE);
         }
         warn(row.text("message"));
     }

@@ -1,15 +1,13 @@
-//! What an action works with: the trace, its range, and rows whose columns are read by name.
-
-use std::rc::Rc;
+//! What an action works with: the trace, its range, and its rows.
 
 use anyhow::{Context, Result, bail};
 use chrono::NaiveDateTime;
-use xparq_queries::arrow::datatypes::SchemaRef;
 use xparq_queries::{Lake, Moment, Report, ReportOptions, Trace};
 
 use super::command_line::{Action, CommandLine};
 use crate::exit::Usage;
-use crate::output::{printable, texts};
+use crate::output::printable;
+pub use crate::rows::{Row, stream};
 
 pub struct Session<'a> {
     pub lake: &'a Lake,
@@ -18,45 +16,11 @@ pub struct Session<'a> {
     range_ns: Option<(i64, i64)>,
 }
 
-#[derive(Clone)]
-pub struct Row {
-    columns: Rc<(SchemaRef, Vec<Vec<Option<String>>>)>,
-    index: usize,
-}
-
+/// Values as xperf prints them.
 impl Row {
-    pub fn get(&self, name: &str) -> Option<&str> {
-        let (schema, columns) = &*self.columns;
-        columns[schema.fields().iter().position(|field| field.name() == name)?][self.index].as_deref()
-    }
-
-    /// Empty if unknown.
-    pub fn text(&self, name: &str) -> &str {
-        self.get(name).unwrap_or_default()
-    }
-
     /// As xperf prints a name that it does not know.
     pub fn name(&self, name: &str) -> String {
         self.get(name).map_or_else(|| "\"Unknown\"".to_owned(), printable)
-    }
-
-    /// For counts and keys, where 0 is none.
-    pub fn int(&self, name: &str) -> i64 {
-        self.text(name).parse().unwrap_or_default()
-    }
-
-    pub fn float(&self, name: &str) -> f64 {
-        self.text(name).parse().unwrap_or_default()
-    }
-
-    pub fn address(&self, name: &str) -> u64 {
-        self.text(name).parse().unwrap_or_default()
-    }
-
-    /// A column of nanoseconds or milliseconds, in nanoseconds.
-    pub fn ns(&self, name: &str) -> Option<i64> {
-        let value = self.get(name)?;
-        if name.ends_with("_ms") { Some((value.parse::<f64>().ok()? * 1e6).round() as i64) } else { value.parse().ok() }
     }
 
     /// The same in whole microseconds, or `unknown`.
@@ -77,21 +41,6 @@ impl Row {
     pub fn process(&self) -> String {
         format!("{:>16} ({:>4})", self.name("process_name"), self.get("pid").unwrap_or("-1"))
     }
-}
-
-/// The rows of a query, as they are computed.
-pub fn stream<'a>(lake: &'a Lake, sql: &str) -> Result<impl Iterator<Item = Result<Row>> + use<'a>> {
-    Ok(lake.query(sql)?.flat_map(|batch| {
-        let rows = || -> Result<Vec<Result<Row>>> {
-            let batch = batch?;
-            let columns = Rc::new((
-                batch.schema(),
-                batch.columns().iter().map(|column| texts(column)).collect::<Result<_, _>>()?,
-            ));
-            Ok((0..batch.num_rows()).map(|index| Ok(Row { columns: columns.clone(), index })).collect())
-        };
-        rows().unwrap_or_else(|error| vec![Err(error)])
-    }))
 }
 
 impl<'a> Session<'a> {

@@ -1,4 +1,4 @@
-//! The names of file keys. Keys are reused, and most are named only at the end of the trace.
+//! The names of file keys, or of the registry's key blocks. Keys are reused, and most are named only at the end of the trace.
 
 use foldhash::HashMap;
 
@@ -44,7 +44,7 @@ impl FileNames {
     }
 
     /// A create names the key from then on, a delete up to then, and a rundown on both sides.
-    fn path_at(&self, key: u64, ts_ns: i64) -> Option<PathId> {
+    pub fn path_at(&self, key: u64, ts_ns: i64) -> Option<PathId> {
         let later = self.namings.partition_point(|naming| (naming.key, naming.ts_ns) <= (key, ts_ns));
         let before = self.namings[..later].last().filter(|naming| naming.key == key);
         let after = self.namings.get(later).filter(|naming| naming.key == key);

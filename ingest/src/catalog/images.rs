@@ -1,10 +1,10 @@
 //! Which image was mapped where, and when.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::address_map::{AddressMap, Tenant};
 use super::lifetimes::Lifetime;
 use super::paths::{DriveLetters, complete_from, lacks_device};
 use super::processes::Processes;
@@ -38,25 +38,10 @@ pub struct Module {
     pub pdb: Option<PdbIdentity>,
 }
 
-/// A range of addresses, and the images that lay there one after another.
-struct Region {
-    addresses: Range<u64>,
-    /// The highest end of this region and those before it.
-    reach: u64,
-    images: Vec<usize>,
-}
-
 pub struct Images {
     pub all: Vec<Image>,
-    pub modules: Vec<Module>,
-    /// Regions by base, for each process and, under `None`, for the kernel.
-    spaces: HashMap<Option<ProcessKey>, Vec<Region>>,
-}
-
-/// What lies at an address, and for how long that holds.
-pub struct Located<'a> {
-    pub image: Option<&'a Image>,
-    pub valid_ns: Range<i64>,
+    modules: Vec<Arc<Module>>,
+    pub map: AddressMap,
 }
 
 impl Images {
@@ -64,64 +49,20 @@ impl Images {
         let mut all = mappings(definitions, processes);
         add_drive_letters(&mut all, drives, files);
         let modules = identify_modules(&mut all);
-        let mut spaces: HashMap<_, Vec<Region>> = HashMap::default();
-        let mut by_place: Vec<usize> = (0..all.len()).collect();
-        let place = |index: &usize| {
-            ((!all[*index].in_kernel).then_some(all[*index].process), all[*index].base, all[*index].size)
+        let tenant = |image: &Image| Tenant {
+            space: (!image.in_kernel).then_some(image.process),
+            addresses: image.base..image.base.saturating_add(image.size),
+            lifetime: image.lifetime,
         };
-        by_place.sort_by_key(place);
-        for images in by_place.chunk_by(|a, b| place(a) == place(b)) {
-            let (space, base, size) = place(&images[0]);
-            let (regions, end) = (spaces.entry(space).or_default(), base.saturating_add(size));
-            let reach = regions.last().map_or(end, |last| last.reach.max(end));
-            regions.push(Region { addresses: base..end, reach, images: images.to_vec() });
-        }
-        Self { all, modules, spaces }
+        Self { map: AddressMap::new(all.iter().map(tenant).collect()), all, modules }
     }
 
-    pub fn module(&self, id: ModuleId) -> &Module {
+    pub fn module(&self, id: ModuleId) -> &Arc<Module> {
         &self.modules[id.index()]
-    }
-
-    /// The image at `address` at `ts_ns`, in a process or, with `None`, in the kernel.
-    pub fn locate(&self, space: Option<ProcessKey>, address: u64, ts_ns: i64) -> Located<'_> {
-        let regions = self.spaces.get(&space).map_or(&[][..], Vec::as_slice);
-        let below = &regions[..regions.partition_point(|region| region.addresses.start <= address)];
-        let containing = below
-            .iter()
-            .rev()
-            .take_while(|region| region.reach > address)
-            .filter(|region| region.addresses.contains(&address));
-        let mut found = Located { image: None, valid_ns: i64::MIN..i64::MAX };
-        // Where lost records make mappings overlap, the one loaded last and unloaded first wins.
-        let preference = |image: &Image| (image.lifetime.start_ns, std::cmp::Reverse(image.mapped_ns().end));
-        for region in containing {
-            let later = region.images.partition_point(|&index| self.all[index].mapped_ns().start <= ts_ns);
-            let (previous, next) = (region.images[..later].last(), region.images.get(later));
-            for image in previous.into_iter().chain(next).map(|&index| &self.all[index]) {
-                let mapped = image.mapped_ns();
-                for change_ns in [mapped.start, mapped.end] {
-                    if change_ns <= ts_ns {
-                        found.valid_ns.start = found.valid_ns.start.max(change_ns);
-                    } else {
-                        found.valid_ns.end = found.valid_ns.end.min(change_ns);
-                    }
-                }
-                if mapped.contains(&ts_ns) && found.image.is_none_or(|other| preference(other) < preference(image)) {
-                    found.image = Some(image);
-                }
-            }
-        }
-        found
     }
 }
 
 impl Image {
-    fn mapped_ns(&self) -> Range<i64> {
-        self.lifetime.start_ns.unwrap_or(self.lifetime.owns_from_ns)
-            ..self.lifetime.end_ns.map_or(i64::MAX, |end_ns| end_ns + 1)
-    }
-
     fn continues_with(&self, record: &ImageRecord<Arc<str>>, ts_ns: i64) -> bool {
         // Loads and rundowns spell the folders differently.
         let is_same_file =
@@ -203,13 +144,13 @@ fn add_drive_letters(images: &mut [Image], drives: &DriveLetters, files: &[Strin
     }
 }
 
-fn identify_modules(images: &mut [Image]) -> Vec<Module> {
+fn identify_modules(images: &mut [Image]) -> Vec<Arc<Module>> {
     let mut modules = Vec::new();
     let mut ids: HashMap<Module, ModuleId> = HashMap::default();
     for image in images {
         let module = Module { name: file_name(&image.path).to_lowercase(), size: image.size, pdb: image.pdb.take() };
         image.module = *ids.entry(module).or_insert_with_key(|module| {
-            modules.push(module.clone());
+            modules.push(Arc::new(module.clone()));
             ModuleId::from_index(modules.len() - 1)
         });
     }

@@ -1,7 +1,9 @@
 //! Who and what existed when: the survey's definitions, arranged for look-ups by id and time.
 
+pub mod address_map;
 pub mod files;
 pub mod images;
+pub mod jit;
 mod lifetimes;
 pub mod logging;
 pub mod paths;
@@ -11,10 +13,13 @@ pub mod threads;
 
 use self::files::FileNames;
 use self::images::Images;
+use self::jit::JitCode;
 use self::paths::DriveLetters;
 use self::processes::Processes;
 use self::sampling::Sampling;
 use self::threads::Threads;
+use crate::providers::manifest::Manifest;
+use crate::providers::schemas::Schemas;
 use crate::survey::Findings;
 
 pub struct Catalog {
@@ -23,11 +28,15 @@ pub struct Catalog {
     pub threads: Threads,
     pub images: Images,
     pub files: FileNames,
+    pub registry_keys: FileNames,
+    pub drives: DriveLetters,
+    pub jit: JitCode,
+    pub schemas: Schemas,
     pub sampling: Sampling,
 }
 
 impl Catalog {
-    pub fn new(findings: &mut Findings, cpu_count: usize) -> Self {
+    pub fn new(findings: &mut Findings, cpu_count: usize, manifests: &[Manifest]) -> Self {
         findings.definitions.sort();
         let first_sample_ns = findings.edges.first_sample_ns();
         let Findings { definitions, sightings, troubles, .. } = findings;
@@ -37,6 +46,12 @@ impl Catalog {
         let threads = Threads::new(&definitions.threads, sightings, cpu_count, &mut processes, troubles);
         let images = Images::new(definitions, &drives, &files.paths, &mut processes);
         let sampling = Sampling::new(&definitions.intervals, sightings, first_sample_ns, troubles);
-        Self { cpu_count, processes, threads, images, files, sampling }
+        let registry_keys = FileNames::new(&definitions.key_blocks, &drives);
+        let jit = JitCode::new(&std::mem::take(&mut definitions.jit), &mut processes);
+        for (&pid, &seen_ns) in sightings.processes.iter().collect::<std::collections::BTreeMap<_, _>>() {
+            processes.owner_or_inferred(pid, seen_ns);
+        }
+        let schemas = Schemas::new(std::mem::take(&mut definitions.schemas), manifests, troubles);
+        Self { cpu_count, processes, threads, images, files, registry_keys, drives, jit, schemas, sampling }
     }
 }

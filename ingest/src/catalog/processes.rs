@@ -70,7 +70,7 @@ impl Processes {
         &self.all[key.index()]
     }
 
-    fn owner(&self, pid: u32, ts_ns: i64) -> Option<ProcessKey> {
+    pub fn owner(&self, pid: u32, ts_ns: i64) -> Option<ProcessKey> {
         let keys = self.by_pid.get(&pid)?;
         let later = keys.partition_point(|&key| self.get(key).lifetime.owns_from_ns <= ts_ns);
         Some(keys[later.checked_sub(1)?]).filter(|&key| later > 1 || !self.get(key).lifetime.starts_after(ts_ns))

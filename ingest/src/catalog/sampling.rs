@@ -1,5 +1,9 @@
 //! The sampling interval over time, and the weight of a sample.
 
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
 use crate::diagnostics::{Trouble, Troubles};
 use crate::kernel::hooks;
 use crate::kernel::sample::IntervalRecord;
@@ -15,6 +19,15 @@ pub struct Sampling {
     /// Times, and the interval from then on.
     changes: Vec<(i64, i64)>,
     routines: Vec<u64>,
+    /// By source: times, and the setting from then on.
+    counters: HashMap<u32, Vec<(i64, Counter)>>,
+}
+
+#[derive(Clone)]
+pub struct Counter {
+    pub name: Option<Arc<str>>,
+    /// Events from one sample to the next.
+    pub interval: u32,
 }
 
 impl Sampling {
@@ -24,12 +37,12 @@ impl Sampling {
         first_sample_ns: Option<i64>,
         troubles: &mut Troubles,
     ) -> Self {
-        let mut timer = records.iter().filter(|(_, (_, record))| record.is_timer && record.new_ns > 0);
-        let changes = timer.clone().map(|(when, (_, record))| (when.ts_ns, record.new_ns)).collect();
+        let mut timer = records.iter().filter(|(_, (_, record))| record.source == 0 && record.new > 0);
+        let changes = timer.clone().map(|(when, (_, record))| (when.ts_ns, 100 * i64::from(record.new))).collect();
         // The start record is logged with the rundown, after the first samples.
         let stated = timer.next().map(|(_, (hook, record))| match *hook {
-            hooks::SAMPLING_CHANGE if record.old_ns > 0 => record.old_ns,
-            _ => record.new_ns,
+            hooks::SAMPLING_CHANGE if record.old > 0 => 100 * i64::from(record.old),
+            _ => 100 * i64::from(record.new),
         });
         let measured = sightings.median_sample_gap_ns();
         let initial_ns = stated.or(measured).unwrap_or(WINDOWS_DEFAULT_NS);
@@ -39,8 +52,15 @@ impl Sampling {
                 initial_ns as u64,
             );
         }
+        let mut counters: HashMap<u32, Vec<_>> = HashMap::default();
+        for (when, (_, record)) in records.iter().filter(|(_, (_, record))| record.source != 0 && record.new > 0) {
+            counters
+                .entry(record.source)
+                .or_default()
+                .push((when.ts_ns, Counter { name: record.source_name.clone(), interval: record.new }));
+        }
         let mut sampling =
-            Self { first_interval_ns: None, initial_ns, changes, routines: sightings.sampling_routines() };
+            Self { first_interval_ns: None, initial_ns, changes, counters, routines: sightings.sampling_routines() };
         sampling.first_interval_ns = first_sample_ns.map(|ts_ns| sampling.interval_at(ts_ns));
         sampling
     }
@@ -61,6 +81,12 @@ impl Sampling {
             Some(gap_ns) if gap_ns <= nominal_ns + nominal_ns / 2 => gap_ns,
             _ => nominal_ns,
         }
+    }
+
+    /// The first record of a source holds for the time before it too.
+    pub fn counter_at(&self, source: u16, ts_ns: i64) -> Option<Counter> {
+        let settings = self.counters.get(&source.into())?;
+        Some(settings.get(settings.partition_point(|setting| setting.0 <= ts_ns).saturating_sub(1))?.1.clone())
     }
 
     #[inline(always)]

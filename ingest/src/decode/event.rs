@@ -1,5 +1,6 @@
 use std::ops::Range;
 
+use crate::etl::clock::Clock;
 use crate::ids::HalfId;
 use crate::kernel::disk::DiskIo;
 use crate::kernel::fault::HardFault;
@@ -18,9 +19,10 @@ pub enum Body {
     DiskInit {
         irp: u64,
     },
-    /// These two are large and rare, so they lie in lists of their own.
+    /// These are large, so they lie in lists of their own.
     DiskIo(u32),
     HardFault(u32),
+    Occurrence(u32),
 }
 
 #[derive(Clone, Copy)]
@@ -61,6 +63,8 @@ pub struct Loaded<'a> {
     pub halves: Vec<Half<'a>>,
     pub disk_ios: Vec<DiskIo>,
     pub faults: Vec<HardFault>,
+    /// Whole records, and the clocks of their files.
+    pub occurrences: Vec<(&'a [u8], &'a Clock)>,
     /// I/Os in flight when the chunk ends.
     pub unfinished_ios: Vec<Event>,
     /// The CPUs and starts of interrupts that are running when it ends.

@@ -13,6 +13,8 @@ use crate::ids::{HalfId, Id};
 use crate::index::Buffer;
 use crate::input::TraceFile;
 use crate::kernel::activity::Activity;
+use crate::kernel::hooks;
+use crate::kernel::sample::CounterSample;
 use crate::kernel::scheduling::expand_batch;
 use crate::kernel::stack::HalfContent;
 use crate::stacks::resolver::Digest;
@@ -43,6 +45,7 @@ impl Loader {
             halves: Vec::with_capacity(size / 128),
             disk_ios: Vec::new(),
             faults: Vec::new(),
+            occurrences: Vec::new(),
             unfinished_ios: Vec::new(),
             unfinished_interrupts: Vec::new(),
         };
@@ -122,7 +125,7 @@ impl<'a> Loaded<'a> {
     fn add_later_halves(
         &mut self,
         tids: HashSet<u32>,
-        trace: Surveyed,
+        trace: Surveyed<'a>,
         reader: &mut BodyReader,
         records: &'a mut Vec<u8>,
     ) -> Result<HashMap<u32, HalfId>> {
@@ -152,7 +155,7 @@ impl<'a> Loaded<'a> {
 
     /// The survey has counted what is malformed, so here it is only skipped.
     #[inline(always)]
-    fn add(&mut self, record: &Record<'a>, file: &TraceFile, cpu: u16, order: u64) -> Option<()> {
+    fn add(&mut self, record: &Record<'a>, file: &'a TraceFile, cpu: u16, order: u64) -> Option<()> {
         let ts_ns = file.clock.ns(record.ticks?)?;
         let event = |ts_ns, body, tid| Event {
             ts_ns,
@@ -209,7 +212,12 @@ impl<'a> Loaded<'a> {
             Activity::Wake(wake) => (Body::Wake(wake), record.tid),
             Activity::Interrupt(interrupt) => (Body::Interrupt(interrupt), NO_ID),
             Activity::DiskInit { irp } => (Body::DiskInit { irp }, record.tid),
-            Activity::Other => return None,
+            Activity::Occurrence => {
+                self.occurrences.push((record.bytes, &file.clock));
+                let sampled = (record.hook == hooks::PMC_SAMPLE).then(|| CounterSample::parse(record)).flatten();
+                (Body::Occurrence(self.occurrences.len() as u32 - 1), sampled.map_or(record.tid, |sample| sample.tid))
+            }
+            Activity::Definition => return None,
         };
         self.events.push(event(ts_ns, body, tid));
         Some(())

@@ -13,6 +13,7 @@ mod event;
 mod faults;
 mod interrupts;
 mod load;
+mod operations;
 mod order;
 mod rows;
 mod samples;
@@ -21,16 +22,19 @@ mod switches;
 mod turns;
 mod who;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rayon::prelude::*;
-use xparq_schema::{CSWITCH, DISKIO, DPCISR, HARDFAULTS, READYTHREAD, SAMPLES, Table};
+use xparq_schema::EVENT_TABLES;
 
 use self::load::Loader;
+use self::operations::EventKinds;
 use self::rows::{Carried, Rows};
 use self::turns::Turns;
 use self::who::Dictionaries;
 use crate::catalog::Catalog;
+use crate::choice::Choice;
 use crate::chunks::Chunks;
 use crate::diagnostics::Troubles;
 use crate::error::{InFile, Result};
@@ -41,10 +45,8 @@ use crate::stacks::numbering::Numbering;
 use crate::stacks::store::StackStore;
 use crate::store::{Encoder, TableWriter, TraceFolder};
 use crate::survey::Findings;
+use crate::survey::counts::{RecordKind, Tally};
 use crate::workers::run_in_order;
-
-/// In the order in which [`Rows::columns`] gives them.
-const EVENT_TABLES: [&Table; 6] = [&SAMPLES, &CSWITCH, &READYTHREAD, &DPCISR, &DISKIO, &HARDFAULTS];
 
 /// What is known before decoding starts.
 #[derive(Clone, Copy)]
@@ -53,7 +55,9 @@ pub struct Surveyed<'a> {
     pub buffers: &'a [Buffer],
     pub chunks: &'a Chunks,
     pub findings: &'a Findings,
+    pub counts: &'a BTreeMap<RecordKind, Tally>,
     pub catalog: &'a Catalog,
+    pub choice: &'a Choice,
 }
 
 pub struct Decoded {
@@ -72,17 +76,18 @@ pub fn decode(
     advance: &(dyn Fn(u64) + Sync),
 ) -> Result<Decoded> {
     let dictionaries = Dictionaries::new(trace.catalog);
-    let writers: Vec<TableWriter> = EVENT_TABLES.iter().map(|table| folder.create(table)).collect::<Result<_>>()?;
+    let kinds = EventKinds::new(trace.counts, &trace.catalog.schemas, trace.choice);
+    let writers: Vec<TableWriter> = EVENT_TABLES.par_iter().map(|table| folder.create(table)).collect::<Result<_>>()?;
     let turns = Turns::new(Carried::new(trace.catalog));
     let count = trace.chunks.count();
-    let new_worker = || (Loader::default(), Rows::new(trace, store), Encoder::default());
+    let new_worker = || (Loader::default(), Rows::new(trace, &kinds, store), Encoder::default());
     let workers = run_in_order(count, new_worker, |(loader, rows, encoder), chunk| {
         let ticket = turns.ticket(chunk);
         rows.attribute(&loader.load(trace, chunk)?);
         // Without a turn an earlier chunk has failed, and its error is the one to report.
-        if ticket.take_turn(|carried| rows.exchange(carried)).is_some() {
-            for (index, writer) in writers.iter().enumerate() {
-                let group = encoder.row_group(writer, rows.columns(index, &dictionaries)).in_file(writer.path())?;
+        if ticket.take_turn(|carried| rows.exchange(carried, chunk + 1 == count)).is_some() {
+            for (table, writer) in EVENT_TABLES.iter().zip(&writers).filter(|(table, _)| trace.choice.keeps(table)) {
+                let group = encoder.row_group(writer, rows.columns(table, &dictionaries)).in_file(writer.path())?;
                 writer.append(chunk, group)?;
             }
             let share = |chunks: usize| trace.recording.size() * chunks as u64 / count as u64;

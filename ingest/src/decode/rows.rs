@@ -1,18 +1,24 @@
 //! Attributes a chunk's events, in time order, to threads, frames and stacks.
 
+use xparq_schema::{CSWITCH, DISKIO, DPCISR, EVENTS, HARDFAULTS, READYTHREAD, SAMPLES, Table};
+
 use super::Surveyed;
 use super::disk::{CarriedDisks, DiskRows};
 use super::event::{Body, Event, Half, Loaded};
 use super::faults::{self, FaultRow};
 use super::interrupts::{InterruptRows, Nesting};
+use super::operations::{CarriedOperations, EventKinds, Naming, Occasion, OperationRows, table_of};
 use super::samples::SampleRows;
 use super::switches::{CarriedThreads, SwitchRows};
-use super::who::Dictionaries;
+use super::who::{Actor, Dictionaries};
 use crate::catalog::Catalog;
 use crate::diagnostics::{Trouble, Troubles};
+use crate::etl::record::Record;
 use crate::ids::{FrameId, FrameRef, HalfId, Id, StackId, StackRef};
 use crate::kernel::is_kernel_address;
-use crate::kernel::stack::HalfContent;
+use crate::kernel::operation::Operation;
+use crate::kernel::stack::{Addresses, HalfContent};
+use crate::providers::header::EventHeader;
 use crate::stacks::numbering::{KnownIds, Numbering};
 use crate::stacks::resolver::{Context, Digest, Resolver};
 use crate::stacks::store::StackStore;
@@ -25,6 +31,7 @@ pub struct Carried {
     threads: CarriedThreads,
     disks: CarriedDisks,
     interrupts: Vec<Nesting>,
+    operations: CarriedOperations,
 }
 
 impl Carried {
@@ -35,6 +42,7 @@ impl Carried {
             threads: CarriedThreads::default(),
             disks: CarriedDisks::default(),
             interrupts: vec![Nesting::default(); catalog.cpu_count],
+            operations: CarriedOperations::default(),
         }
     }
 }
@@ -53,14 +61,16 @@ pub struct Rows<'a> {
     interrupts: InterruptRows,
     disk: DiskRows,
     faults: Vec<FaultRow>,
+    operations: OperationRows,
+    kinds: &'a EventKinds,
     pub troubles: Troubles,
 }
 
 impl<'a> Rows<'a> {
-    pub fn new(trace: Surveyed<'a>, store: &'a StackStore) -> Self {
+    pub fn new(trace: Surveyed<'a>, kinds: &'a EventKinds, store: &'a StackStore) -> Self {
         Self {
             trace,
-            resolver: Resolver::new(&trace.catalog.images, store),
+            resolver: Resolver::new(trace.catalog, store),
             frames: KnownIds::default(),
             stacks: KnownIds::default(),
             samples: SampleRows::default(),
@@ -68,6 +78,8 @@ impl<'a> Rows<'a> {
             interrupts: InterruptRows::default(),
             disk: DiskRows::default(),
             faults: Vec::new(),
+            operations: OperationRows::default(),
+            kinds,
             troubles: Troubles::default(),
         }
     }
@@ -82,13 +94,33 @@ impl<'a> Rows<'a> {
         self.interrupts.begin(catalog, loaded);
         self.disk.begin();
         self.faults.clear();
+        self.operations.begin();
+        let keeps = |table| self.trace.choice.keeps(table);
+        let [samples, switches, interrupts, disk, faults] =
+            [&SAMPLES, &CSWITCH, &DPCISR, &DISKIO, &HARDFAULTS].map(keeps);
+        let scheduling = switches || keeps(&READYTHREAD);
 
         for &(_, index) in loaded.merged.iter() {
             let event = &loaded.events[index as usize];
+            let is_wanted = match event.body {
+                Body::Sample(_) => samples,
+                Body::Switch(_) | Body::Wake(_) => scheduling,
+                Body::Interrupt(_) => interrupts,
+                Body::DiskInit { .. } | Body::DiskIo(_) => disk,
+                Body::HardFault(_) => faults,
+                Body::Occurrence(index) => {
+                    self.occurrence(event, loaded, index as usize);
+                    false
+                }
+            };
+            if !is_wanted {
+                continue;
+            }
             let &Event { ts_ns, cpu, .. } = event;
             let thread = threads.owner(event.tid, ts_ns, cpu);
             let context = Context { process: thread.and_then(|key| threads.get(key).process), ts_ns };
-            let stack = self.stack_of(event, loaded, context);
+            let sampled = if let Body::Sample(sample) = &event.body { Some(sample.address) } else { None };
+            let stack = self.stack_of(event, loaded, sampled, context);
             match &event.body {
                 Body::Sample(sample) => {
                     let frame = self.frames.want(self.resolver.leaf(sample.address, sample.wide, context));
@@ -110,15 +142,71 @@ impl<'a> Rows<'a> {
                     self.troubles.add(Trouble::UnnamedFile, row.path.is_none().into());
                     self.faults.push(row);
                 }
+                Body::Occurrence(_) => {}
             }
         }
         self.troubles.add(Trouble::SwitchChainBreak, self.switches.end(&neighbours));
         self.interrupts.end(loaded);
         self.disk.end(loaded);
+        self.operations.end(loaded.chunk, self.trace, &mut self.troubles);
+    }
+
+    #[inline(never)]
+    fn occurrence(&mut self, event: &Event, loaded: &Loaded, index: usize) -> Option<()> {
+        let (Surveyed { catalog, choice, .. }, (bytes, clock)) = (self.trace, loaded.occurrences[index]);
+        let (&Event { ts_ns, cpu, .. }, record) = (event, Record::parse(bytes)?);
+        let thread = catalog.threads.owner(event.tid, ts_ns, cpu);
+        let Some(operation) = Operation::parse(&record, clock) else {
+            let mut actor = Actor::in_process(record.pid, thread, ts_ns, catalog);
+            actor.tid = actor.tid.or(Some(record.tid));
+            return self.provider_event(event, loaded, &record, Occasion { ts_ns, cpu, actor, stack: None });
+        };
+        if choice.keeps(table_of(&operation)) {
+            let context = Context { process: Actor::of_thread(thread, catalog).process, ts_ns };
+            let sampled = if let Operation::Counter(sample) = &operation { Some(sample.address) } else { None };
+            let stack = self.stack_of(event, loaded, sampled, context);
+            let frame_at = |address| self.frames.want(self.resolver.leaf(address, record.wide, context));
+            self.operations.add(operation, event, (thread, stack), self.trace, frame_at);
+        }
+        Some(())
+    }
+
+    fn provider_event(
+        &mut self,
+        event: &Event,
+        loaded: &Loaded,
+        record: &Record,
+        mut occasion: Occasion,
+    ) -> Option<()> {
+        let header = EventHeader::of(record);
+        let reading = self.kinds.reading(&header.kind, record.pid)?;
+        if !reading.is_kept {
+            self.troubles.add(Trouble::LeftOut, 1);
+            return None;
+        }
+        self.operations.regions.add(occasion, &header, reading);
+        if self.trace.choice.keeps(&EVENTS) {
+            let (context, own) =
+                (Context { process: occasion.actor.process, ts_ns: event.ts_ns }, Digest::of(header.stack));
+            occasion.stack = if own.is_empty() {
+                self.stack_of(event, loaded, None, context)
+            } else {
+                let halves = || [Addresses::default(), header.stack];
+                Some(self.stacks.want(self.resolver.stack([Digest::default(), own], halves, None, context)))
+            };
+            self.operations.events.add(occasion, &header, reading, self.kinds);
+        }
+        Some(())
     }
 
     #[inline(always)]
-    fn stack_of<'b>(&mut self, event: &Event, loaded: &'b Loaded, context: Context) -> Option<StackRef>
+    fn stack_of<'b>(
+        &mut self,
+        event: &Event,
+        loaded: &'b Loaded,
+        sampled: Option<u64>,
+        context: Context,
+    ) -> Option<StackRef>
     where
         'a: 'b,
     {
@@ -153,13 +241,13 @@ impl<'a> Rows<'a> {
         if digests.iter().all(Digest::is_empty) {
             return None;
         }
-        let sampled = if let Body::Sample(sample) = &event.body { Some(sample.address) } else { None };
         let both = || [kernel, user].map(|half| half.and_then(addresses).unwrap_or_default());
         Some(self.stacks.want(self.resolver.stack(digests, both, sampled, context)))
     }
 
     /// The chunk's turn: it completes its rows from what earlier chunks left, and leaves its own.
-    pub fn exchange(&mut self, carried: &mut Carried) {
+    pub fn exchange(&mut self, carried: &mut Carried, is_last: bool) {
+        self.operations.exchange(&mut carried.operations, is_last, self.trace, (&mut self.frames, &mut self.stacks));
         self.frames.learn(&mut carried.frames);
         self.stacks.learn(&mut carried.stacks);
         self.switches.exchange(&mut carried.threads, &self.stacks);
@@ -167,15 +255,19 @@ impl<'a> Rows<'a> {
         self.disk.exchange(&mut carried.disks, &self.stacks);
     }
 
-    /// The columns of one of the event tables, by its place in their list.
-    pub fn columns(&self, table: usize, texts: &Dictionaries) -> Columns {
-        match table {
-            0 => self.samples.columns(texts, &self.frames, &self.stacks),
-            1 => self.switches.switch_columns(texts, &self.stacks),
-            2 => self.switches.wake_columns(texts, &self.stacks),
-            3 => self.interrupts.columns(texts, &self.frames),
-            4 => self.disk.columns(texts),
-            _ => faults::columns(&self.faults, texts, &self.stacks),
+    pub fn columns(&self, table: &Table, texts: &Dictionaries) -> Columns {
+        match table.name {
+            "samples" => self.samples.columns(texts, &self.frames, &self.stacks),
+            "cswitch" => self.switches.switch_columns(texts, &self.stacks),
+            "readythread" => self.switches.wake_columns(texts, &self.stacks),
+            "dpcisr" => self.interrupts.columns(texts, &self.frames),
+            "diskio" => self.disk.columns(texts),
+            "hardfaults" => faults::columns(&self.faults, texts, &self.stacks),
+            _ => self.operations.columns(
+                table,
+                &Naming { texts, frames: &self.frames, stacks: &self.stacks },
+                self.kinds,
+            ),
         }
     }
 }

@@ -1,14 +1,16 @@
 //! The texts that event tables repeat, and the five columns that name a thread.
 
 use arrow_array::ArrayRef;
-use foldhash::HashMap;
+use arrow_array::cast::AsArray;
 
 use crate::catalog::Catalog;
-use crate::ids::{Id, ThreadKey};
+use crate::catalog::threads::Thread;
+use crate::etl::record::NO_ID;
+use crate::ids::{Id, ProcessKey, ThreadKey};
 use crate::kernel::disk::{OPERATIONS, PRIORITIES};
 use crate::kernel::interrupt::INTERRUPT_KINDS;
 use crate::kernel::scheduling::{ADJUST_REASONS, THREAD_STATES, WAIT_REASONS};
-use crate::store::{Columns, dictionary, small};
+use crate::store::{Columns, Texts, dictionary, small};
 
 #[derive(Clone, Copy)]
 pub struct Who {
@@ -18,9 +20,36 @@ pub struct Who {
     process_name: Option<i32>,
 }
 
+/// The same for a record that can name a process without a thread, or another than its thread's.
+#[derive(Clone, Copy, Default)]
+pub struct Actor {
+    pub pid: Option<u32>,
+    pub tid: Option<u32>,
+    pub process: Option<ProcessKey>,
+    pub thread: Option<ThreadKey>,
+}
+
+impl Actor {
+    pub fn of_thread(key: Option<ThreadKey>, catalog: &Catalog) -> Self {
+        let of =
+            |thread: &Thread| Self { pid: thread.pid, tid: Some(thread.tid), process: thread.process, thread: key };
+        key.map(|key| of(catalog.threads.get(key))).unwrap_or_default()
+    }
+
+    /// With `thread` only if that belongs to the process.
+    pub fn in_process(pid: u32, thread: Option<ThreadKey>, ts_ns: i64, catalog: &Catalog) -> Self {
+        match Self::of_thread(thread, catalog) {
+            own if own.pid == Some(pid) || pid == NO_ID => own,
+            _ => Self { pid: Some(pid), process: catalog.processes.owner(pid, ts_ns), ..Self::default() },
+        }
+    }
+}
+
 pub struct Dictionaries {
     threads: Vec<Who>,
     process_names: ArrayRef,
+    /// By process.
+    name_codes: Vec<Option<i32>>,
     pub paths: ArrayRef,
     pub thread_states: ArrayRef,
     pub wait_reasons: ArrayRef,
@@ -37,22 +66,19 @@ fn names_of_byte(names: &[&str]) -> ArrayRef {
 
 impl Dictionaries {
     pub fn new(catalog: &Catalog) -> Self {
-        let (mut names, mut codes) = (Vec::new(), HashMap::default());
-        let mut code_of = |name| {
-            *codes.entry(name).or_insert_with(|| {
-                names.push(name);
-                names.len() as i32 - 1
-            })
-        };
+        let mut names = Texts::default();
+        let name_codes: Vec<_> =
+            catalog.processes.all.iter().map(|process| Some(names.code(process.name()?))).collect();
         let threads = catalog.threads.all.iter().map(|thread| Who {
             pid: thread.pid.and_then(small),
             tid: small(thread.tid),
             process_key: thread.process.map(Id::number),
-            process_name: thread.process.and_then(|key| catalog.processes.get(key).name()).map(&mut code_of),
+            process_name: thread.process.and_then(|key| name_codes[key.index()]),
         });
         Self {
             threads: threads.collect(),
-            process_names: dictionary(names),
+            process_names: names.finish(),
+            name_codes,
             paths: dictionary(&catalog.files.paths),
             thread_states: names_of_byte(&THREAD_STATES),
             wait_reasons: names_of_byte(&WAIT_REASONS),
@@ -66,6 +92,20 @@ impl Dictionaries {
     #[inline(always)]
     pub fn who(&self, thread: Option<ThreadKey>) -> Option<&Who> {
         self.threads.get(thread?.index())
+    }
+
+    pub fn path(&self, index: usize) -> &str {
+        self.paths.as_string::<i32>().value(index)
+    }
+
+    pub fn actor_columns<Row>(&self, rows: &[Row], actor: impl Fn(&Row) -> Actor) -> Columns {
+        Columns::of(rows)
+            .int32("pid", |row| small(actor(row).pid?))
+            .int32("tid", |row| small(actor(row).tid?))
+            .id("process_key", |row| actor(row).process)
+            .id("thread_key", |row| actor(row).thread)
+            .coded("process_name", &self.process_names, |row| self.name_codes[actor(row).process?.index()])
+            .finish()
     }
 
     /// `pid`, `tid`, `process_key`, `thread_key` and `process_name`.

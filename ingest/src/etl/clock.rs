@@ -1,7 +1,7 @@
 const NS_PER_SECOND: u64 = 1_000_000_000;
 /// About 36 years. A time further from the start is damage, and sums of times cannot overflow.
 const MAX_NS: u64 = 1 << 60;
-const UNIX_EPOCH_AS_FILETIME: i64 = 116_444_736_000_000_000;
+pub const UNIX_EPOCH_AS_FILETIME: i64 = 116_444_736_000_000_000;
 
 /// Turns ticks of one frequency into nanoseconds, rounded down, without a division for each.
 #[derive(Clone, Copy, Debug)]

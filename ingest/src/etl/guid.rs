@@ -12,6 +12,12 @@ impl Guid {
         bytes[6..8].reverse();
         Self(u128::from_be_bytes(bytes))
     }
+
+    /// With or without braces and dashes.
+    pub fn parse(text: &str) -> Option<Self> {
+        let digits = text.trim().trim_matches(['{', '}']).replace('-', "");
+        u128::from_str_radix(&digits, 16).ok().filter(|_| digits.len() == 32).map(Self)
+    }
 }
 
 impl fmt::Display for Guid {

@@ -70,16 +70,16 @@ impl<'a> Payload<'a> {
 
     /// UTF-16 text up to its terminator.
     pub fn wide_text(&mut self) -> String {
-        let (units, _) = self.rest.as_chunks::<2>();
-        let length = units.iter().position(|unit| *unit == [0, 0]).unwrap_or(units.len());
-        self.rest = self.rest.get(2 * length + 2..).unwrap_or_default();
-        let units = &units[..length];
-        if units.iter().all(|&[low, high]| low < 0x80 && high == 0) {
-            return String::from_utf8(units.iter().map(|unit| unit[0]).collect()).unwrap_or_default();
-        }
-        char::decode_utf16(units.iter().map(|unit| u16::from_le_bytes(*unit)))
-            .map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER))
-            .collect()
+        let mut text = String::new();
+        self.rest = &self.rest[push_wide_text(self.rest, &mut text)..];
+        text
+    }
+
+    /// As in `S-1-5-18`.
+    pub fn sid(&mut self) -> Option<String> {
+        let (revision, parts) = (self.u8()?, self.u8()?);
+        let authority = self.array::<6>()?.iter().fold(0, |high, &low| high << 8 | u64::from(low));
+        (0..parts).try_fold(format!("S-{revision}-{authority}"), |text, _| Some(format!("{text}-{}", self.u32()?)))
     }
 
     /// UTF-16 text in a field of `units` code units.
@@ -95,6 +95,28 @@ impl<'a> Payload<'a> {
         self.rest = self.rest.get(length + 1..).unwrap_or_default();
         text
     }
+}
+
+/// Appends the UTF-16 text at the start of `bytes`, and returns how many bytes it takes with its terminator.
+pub fn push_wide_text(bytes: &[u8], out: &mut String) -> usize {
+    let (units, _) = bytes.as_chunks::<2>();
+    let units = &units[..units.iter().position(|unit| *unit == [0, 0]).unwrap_or(units.len())];
+    out.reserve(units.len());
+    for (number, block) in units.chunks(64).enumerate() {
+        let mut narrow = [0; 64];
+        let all_bits = block.iter().zip(&mut narrow).fold(0, |bits, (unit, byte)| {
+            *byte = unit[0];
+            bits | u16::from_le_bytes(*unit)
+        });
+        if let Some(ascii) = str::from_utf8(&narrow[..block.len()]).ok().filter(|_| all_bits < 0x80) {
+            out.push_str(ascii);
+            continue;
+        }
+        let decoded = char::decode_utf16(units[64 * number..].iter().map(|unit| u16::from_le_bytes(*unit)));
+        out.extend(decoded.map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER)));
+        break;
+    }
+    bytes.len().min(2 * units.len() + 2)
 }
 
 /// Empty text is unknown, and unknown is NULL.

@@ -7,27 +7,52 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use super::TraceFile;
 use crate::error::{Cause, Error, InFile, Result};
 use crate::etl::logfile::LogfileHeader;
 use crate::kernel::image::file_name;
 
-const ARCHIVE_ENDINGS: [&str; 4] = [".zip", ".7z", ".gz", ".diagsession"];
+pub const ARCHIVE_ENDINGS: [&str; 4] = [".zip", ".7z", ".gz", ".diagsession"];
+/// An archive may expand to so many times its size, or to [`FREE_EXPANSION_BYTES`]. Real ones reach 30.
+const MOST_EXPANSION: u64 = 200;
+const FREE_EXPANSION_BYTES: u64 = 256 << 20;
+/// Each stays open until its archive is done.
+const MOST_MEMBERS: usize = 4096;
+
+/// A PDB that came in an archive beside the trace.
+pub struct PackedPdb {
+    pub name: String,
+    pub label: String,
+    pub file: Arc<File>,
+}
+
+#[derive(Default)]
+pub struct Opened {
+    pub traces: Vec<Result<TraceFile>>,
+    pub pdbs: Vec<PackedPdb>,
+}
 
 /// The traces that `path` is or holds. One bad member does not hide the others.
-pub fn open_traces(path: &Path, temp_dir: &Path) -> Result<Vec<Result<TraceFile>>> {
+pub fn open_traces(path: &Path, temp_dir: &Path) -> Result<Opened> {
     let mut file = File::open(path).in_file(path)?;
     let signature = read_signature(&mut file).in_file(path)?;
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let mut archive = Unpacker { path, temp_dir, traces: Vec::new() };
+    let metadata = file.metadata().in_file(path)?;
+    let limit = if metadata.is_file() { metadata.len().saturating_mul(MOST_EXPANSION) } else { u64::MAX };
+    let mut archive =
+        Unpacker { path, temp_dir, bytes_left: limit.max(FREE_EXPANSION_BYTES), traces: Vec::new(), pdbs: Vec::new() };
     if LogfileHeader::starts(&signature) {
-        if file.metadata().in_file(path)?.is_file() {
-            return Ok(vec![TraceFile::open(file, path.display().to_string(), name)]);
+        if metadata.is_file() {
+            return Ok(Opened {
+                traces: vec![TraceFile::open(file, path.display().to_string(), name)],
+                ..Opened::default()
+            });
         }
         // A pipe cannot be read by position.
         archive.member(&name, &mut signature.chain(file))?;
-        return Ok(archive.traces);
+        return Ok(Opened { traces: archive.traces, ..Opened::default() });
     }
     match signature.as_slice() {
         [] => return Err(Cause::Empty).in_file(path),
@@ -43,7 +68,7 @@ pub fn open_traces(path: &Path, temp_dir: &Path) -> Result<Vec<Result<TraceFile>
         [Ok(only)] => only.name = name_inside(path),
         _ => {}
     }
-    Ok(archive.traces)
+    Ok(Opened { traces: archive.traces, pdbs: archive.pdbs })
 }
 
 /// `run.etl.zip` and `run.7z` both give `run.etl`.
@@ -70,7 +95,9 @@ fn read_signature(reader: &mut dyn Read) -> io::Result<Vec<u8>> {
 struct Unpacker<'a> {
     path: &'a Path,
     temp_dir: &'a Path,
+    bytes_left: u64,
     traces: Vec<Result<TraceFile>>,
+    pdbs: Vec<PackedPdb>,
 }
 
 impl Unpacker<'_> {
@@ -115,7 +142,10 @@ impl Unpacker<'_> {
         let walked = archive.for_each_entries(|entry, reader| {
             stored = self.member(entry.name(), reader);
             // In a solid archive the next member starts where this one ends.
-            io::copy(reader, &mut io::sink())?;
+            if stored.is_ok() {
+                let skipped = io::copy(&mut reader.take(self.bytes_left.saturating_add(1)), &mut io::sink())?;
+                stored = self.spend(skipped);
+            }
             Ok(stored.is_ok())
         });
         match walked {
@@ -128,12 +158,47 @@ impl Unpacker<'_> {
         }
     }
 
-    /// Keeps the member if it is a trace. Fails only if the temporary folder does.
+    fn spend(&mut self, bytes: u64) -> Result<()> {
+        let too_much = || {
+            Cause::Limit(format!(
+                "it expands to more than {MOST_EXPANSION} times its size; unpack it yourself if that is right"
+            ))
+        };
+        self.bytes_left = self.bytes_left.checked_sub(bytes).ok_or_else(too_much).in_file(self.path)?;
+        Ok(())
+    }
+
+    /// The member in a nameless file, and whether it broke off.
+    fn unpack(&mut self, reader: &mut dyn Read) -> Result<(File, bool)> {
+        if self.traces.len() + self.pdbs.len() >= MOST_MEMBERS {
+            return Err(Cause::Limit(format!("it holds more than {MOST_MEMBERS} traces and PDBs"))).in_file(self.path);
+        }
+        let (mut unpacked, mut block) =
+            (tempfile::tempfile_in(self.temp_dir).in_file(self.temp_dir)?, vec![0; 1 << 18]);
+        loop {
+            match reader.read(&mut block) {
+                Ok(0) => return Ok((unpacked, false)),
+                Ok(count) => {
+                    self.spend(count as u64)?;
+                    unpacked.write_all(&block[..count]).in_file(self.temp_dir)?;
+                }
+                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+                Err(_) => return Ok((unpacked, true)),
+            }
+        }
+    }
+
+    /// Keeps the member if it is a trace or a PDB. Fails only at a limit, or if the temporary folder does.
     fn member(&mut self, name: &str, reader: &mut dyn Read) -> Result<()> {
         let label = match name {
             "" => self.path.display().to_string(),
             _ => format!("{} ({name})", self.path.display()),
         };
+        if without_ending(name, ".pdb").is_some() {
+            let file = Arc::new(self.unpack(reader)?.0);
+            self.pdbs.push(PackedPdb { name: file_name(name).to_owned(), label, file });
+            return Ok(());
+        }
         let is_named_like_a_trace = without_ending(name, ".etl").is_some() && !name.starts_with("__MACOSX");
         let signature = match read_signature(reader) {
             Ok(signature) if LogfileHeader::starts(&signature) => signature,
@@ -148,16 +213,7 @@ impl Unpacker<'_> {
                 return Ok(());
             }
         };
-        let mut unpacked = tempfile::tempfile_in(self.temp_dir).in_file(self.temp_dir)?;
-        let (mut reader, mut block) = (signature.chain(reader), vec![0; 1 << 18]);
-        let is_salvaged = loop {
-            match reader.read(&mut block) {
-                Ok(0) => break false,
-                Ok(count) => unpacked.write_all(&block[..count]).in_file(self.temp_dir)?,
-                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
-                Err(_) => break true,
-            }
-        };
+        let (unpacked, is_salvaged) = self.unpack(&mut signature.chain(reader))?;
         let mut trace = TraceFile::open(unpacked, label, file_name(name).to_owned());
         if let Ok(trace) = &mut trace {
             trace.is_salvaged = is_salvaged;

@@ -53,12 +53,12 @@ impl TraceFile {
 }
 
 #[cfg(unix)]
-fn read_exact_at(file: &File, target: &mut [u8], offset: u64) -> io::Result<()> {
+pub fn read_exact_at(file: &File, target: &mut [u8], offset: u64) -> io::Result<()> {
     std::os::unix::fs::FileExt::read_exact_at(file, target, offset)
 }
 
 #[cfg(windows)]
-fn read_exact_at(file: &File, target: &mut [u8], offset: u64) -> io::Result<()> {
+pub fn read_exact_at(file: &File, target: &mut [u8], offset: u64) -> io::Result<()> {
     let mut done = 0;
     while done < target.len() {
         match std::os::windows::fs::FileExt::seek_read(file, &mut target[done..], offset + done as u64)? {

@@ -2,13 +2,14 @@
 
 use super::disk::DiskIo;
 use super::fault::HardFault;
-use super::hooks;
 use super::interrupt::Interrupt;
 use super::sample::Sample;
 use super::scheduling::{Switch, Wake};
 use super::stack::StackHalf;
+use super::{hooks, sysconfig};
 use crate::etl::clock::Clock;
-use crate::etl::record::Record;
+use crate::etl::payload::Payload;
+use crate::etl::record::{Family, Record};
 
 pub enum Activity<'a> {
     Sample(Sample),
@@ -22,8 +23,10 @@ pub enum Activity<'a> {
     },
     HardFault(HardFault),
     Stack(StackHalf<'a>),
-    /// A record of another kind.
-    Other,
+    /// An operation, or any provider's event: it is read when its row is made.
+    Occurrence,
+    /// It describes processes, files, the machine or the trace itself.
+    Definition,
 }
 
 impl<'a> Activity<'a> {
@@ -48,7 +51,31 @@ impl<'a> Activity<'a> {
             hooks::HARD_FAULT => {
                 Self::HardFault(HardFault::parse(record, clock).filter(|parsed| parsed.start_ns <= ts_ns)?)
             }
-            _ => Self::Other,
+            _ if is_definition(record.family, record.hook, record.bytes) => Self::Definition,
+            _ => Self::Occurrence,
         })
+    }
+}
+
+#[inline(never)]
+fn is_definition(family: Family, hook: u16, bytes: &[u8]) -> bool {
+    use hooks::*;
+    match family {
+        Family::Classic => {
+            let class = Payload::new(bytes, false).at(24).and_then(|mut rest| rest.guid());
+            matches!(class, Some(IMAGE_ID_CLASS | SYSTEM_INFO_CLASS | SCHEMA_CLASS | WINSAT_CLASS))
+        }
+        Family::Event | Family::Wpp => false,
+        Family::Kernel => match hook {
+            LOGFILE_HEADER..=0x00FF | MARK | SAMPLING_CHANGE..=SAMPLING_END | STACK_KEY_EVICTED | STACK_KEY_RUNDOWN => {
+                true
+            }
+            PROCESS_START..=PROCESS_DC_END | PROCESS_DEFUNCT | MEMORY_AT_EXIT | MEMORY_RUNDOWN => true,
+            THREAD_START..=THREAD_DC_END | THREAD_SET_NAME => true,
+            IMAGE_LOAD | IMAGE_GROUP_LOAD | IMAGE_UNLOAD..=IMAGE_DC_END => true,
+            FILE_NAME | FILE_NAME_CREATE | FILE_NAME_DELETE | FILE_NAME_RUNDOWN => true,
+            KEY_BLOCK_CREATE..=KEY_BLOCK_RUNDOWN_END => true,
+            _ => sysconfig::parser(hook).is_some(),
+        },
     }
 }

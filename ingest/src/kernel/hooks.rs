@@ -44,8 +44,8 @@ hooks! {
     0x0304 "DCEnd" PROCESS_DC_END,
     0x030A "Load" IMAGE_LOAD,
     0x030B "Terminate",
-    0x0320 "PerfCtr",
-    0x0321 "PerfCtrRundown",
+    0x0320 "PerfCtr" MEMORY_AT_EXIT,
+    0x0321 "PerfCtrRundown" MEMORY_RUNDOWN,
     0x0327 "Defunct" PROCESS_DEFUNCT,
     0x0400 "Name" FILE_NAME,
     0x0420 "NameCreate" FILE_NAME_CREATE,
@@ -65,6 +65,9 @@ hooks! {
     0x044B "FSControl",
     0x044C "OperationEnd",
     0x044D "DirNotify",
+    0x044F "DeletePath",
+    0x0450 "RenamePath",
+    0x0451 "LinkPath",
     0x0501 "Start" THREAD_START,
     0x0502 "End" THREAD_END,
     0x0503 "DCStart" THREAD_DC_START,
@@ -79,6 +82,8 @@ hooks! {
     0x060D "Disconnect",
     0x060E "Retransmit",
     0x060F "Accept",
+    0x0610 "Reconnect",
+    0x0611 "Fail",
     0x0612 "Copy",
     0x061A "SendIPv6",
     0x061B "RecvIPv6",
@@ -89,8 +94,29 @@ hooks! {
     0x0622 "CopyIPv6",
     0x080A "Send",
     0x080B "Recv",
+    0x0811 "Fail",
     0x081A "SendIPv6",
     0x081B "RecvIPv6",
+    0x090A "Create",
+    0x090B "Open",
+    0x090C "Delete",
+    0x090D "Query",
+    0x090E "SetValue" REGISTRY_SET_VALUE,
+    0x090F "DeleteValue" REGISTRY_DELETE_VALUE,
+    0x0910 "QueryValue" REGISTRY_QUERY_VALUE,
+    0x0911 "EnumerateKey",
+    0x0912 "EnumerateValue",
+    0x0913 "QueryMultipleValues",
+    0x0914 "SetInformation",
+    0x0915 "Flush",
+    0x0916 "KcbCreate" KEY_BLOCK_CREATE,
+    0x0917 "KcbDelete" KEY_BLOCK_DELETE,
+    0x0918 "KcbRundownBegin",
+    0x0919 "KcbRundownEnd" KEY_BLOCK_RUNDOWN_END,
+    0x091A "Virtualize",
+    0x091B "Close",
+    0x091C "SetSecurity",
+    0x091D "QuerySecurity",
     0x0B0A "CPU" CONFIG_CPU,
     0x0B0B "PhyDisk" CONFIG_DISK,
     0x0B0C "LogDisk" CONFIG_VOLUME,
@@ -106,7 +132,7 @@ hooks! {
     0x0B23 "Processor" CONFIG_PROCESSOR,
     0x0F22 "Mark" MARK,
     0x0F2E "Sample" SAMPLE,
-    0x0F2F "PmcSample",
+    0x0F2F "PmcSample" PMC_SAMPLE,
     0x0F32 "MsiISR" MSI_ISR,
     0x0F33 "SysCallEnter",
     0x0F34 "SysCallExit",
@@ -117,6 +143,10 @@ hooks! {
     0x0F48 "SetInterval" SAMPLING_CHANGE,
     0x0F49 "CollectionStart" SAMPLING_START,
     0x0F4A "CollectionEnd" SAMPLING_END,
+    0x1233 "PerfStateChange",
+    0x1235 "IdleStateChange",
+    0x1239 "IdleEnter",
+    0x123A "IdleExit",
     0x1402 "Unload" IMAGE_UNLOAD,
     0x1403 "DCStart" IMAGE_DC_START,
     0x1404 "DCEnd" IMAGE_DC_END,
@@ -134,7 +164,9 @@ hooks! {
 pub const IMAGE_ID_CLASS: Guid = Guid(0xb3e675d7_2554_4f18_830b_2762732560de);
 /// The class of the records in which a merge gives the Windows build and drive letters.
 pub const SYSTEM_INFO_CLASS: Guid = Guid(0x9b79ee91_b5fd_41c0_a243_4248e266e9d0);
-const SCHEMA_CLASS: Guid = Guid(0xbbccf6c1_6cd1_48c4_80ff_839482e37671);
+pub const SCHEMA_CLASS: Guid = Guid(0xbbccf6c1_6cd1_48c4_80ff_839482e37671);
+/// The class of the records in which a merge gives the machine's WinSAT scores.
+pub const WINSAT_CLASS: Guid = Guid(0xed54dff8_c409_4cf6_bf83_05e1e61a09c4);
 
 const GROUPS: [(u8, &str, u128); 13] = [
     (0x00, "EventTrace", 0x68fdd900_4a3e_11d1_84f4_0000f80464e3),
@@ -182,7 +214,7 @@ pub fn merge_record_names(class: Guid, opcode: u16) -> Option<(&'static str, Opt
 
 /// The xperf flags for the bits set in a logger's group masks.
 pub fn flag_names(masks: &[u32; 8]) -> Vec<&'static str> {
-    const FLAGS: [(usize, u32, &str); 21] = [
+    const FLAGS: [(usize, u32, &str); 22] = [
         (0, 0x3, "PROC_THREAD"),
         (0, 0x4, "LOADER"),
         (0, 0x8, "PERF_COUNTER"),
@@ -204,6 +236,7 @@ pub fn flag_names(masks: &[u32; 8]) -> Vec<&'static str> {
         (1, 0x4000, "INTERRUPT"),
         (1, 0x8000, "VIRT_ALLOC"),
         (2, 0x40, "SYSCALL"),
+        (2, 0x8000, "IDLE_STATES"),
     ];
     FLAGS.iter().filter(|(mask, bits, _)| masks[*mask] & bits != 0).map(|flag| flag.2).collect()
 }

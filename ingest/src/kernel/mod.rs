@@ -6,10 +6,16 @@
 pub mod activity;
 pub mod disk;
 pub mod fault;
+pub mod file;
 pub mod hooks;
 pub mod image;
 pub mod interrupt;
+pub mod memory;
+pub mod network;
+pub mod operation;
+pub mod power;
 pub mod process;
+pub mod registry;
 pub mod sample;
 pub mod scheduling;
 pub mod stack;

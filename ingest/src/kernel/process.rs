@@ -65,16 +65,14 @@ impl ProcessRecord {
 }
 
 /// Two pointers and a SID, or one zero `u32` for none.
-fn sid(fields: &mut Payload) -> Option<String> {
+pub fn sid(fields: &mut Payload) -> Option<String> {
     let after_pointers = fields.at(2 * fields.pointer_size());
     let has_revision = after_pointers.is_some_and(|sid| matches!(sid.rest(), [1, 0..=15, 0, 0, ..]));
     if !has_revision && fields.rest().starts_with(&[0; 4]) {
         return fields.skip(4).map(|()| String::new());
     }
     *fields = after_pointers?;
-    let (revision, parts) = (fields.u8()?, fields.u8()?);
-    let authority = fields.array::<6>()?.iter().fold(0, |high, &low| high << 8 | u64::from(low));
-    (0..parts).try_fold(format!("S-{revision}-{authority}"), |text, _| Some(format!("{text}-{}", fields.u32()?)))
+    fields.sid()
 }
 
 #[derive(Clone, Debug)]

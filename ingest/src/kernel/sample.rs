@@ -1,5 +1,8 @@
-//! Timer samples and their interval.
+//! Samples of the timer and of hardware counters, and their intervals.
 
+use std::sync::Arc;
+
+use crate::etl::payload::non_empty;
 use crate::etl::record::Record;
 
 #[derive(Clone, Copy, Debug)]
@@ -30,21 +33,33 @@ impl Sample {
 }
 
 /// Sampling starts, ends or changes its interval.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct IntervalRecord {
-    /// Other sources count events, not time.
-    pub is_timer: bool,
-    pub new_ns: i64,
-    pub old_ns: i64,
+    /// Source 0 is the timer, whose intervals are in units of 100 ns. The others count events.
+    pub source: u32,
+    pub new: u32,
+    pub old: u32,
+    pub source_name: Option<Arc<str>>,
 }
 
 impl IntervalRecord {
     pub fn parse(record: &Record) -> Option<Self> {
         let mut fields = record.payload();
-        Some(Self {
-            is_timer: fields.u32()? == 0,
-            new_ns: i64::from(fields.u32()?) * 100,
-            old_ns: i64::from(fields.u32()?) * 100,
-        })
+        let (source, new, old) = (fields.u32()?, fields.u32()?, fields.u32()?);
+        Some(Self { source, new, old, source_name: non_empty(fields.wide_text()).map(Arc::from) })
+    }
+}
+
+/// A hardware counter reached its interval.
+pub struct CounterSample {
+    pub address: u64,
+    pub tid: u32,
+    pub source: u16,
+}
+
+impl CounterSample {
+    pub fn parse(record: &Record) -> Option<Self> {
+        let mut fields = record.payload();
+        Some(Self { address: fields.pointer()?, tid: fields.u32()?, source: fields.u16()? })
     }
 }

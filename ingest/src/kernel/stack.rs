@@ -14,7 +14,7 @@ pub struct Addresses<'a> {
 
 impl<'a> Addresses<'a> {
     #[inline(always)]
-    fn rest_of(fields: Payload<'a>, wide: bool) -> Self {
+    pub fn rest_of(fields: Payload<'a>, wide: bool) -> Self {
         let whole = fields.rest().len() & !(fields.pointer_size() - 1);
         Self { bytes: &fields.rest()[..whole], wide }
     }

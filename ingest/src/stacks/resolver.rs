@@ -4,8 +4,8 @@ use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::store::{Fingerprint, Frame, Place, Resolved, StackStore};
-use crate::catalog::images::Images;
-use crate::ids::{FrameRef, Id, ProcessKey, StackRef};
+use crate::catalog::Catalog;
+use crate::ids::{FrameRef, Id, MethodId, ProcessKey, StackRef};
 use crate::kernel::is_kernel_address;
 use crate::kernel::stack::Addresses;
 
@@ -43,7 +43,7 @@ impl Digest {
 }
 
 pub struct Resolver<'a> {
-    images: &'a Images,
+    catalog: &'a Catalog,
     store: &'a StackStore,
     /// By address, and by process and whether it is a return address.
     frames: HashMap<(u64, u32), Resolved<FrameRef>>,
@@ -53,9 +53,9 @@ pub struct Resolver<'a> {
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(images: &'a Images, store: &'a StackStore) -> Self {
+    pub fn new(catalog: &'a Catalog, store: &'a StackStore) -> Self {
         Self {
-            images,
+            catalog,
             store,
             frames: HashMap::default(),
             recent_stacks: vec![None; RECENT_STACKS],
@@ -85,18 +85,22 @@ impl<'a> Resolver<'a> {
 
     #[inline(never)]
     fn locate(&self, address: u64, wide: bool, is_return: bool, context: Context) -> Resolved<FrameRef> {
-        let mut process = context.process;
-        let mut located = self.images.locate(process, address, context.ts_ns);
-        // Above 2 GB a 32-bit address is the kernel's, unless the process has an image there.
-        if located.image.is_none() && process.is_some() && is_kernel_address(address, wide) {
-            let in_process = located.valid_ns;
-            located = self.images.locate(None, address, context.ts_ns);
-            located.valid_ns = located.valid_ns.start.max(in_process.start)..located.valid_ns.end.min(in_process.end);
-            process = None;
+        let (Catalog { images, jit, .. }, Context { mut process, ts_ns }) = (self.catalog, context);
+        let mut located = images.map.locate(process, address, ts_ns);
+        let (mut image, mut method) = (located.tenant, None);
+        if image.is_none() && process.is_some() {
+            // A call can be the last instruction of a method.
+            located = located.then(jit.map.locate(process, address.saturating_sub(is_return.into()), ts_ns));
+            method = located.tenant.map(MethodId::from_index);
+            // Above 2 GB a 32-bit address is the kernel's, unless the process has code there.
+            if method.is_none() && is_kernel_address(address, wide) {
+                located = located.then(images.map.locate(None, address, ts_ns));
+                (image, process) = (located.tenant, None);
+            }
         }
-        let place = match located.image {
+        let place = match image.map(|index| &images.all[index]) {
             Some(image) => Place::InImage { module: image.module, rva: address - image.base },
-            None => Place::Outside { process, address },
+            None => Place::Outside { process, address, method },
         };
         Resolved { value: self.store.intern_frame(Frame { place, is_return }), valid_ns: located.valid_ns }
     }

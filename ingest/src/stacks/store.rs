@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use foldhash::HashMap;
 
-use crate::ids::{FrameRef, Id, ModuleId, ProcessKey, StackRef};
+use crate::ids::{FrameRef, Id, MethodId, ModuleId, ProcessKey, StackRef};
 use crate::interner::SliceInterner;
 use crate::workers::{into_inner, lock};
 
@@ -22,6 +22,7 @@ pub enum Place {
     Outside {
         process: Option<ProcessKey>,
         address: u64,
+        method: Option<MethodId>,
     },
 }
 

@@ -1,5 +1,7 @@
 //! Builds named Arrow columns from rows. In each getter `None` is NULL.
 
+use std::fmt::Display;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use arrow_array::builder::{ListBuilder, StringBuilder};
@@ -7,10 +9,12 @@ use arrow_array::types::{Int32Type, Int64Type, TimestampMicrosecondType, UInt64T
 use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, DictionaryArray, PrimitiveArray, StringArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::ArrowError;
+use foldhash::HashMap;
 
 use crate::ids::Id;
 
 /// All columns of a table but `trace_id`, in any order.
+#[derive(PartialEq)]
 pub struct Columns {
     pub rows: usize,
     arrays: Vec<(&'static str, ArrayRef)>,
@@ -32,11 +36,34 @@ pub fn dictionary(texts: impl IntoIterator<Item = impl AsRef<str>>) -> ArrayRef 
     Arc::new(StringArray::from_iter_values(texts))
 }
 
+/// Numbers distinct values, to make a [`dictionary`] of their texts.
+pub struct Texts<T>(HashMap<T, i32>);
+
+impl<T> Default for Texts<T> {
+    fn default() -> Self {
+        Self(HashMap::default())
+    }
+}
+
+impl<T: Hash + Eq + Display> Texts<T> {
+    pub fn code(&mut self, value: T) -> i32 {
+        let next = self.0.len() as i32;
+        *self.0.entry(value).or_insert(next)
+    }
+
+    pub fn finish(self) -> ArrayRef {
+        let mut values: Vec<_> = self.0.into_iter().collect();
+        values.sort_unstable_by_key(|value| value.1);
+        dictionary(values.iter().map(|value| value.0.to_string()))
+    }
+}
+
 impl Columns {
     pub fn of<Row>(rows: &[Row]) -> ColumnsBuilder<'_, Row> {
         ColumnsBuilder { rows, arrays: Vec::new() }
     }
 
+    /// Of two columns with one name, the first counts.
     pub fn and(mut self, more: Self) -> Self {
         self.arrays.extend(more.arrays);
         self
@@ -109,6 +136,13 @@ impl<'a, Row> ColumnsBuilder<'a, Row> {
     pub fn coded(self, name: &'static str, texts: &ArrayRef, get: impl Fn(&'a Row) -> Option<i32>) -> Self {
         let array = DictionaryArray::new(self.primitive::<Int32Type>(get), texts.clone());
         self.array(name, Arc::new(array))
+    }
+
+    /// Text that repeats, and that no dictionary holds yet.
+    pub fn interned<T: Hash + Eq + Display>(self, name: &'static str, get: impl Fn(&'a Row) -> Option<T>) -> Self {
+        let mut texts = Texts::default();
+        let codes: PrimitiveArray<Int32Type> = self.rows.iter().map(|row| Some(texts.code(get(row)?))).collect();
+        self.array(name, Arc::new(DictionaryArray::new(codes, texts.finish())))
     }
 
     pub fn text<T: AsRef<str>>(self, name: &'static str, get: impl Fn(&'a Row) -> Option<T>) -> Self {

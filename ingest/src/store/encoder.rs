@@ -5,7 +5,7 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, Int64Type, UInt64Type};
-use arrow_array::{Array, BooleanArray, StringArray};
+use arrow_array::{Array, BooleanArray, MapArray, StringArray};
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer, ScalarBuffer};
 use arrow_schema::DataType;
 use parquet::basic::Encoding;
@@ -49,12 +49,17 @@ impl Encoder {
 
     fn column(&mut self, column: ColumnDescPtr, array: &dyn Array) -> Result<ColumnChunk> {
         self.is_in_list = matches!(array.data_type(), DataType::List(_));
-        let values = match array.as_list_opt::<i32>() {
-            Some(lists) => {
+        let mut valueless_rows = 0;
+        let values = match (array.as_list_opt::<i32>(), array.as_map_opt()) {
+            (_, Some(maps)) => {
+                valueless_rows = self.begin_maps(maps, column.max_def_level() as u8);
+                if column.name() == "key" { maps.keys() } else { maps.values() }.as_ref()
+            }
+            (Some(lists), _) => {
                 self.begin_lists(lists.value_offsets(), column.max_def_level() as u8);
                 lists.values().as_ref()
             }
-            None => {
+            _ => {
                 self.begin(array.nulls(), array.len());
                 array
             }
@@ -84,9 +89,13 @@ impl Encoder {
                 self.find_distinct(&codes, range_of(&codes), true);
                 self.text_dictionary(coded.values().as_string(), codes.len(), values.null_count())
             }
+            DataType::Utf8 => self.plain(values.as_string::<i32>().iter().flatten().map(str::as_bytes)),
+            DataType::Binary => self.plain(values.as_binary::<i32>().iter().flatten()),
             other => return Err(ParquetError::NYI(format!("{other} in a large table"))),
         };
-        self.pages.finish(column, encoded, array.len(), values.len())
+        // A map's statistics would have to count its empty rows as NULLs, and no reader uses them.
+        let encoded = Encoded { statistics: encoded.statistics.filter(|_| array.as_map_opt().is_none()), ..encoded };
+        self.pages.finish(column, encoded, array.len(), values.len() + valueless_rows)
     }
 
     /// Starts a page with its definition levels, which for a flat column are Arrow's validity bits.
@@ -113,6 +122,36 @@ impl Encoder {
             .for_each(|&start| continues.set_bit(start as usize, false));
         put_levels(&mut self.pages.data, |out| put_bits(&continues.finish(), out));
         put_levels(&mut self.pages.data, |out| put_run(defined, items, out));
+    }
+
+    /// The same for maps whose values are not NULL. Returns how many are NULL or empty.
+    fn begin_maps(&mut self, maps: &MapArray, defined: u8) -> usize {
+        self.pages.dictionary.clear();
+        self.pages.data.clear();
+        let mut continues = BooleanBufferBuilder::new(maps.len() + maps.keys().len());
+        let (mut runs, mut valueless_rows): (Vec<(u8, usize)>, _) = (Vec::new(), 0);
+        for row in 0..maps.len() {
+            let entries = maps.value_length(row) as usize;
+            let (level, count) = if entries == 0 { (maps.is_valid(row).into(), 1) } else { (defined, entries) };
+            valueless_rows += usize::from(entries == 0);
+            continues.append(false);
+            continues.append_n(count - 1, true);
+            match runs.last_mut() {
+                Some(run) if run.0 == level => run.1 += count,
+                _ => runs.push((level, count)),
+            }
+        }
+        put_levels(&mut self.pages.data, |out| put_bits(&continues.finish(), out));
+        put_levels(&mut self.pages.data, |out| runs.into_iter().for_each(|(level, count)| put_run(level, count, out)));
+        valueless_rows
+    }
+
+    fn plain<'a>(&mut self, values: impl Iterator<Item = &'a [u8]>) -> Encoded {
+        for bytes in values {
+            self.pages.data.extend((bytes.len() as u32).to_le_bytes());
+            self.pages.data.extend_from_slice(bytes);
+        }
+        Encoded { encoding: Encoding::PLAIN, dictionary_entries: 0, statistics: None }
     }
 
     fn flags(&mut self, array: &BooleanArray) -> Encoded {

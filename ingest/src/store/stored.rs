@@ -1,18 +1,16 @@
 //! Reads back what ingest needs to know about a trace that is in the lake already.
 
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::{Int32Type, Int64Type, TimestampMicrosecondType};
-use arrow_array::{ArrayRef, RecordBatch};
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-use xparq_schema::{DIAGNOSTICS, TAGS, TRACES, Table};
+use xparq_schema::{DIAGNOSTICS, FORMAT_VERSION, TAGS, TRACES};
+use xparq_storage::{Folder, Row};
 
+use super::Tags;
+use super::upload::BEING_REDONE;
+use crate::choice::Recipe;
 use crate::diagnostics::{Diagnostic, Severity};
-use crate::error::{InFile, Result};
+use crate::error::{Cause, InFile, Result};
 
 /// A file as it was when it was ingested.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -36,11 +34,10 @@ impl Source {
 
 #[derive(Clone)]
 pub struct StoredTrace {
-    pub folder: PathBuf,
+    pub folder: Folder,
     pub trace_id: String,
     pub name: String,
-    pub format_version: i64,
-    pub decoder_version: i64,
+    pub recipe: Recipe,
     pub record_count: u64,
     pub file_bytes: u64,
     pub source: Option<Source>,
@@ -49,10 +46,17 @@ pub struct StoredTrace {
 }
 
 impl StoredTrace {
-    pub fn read(folder: &Path) -> Result<Option<Self>> {
-        if !folder.join(TRACES.file_name()).exists() {
-            return Ok(None);
-        }
+    pub fn read(folder: &Folder) -> Result<Option<Self>> {
+        Self::read_file(folder, &TRACES.file_name())
+    }
+
+    /// The name of a trace that a killed run was redoing in an object store.
+    pub fn earlier_name(folder: &Folder) -> Option<String> {
+        folder.remote.as_ref().and_then(|_| Some(Self::read_file(folder, BEING_REDONE).ok()??.name))
+    }
+
+    fn read_file(folder: &Folder, name: &str) -> Result<Option<Self>> {
+        let Some(bytes) = folder.read(name)? else { return Ok(None) };
         let source = |row: &Row| {
             Some(Source {
                 path: row.text("source_path")?,
@@ -60,13 +64,19 @@ impl StoredTrace {
                 modified_us: row.number("source_modified")?,
             })
         };
-        let mut traces = read_rows(folder, &TRACES, |row| {
+        let mut format_version = 0;
+        let mut traces = Row::all_in(bytes, &folder.file(name), &[], |row| {
+            format_version = row.number("format_version")?;
             Some(Self {
-                folder: folder.to_owned(),
+                folder: folder.clone(),
                 trace_id: row.text("trace_id")?,
                 name: row.text("name")?,
-                format_version: row.number("format_version")?,
-                decoder_version: row.number("decoder_version")?,
+                recipe: Recipe {
+                    decoder_version: row.number("decoder_version")? as i32,
+                    tables_left_out: row.text("tables_left_out"),
+                    providers_kept: row.text("providers_kept"),
+                    manifests: row.text("manifests"),
+                },
                 record_count: row.number("record_count")? as u64,
                 file_bytes: row.number("file_bytes")? as u64,
                 source: source(row),
@@ -74,56 +84,24 @@ impl StoredTrace {
                 is_merge: row.number("merged_files")? > 1,
             })
         })?;
+        if format_version > FORMAT_VERSION.into() {
+            return Err(Cause::NewerFormat(format_version)).in_file(&folder.path);
+        }
         Ok(traces.pop())
     }
 
-    pub fn tags(&self) -> Result<BTreeMap<String, String>> {
-        Ok(read_rows(&self.folder, &TAGS, |row| Some((row.text("key")?, row.text("value")?)))?.into_iter().collect())
+    pub fn tags(&self) -> Result<Tags> {
+        read_tags(&self.folder)
     }
 
     pub fn diagnostics(&self) -> Result<Vec<Diagnostic>> {
-        read_rows(&self.folder, &DIAGNOSTICS, |row| {
-            let severity = Severity::from_name(&row.text("severity")?);
-            Some(Diagnostic {
-                kind: row.text("kind")?,
-                severity,
-                count: row.number("count")? as u64,
-                message: row.text("message")?,
-            })
-        })
+        Ok(self.folder.rows(&DIAGNOSTICS, &[], |row| {
+            let (severity, count) = (Severity::from_name(&row.text("severity")?), row.number("count")? as u64);
+            Some(Diagnostic { kind: row.text("kind")?, severity, count, message: row.text("message")? })
+        })?)
     }
 }
 
-pub struct Row<'a> {
-    batch: &'a RecordBatch,
-    index: usize,
-}
-
-impl Row<'_> {
-    fn column(&self, name: &str) -> Option<&ArrayRef> {
-        self.batch.column_by_name(name).filter(|column| column.is_valid(self.index))
-    }
-
-    pub fn text(&self, name: &str) -> Option<String> {
-        Some(self.column(name)?.as_string_opt::<i32>()?.value(self.index).to_owned())
-    }
-
-    pub fn number(&self, name: &str) -> Option<i64> {
-        let column = self.column(name)?;
-        (column.as_primitive_opt::<Int64Type>().map(|array| array.value(self.index)))
-            .or_else(|| Some(column.as_primitive_opt::<Int32Type>()?.value(self.index).into()))
-            .or_else(|| Some(column.as_primitive_opt::<TimestampMicrosecondType>()?.value(self.index)))
-    }
-}
-
-pub fn read_rows<T>(folder: &Path, table: &Table, convert: impl Fn(&Row) -> Option<T>) -> Result<Vec<T>> {
-    let path = folder.join(table.file_name());
-    let reader =
-        ParquetRecordBatchReaderBuilder::try_new(File::open(&path).in_file(&path)?).and_then(|builder| builder.build());
-    let mut rows = Vec::new();
-    for batch in reader.in_file(&path)? {
-        let batch = batch.in_file(&path)?;
-        rows.extend((0..batch.num_rows()).filter_map(|index| convert(&Row { batch: &batch, index })));
-    }
-    Ok(rows)
+pub fn read_tags(trace: &Folder) -> Result<Tags> {
+    Ok(trace.rows(&TAGS, &[], |row| Some((row.text("key")?, row.text("value")?)))?.into_iter().collect())
 }

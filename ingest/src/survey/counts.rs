@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use crate::etl::guid::Guid;
 use crate::etl::record::{Family, Record};
+use crate::providers::header::EventHeader;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RecordKind {
@@ -13,6 +14,8 @@ pub struct RecordKind {
     pub guid: Option<Guid>,
     pub number: u16,
     pub version: u16,
+    /// In TraceLogging the number means nothing, and this tells events apart. Elsewhere it is 0.
+    pub schema_hash: u64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -22,7 +25,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, other: Self) {
+    pub fn add(&mut self, other: Self) {
         self.count += other.count;
         self.bytes += other.bytes;
     }
@@ -45,8 +48,7 @@ impl Counts {
     pub fn add(&mut self, record: &Record) {
         let one = Tally { count: 1, bytes: record.bytes.len() as u64 };
         if record.family != Family::Kernel {
-            let (guid, number) = record.identity();
-            return self.add_kind(RecordKind { family: record.family, guid, number, version: record.version }, one);
+            return self.add_other(record.bytes, one);
         }
         let key = u32::from(record.version) << 16 | u32::from(record.hook);
         let slot = (key.wrapping_mul(0x9E37_79B1) >> 24) as usize;
@@ -57,12 +59,17 @@ impl Counts {
         self.recent[slot].1.add(one);
     }
 
+    #[inline(never)]
+    fn add_other(&mut self, bytes: &[u8], one: Tally) {
+        Record::parse(bytes).into_iter().for_each(|record| self.add_kind(EventHeader::of(&record).kind, one));
+    }
+
     #[cold]
     fn evict(&mut self, slot: usize) {
         let (key, tally) = std::mem::take(&mut self.recent[slot]);
         if tally.count > 0 {
             let (number, version) = (key as u16, (key >> 16) as u16);
-            self.add_kind(RecordKind { family: Family::Kernel, guid: None, number, version }, tally);
+            self.add_kind(RecordKind { family: Family::Kernel, guid: None, number, version, schema_hash: 0 }, tally);
         }
     }
 

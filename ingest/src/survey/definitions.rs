@@ -8,9 +8,12 @@ use crate::etl::payload::Payload;
 use crate::etl::record::{Family, Record};
 use crate::kernel::hooks;
 use crate::kernel::image::{ImageDetail, ImageRecord};
+use crate::kernel::memory::MemoryCounters;
 use crate::kernel::process::{ProcessRecord, ThreadRecord};
 use crate::kernel::sample::IntervalRecord;
 use crate::kernel::sysconfig::{self, Facts, SystemInfo};
+use crate::providers::jit::JitRecord;
+use crate::providers::schemas::SchemaRecords;
 
 /// Sorts records by time, and those of one tick in their CPU's order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,12 +41,14 @@ macro_rules! definitions {
         #[derive(Default)]
         pub struct Definitions {
             $(pub $list: Vec<(When, $record)>,)*
+            pub schemas: SchemaRecords,
             paths: HashMap<Box<[u8]>, Arc<str>>,
         }
 
         impl Definitions {
             pub fn absorb(&mut self, other: Self) {
                 $(self.$list.extend(other.$list);)*
+                self.schemas.absorb(other.schemas);
             }
 
             /// Puts each list in time order.
@@ -60,6 +65,9 @@ definitions! {
     images: ImageRecord<Arc<str>>,
     image_details: ImageDetail,
     file_names: FileNameRecord,
+    key_blocks: FileNameRecord,
+    memory_counters: MemoryCounters,
+    jit: JitRecord,
     intervals: (u16, IntervalRecord),
     masks: MaskRecord,
     marks: String,
@@ -79,6 +87,8 @@ impl Definitions {
                 (Some(hooks::SYSTEM_INFO_CLASS), opcode) => {
                     self.system_info.push((when, SystemInfo::parse(record, opcode)?))
                 }
+                (Some(hooks::SCHEMA_CLASS), 32) => self.schemas.event_infos.push(record.payload().rest().into()),
+                (Some(hooks::SCHEMA_CLASS), 33) => self.schemas.value_maps.push(record.payload().rest().into()),
                 _ => {}
             }
             return Some(());
@@ -110,6 +120,19 @@ impl Definitions {
             hooks::FILE_NAME | hooks::FILE_NAME_CREATE | hooks::FILE_NAME_DELETE | hooks::FILE_NAME_RUNDOWN => {
                 let (key, path) = (fields.pointer()?, self.share(fields));
                 self.file_names.push((when, FileNameRecord { hook: record.hook, key, path }));
+            }
+            // Key blocks are named as file keys are.
+            hooks::KEY_BLOCK_CREATE..=hooks::KEY_BLOCK_RUNDOWN_END => {
+                let hook = match record.hook {
+                    hooks::KEY_BLOCK_CREATE => hooks::FILE_NAME_CREATE,
+                    hooks::KEY_BLOCK_DELETE => hooks::FILE_NAME_DELETE,
+                    _ => hooks::FILE_NAME_RUNDOWN,
+                };
+                let (_, key, path) = (fields.skip(16)?, fields.pointer()?, self.share(fields));
+                self.key_blocks.push((when, FileNameRecord { hook, key, path }));
+            }
+            hooks::MEMORY_AT_EXIT | hooks::MEMORY_RUNDOWN => {
+                self.memory_counters.extend(MemoryCounters::parse(record).map(|counters| (when, counters)))
             }
             hooks::SAMPLING_START | hooks::SAMPLING_CHANGE | hooks::SAMPLING_END => {
                 self.intervals.push((when, (record.hook, IntervalRecord::parse(record)?)));

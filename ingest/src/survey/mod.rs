@@ -4,6 +4,7 @@
 pub mod counts;
 pub mod definitions;
 pub mod edges;
+pub mod file_ends;
 pub mod routes;
 pub mod sightings;
 pub mod stack_keys;
@@ -15,6 +16,7 @@ use std::ops::Range;
 use self::counts::Counts;
 use self::definitions::Definitions;
 use self::edges::Edges;
+use self::file_ends::FileEnds;
 use self::routes::Routes;
 use self::sightings::Sightings;
 use self::stack_keys::KeyDefinitions;
@@ -38,6 +40,7 @@ pub struct Findings {
     pub sightings: Sightings,
     pub routes: Routes,
     pub edges: Edges,
+    pub file_ends: FileEnds,
     pub first_user_halves: FirstUserHalves,
     pub troubles: Troubles,
 }
@@ -50,6 +53,7 @@ impl Findings {
         self.sightings.absorb(other.sightings);
         self.routes.absorb(other.routes);
         self.edges.absorb(other.edges);
+        self.file_ends.absorb(other.file_ends);
         self.troubles.absorb(other.troubles);
         self
     }

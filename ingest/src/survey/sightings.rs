@@ -10,6 +10,8 @@ use crate::etl::record::NO_ID;
 pub struct Sightings {
     /// When each `(tid, pid)` first occurs in an event. The pid is often [`NO_ID`].
     pub threads: HashMap<(u32, u32), i64>,
+    /// When each pid first occurs in an operation or in a provider's event.
+    pub processes: HashMap<u32, i64>,
     pub saw_idle_thread: bool,
     pub last_record_ns: Option<i64>,
     /// The first and last event that makes a row.
@@ -26,6 +28,13 @@ impl Sightings {
             self.saw_idle_thread = true;
         } else if tid != NO_ID {
             let first_ns = self.threads.entry((tid, pid)).or_insert(ts_ns);
+            *first_ns = ts_ns.min(*first_ns);
+        }
+    }
+
+    pub fn saw_process(&mut self, pid: u32, ts_ns: i64) {
+        if pid != NO_ID {
+            let first_ns = self.processes.entry(pid).or_insert(ts_ns);
             *first_ns = ts_ns.min(*first_ns);
         }
     }
@@ -57,6 +66,7 @@ impl Sightings {
         for ((tid, pid), ts_ns) in other.threads {
             self.saw_thread(tid, pid, ts_ns);
         }
+        other.processes.into_iter().for_each(|(pid, ts_ns)| self.saw_process(pid, ts_ns));
         self.saw_idle_thread |= other.saw_idle_thread;
         self.saw_records(other.last_record_ns.unwrap_or(i64::MIN), other.active_ns.unwrap_or((1, 0)));
         for (routine, (count, sampling)) in other.isrs {

@@ -15,7 +15,10 @@ use crate::input::TraceFile;
 use crate::kernel::activity::Activity;
 use crate::kernel::hooks;
 use crate::kernel::interrupt::InterruptKind;
+use crate::kernel::operation::Operation;
 use crate::kernel::scheduling::{expand_batch, knows_compact_states};
+use crate::providers::header::EventHeader;
+use crate::providers::jit::JitRecord;
 
 /// How many of a buffer's first gaps between samples go into the estimate of the interval.
 const GAPS_MEASURED: u32 = 16;
@@ -31,6 +34,7 @@ pub struct Surveyor<'a> {
     window: Range<i64>,
     edge: CpuEdge,
     user_halves: Vec<(u32, HalfPlace)>,
+    last_ids: Option<(u32, u32)>,
     samples: u32,
     last_sample_ns: i64,
     /// The time of a sample, taken outside any device's ISR, that no ISR has ended after yet.
@@ -56,6 +60,7 @@ impl<'a> Surveyor<'a> {
             edge: CpuEdge::default(),
             first_user_halves,
             user_halves: Vec::new(),
+            last_ids: None,
             samples: 0,
             last_sample_ns: 0,
             unclaimed_sample_ns: None,
@@ -69,7 +74,10 @@ impl<'a> Surveyor<'a> {
         let mut active_ns = (i64::MAX, i64::MIN);
         for (offset, record) in &mut records {
             self.findings.counts.add(&record);
-            let Some(ticks) = record.ticks else { continue };
+            let Some(ticks) = record.ticks else {
+                self.findings.troubles.add_at(Trouble::Untimed, 1, self.buffer.offset);
+                continue;
+            };
             let Some(ts_ns) = clock.ns(ticks) else {
                 self.malformed();
                 continue;
@@ -78,8 +86,11 @@ impl<'a> Surveyor<'a> {
             let when = When { ts_ns, order: self.buffer.order_at(offset) };
             match Activity::parse(&record, ts_ns, &clock) {
                 None => self.malformed(),
-                Some(Activity::Other) if matches!(record.family, Family::Event | Family::Wpp) => {}
-                Some(Activity::Other) => self.definition(record.bytes, when),
+                Some(Activity::Definition) => self.definition(record.bytes, when),
+                Some(Activity::Occurrence) => {
+                    self.route(offset, &record, ts_ns);
+                    self.occurrence(record.bytes, when);
+                }
                 Some(activity) => {
                     inversions += u64::from(ts_ns < previous_ns);
                     previous_ns = ts_ns;
@@ -115,6 +126,31 @@ impl<'a> Surveyor<'a> {
         };
         if understood.is_none() {
             self.malformed();
+        }
+    }
+
+    #[inline(never)]
+    fn occurrence(&mut self, bytes: &[u8], when: When) {
+        let Some(record) = &Record::parse(bytes) else { return };
+        let Findings { sightings, definitions, file_ends, .. } = &mut *self.findings;
+        let (mut tid, mut pid) = (record.tid, record.pid);
+        match Operation::parse(record, &self.file.clock) {
+            Some(Operation::File(operation)) => file_ends.add(operation.irp, self.slice.chunk, (when, None)),
+            Some(Operation::FileEnd(end)) => return file_ends.add(end.irp, self.slice.chunk, (when, Some(end))),
+            Some(Operation::Allocation(allocation)) => sightings.saw_process(allocation.pid, when.ts_ns),
+            Some(Operation::Packet(packet)) => return sightings.saw_process(packet.pid, when.ts_ns),
+            Some(Operation::Counter(sample)) => (tid, pid) = (sample.tid, NO_ID),
+            None if record.family == Family::Event => {
+                let header = EventHeader::of(record);
+                definitions.schemas.add(&header, pid);
+                definitions.jit.extend(JitRecord::parse(&header, pid).map(|jit| (when, jit)));
+            }
+            _ => {}
+        }
+        // Most records come in runs of one thread.
+        if self.last_ids.replace((tid, pid)) != Some((tid, pid)) {
+            sightings.saw_thread(tid, pid, when.ts_ns);
+            sightings.saw_process(pid, when.ts_ns);
         }
     }
 
@@ -185,7 +221,7 @@ impl<'a> Surveyor<'a> {
                 }
                 self.reaches_back_to(half.event_ns, record, when);
             }
-            Activity::DiskInit { .. } | Activity::Other => {}
+            Activity::DiskInit { .. } | Activity::Occurrence | Activity::Definition => {}
         }
     }
 

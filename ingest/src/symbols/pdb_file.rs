@@ -1,21 +1,27 @@
 //! Looks addresses up in one PDB.
 
+use std::fmt::Display;
 use std::fs::File;
-use std::io::Read;
-use std::path::Path;
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::SystemTime;
 
-use pdb_addr2line::pdb::{self, FallibleIterator, MachineType, PDB};
+use pdb_addr2line::pdb::{self, FallibleIterator, MachineType, PDB, Source, SourceSlice, SourceView};
 use pdb_addr2line::{Context, ContextPdbData, TypeFormatterFlags};
 
+use super::Symbol;
 use super::demangle::demangle;
-use super::{Symbol, publics};
+use super::publics::Publics;
 use crate::etl::guid::Guid;
+use crate::input::read_exact_at;
 use crate::kernel::image::PdbIdentity;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unusable {
     #[error("{0}")]
-    Io(#[from] std::io::Error),
+    Io(#[from] io::Error),
     #[error("it is from another build (GUID {found_guid}, age {found_age}; wanted {}, age {})", wanted.guid, wanted.age)]
     OtherBuild { found_guid: Guid, found_age: u32, wanted: PdbIdentity },
     #[error("it is a portable PDB, which holds no addresses")]
@@ -24,60 +30,158 @@ pub enum Unusable {
     Damaged(String),
 }
 
+impl Unusable {
+    pub fn damaged(cause: impl Display) -> Self {
+        Self::Damaged(cause.to_string())
+    }
+}
+
 impl From<pdb::Error> for Unusable {
     fn from(cause: pdb::Error) -> Self {
-        Self::Damaged(cause.to_string())
+        Self::damaged(cause)
     }
 }
 
-impl From<pdb_addr2line::Error> for Unusable {
-    fn from(cause: pdb_addr2line::Error) -> Self {
-        Self::Damaged(cause.to_string())
+/// The crates that read PDBs and their wrappings index by the file's own numbers. A bad file must
+/// cost only its own names.
+pub fn guarded<T>(read: impl FnOnce() -> Result<T, Unusable>) -> Result<T, Unusable> {
+    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(Unusable::damaged("its reader gave up")))
+}
+
+#[derive(Clone, Debug)]
+enum Handle {
+    /// Opened for each read, because a batch uses more PDBs than a process may keep open.
+    Named(PathBuf, Option<SystemTime>),
+    Nameless(Arc<File>),
+}
+
+/// A plain PDB.
+#[derive(Clone, Debug)]
+pub struct PdbFile {
+    handle: Handle,
+    pub size: u64,
+}
+
+#[derive(Debug)]
+struct View(Vec<u8>);
+
+impl SourceView<'_> for View {
+    fn as_slice(&self) -> &[u8] {
+        &self.0
     }
 }
 
-pub fn resolve(path: &Path, wanted: &PdbIdentity, rvas: &[u32]) -> Result<Vec<Option<Symbol>>, Unusable> {
-    // The PDB crates index by the file's own numbers. A bad file must cost only its own names.
-    std::panic::catch_unwind(|| read(path, wanted, rvas))
-        .unwrap_or_else(|_| Err(Unusable::Damaged("its reader gave up".to_owned())))
+impl Source<'static> for PdbFile {
+    fn view(&mut self, slices: &[SourceSlice]) -> io::Result<Box<dyn SourceView<'static> + Send + Sync>> {
+        let file = match &self.handle {
+            Handle::Nameless(file) => file.clone(),
+            Handle::Named(path, modified) => {
+                let file = File::open(path)?;
+                let metadata = file.metadata()?;
+                if (metadata.len(), metadata.modified().ok()) != (self.size, *modified) {
+                    return Err(io::Error::other("it changed while it was being read"));
+                }
+                Arc::new(file)
+            }
+        };
+        let size: u64 = slices.iter().map(|slice| slice.size as u64).sum();
+        if size > self.size {
+            return Err(io::Error::other("a stream is larger than the file"));
+        }
+        let mut bytes = vec![0; size as usize];
+        let mut free = &mut bytes[..];
+        for slice in slices {
+            let target;
+            (target, free) = free.split_at_mut(slice.size);
+            read_exact_at(&file, target, slice.offset)?;
+        }
+        Ok(Box::new(View(bytes)))
+    }
 }
 
-fn read(path: &Path, wanted: &PdbIdentity, rvas: &[u32]) -> Result<Vec<Option<Symbol>>, Unusable> {
-    let (mut file, mut magic) = (File::open(path)?, [0; 4]);
-    if file.read_exact(&mut magic).is_ok() && magic == *b"BSJB" {
-        return Err(Unusable::Portable);
+impl PdbFile {
+    pub fn new(file: Arc<File>, path: Option<PathBuf>) -> io::Result<Self> {
+        let metadata = file.metadata()?;
+        let handle = path.map_or(Handle::Nameless(file), |path| Handle::Named(path, metadata.modified().ok()));
+        Ok(Self { handle, size: metadata.len() })
     }
-    let mut pdb = PDB::open(file)?;
-    let (information, debug) = (pdb.pdb_information()?, pdb.debug_information()?);
-    // Tools that edit a PDB raise the other age; the image holds this one.
-    let (found_guid, found_age) = (Guid(information.guid.as_u128()), debug.age().unwrap_or(information.age));
-    if (found_guid, found_age) != (wanted.guid, wanted.age) {
-        return Err(Unusable::OtherBuild { found_guid, found_age, wanted: wanted.clone() });
+
+    pub fn stays_open(&self) -> bool {
+        matches!(self.handle, Handle::Nameless(_))
     }
-    let is_x86 = debug.machine_type().is_ok_and(|machine| machine == MachineType::X86);
-    // pdb-addr2line finds every address through the section contributions.
-    if !debug.section_contributions().and_then(|mut all| all.next()).is_ok_and(|first| first.is_some()) {
-        let symbol = |name: String| Symbol { function: demangle(&name, is_x86), ..Symbol::default() };
-        return Ok(publics::names_at(&mut pdb, rvas)?.into_iter().map(|name| name.map(symbol)).collect());
+
+    pub fn check(&self, wanted: &PdbIdentity) -> Result<(), Unusable> {
+        let mut pdb = PDB::open(self.clone())?;
+        let (information, debug) = (pdb.pdb_information()?, pdb.debug_information()?);
+        // Tools that edit a PDB raise the other age; the image holds this one.
+        let (found_guid, found_age) = (Guid(information.guid.as_u128()), debug.age().unwrap_or(information.age));
+        if (found_guid, found_age) == (wanted.guid, wanted.age) {
+            return Ok(());
+        }
+        Err(Unusable::OtherBuild { found_guid, found_age, wanted: wanted.clone() })
     }
-    let data = ContextPdbData::try_from_pdb(pdb)?;
-    let flags = TypeFormatterFlags::default() | TypeFormatterFlags::NO_ARGUMENTS;
-    let context = data.make_context_with_formatter_flags(flags)?;
-    Ok(rvas.iter().map(|&rva| symbol_at(&context, rva, is_x86)).collect())
+
+    pub fn parse(&self) -> Result<ParsedPdb, Unusable> {
+        let mut pdb = PDB::open(self.clone())?;
+        let debug = pdb.debug_information()?;
+        let is_x86 = debug.machine_type().is_ok_and(|machine| machine == MachineType::X86);
+        // pdb-addr2line finds every address through the section contributions.
+        if !debug.section_contributions().and_then(|mut all| all.next()).is_ok_and(|first| first.is_some()) {
+            return Ok(ParsedPdb { index: Index::Publics(Publics::read(&mut pdb)?), is_x86 });
+        }
+        let flags = TypeFormatterFlags::default() | TypeFormatterFlags::NO_ARGUMENTS;
+        let data = ContextPdbData::try_from_pdb(pdb).map_err(Unusable::damaged)?;
+        let modules = Modules::try_new(data, |data| data.make_context_with_formatter_flags(flags));
+        Ok(ParsedPdb { index: Index::Modules(modules.map_err(Unusable::damaged)?), is_x86 })
+    }
 }
 
-fn symbol_at(context: &Context, rva: u32, is_x86: bool) -> Option<Symbol> {
-    let Ok(found) = context.find_frames(rva) else {
-        // Unreadable line information need not cost the name.
-        let function = demangle(&context.find_function(rva).ok()??.name?, is_x86);
-        return Some(Symbol { function, ..Symbol::default() });
-    };
-    let mut outermost_first = found?.frames.into_iter().rev();
-    let outer = outermost_first.next()?;
-    Some(Symbol {
-        function: demangle(&outer.function?, is_x86),
-        source_file: outer.file.map(Into::into),
-        line: outer.line,
-        inlined: outermost_first.filter_map(|inlined| inlined.function).collect(),
-    })
+type ModuleData = ContextPdbData<'static, 'static, PdbFile>;
+type ModuleContext<'a> = Context<'a, 'static>;
+
+self_cell::self_cell!(
+    struct Modules {
+        owner: ModuleData,
+        #[not_covariant]
+        dependent: ModuleContext,
+    }
+);
+
+enum Index {
+    Modules(Modules),
+    Publics(Publics),
+}
+
+pub struct ParsedPdb {
+    index: Index,
+    is_x86: bool,
+}
+
+impl ParsedPdb {
+    /// Fails if the part of the PDB that covers `rva` cannot be read.
+    pub fn symbol_at(&self, rva: u32) -> Result<Option<Symbol>, Unusable> {
+        let named = |name: &str| Symbol { function: demangle(name, self.is_x86), ..Symbol::default() };
+        let in_module = |context: &Context| {
+            let Ok(found) = context.find_frames(rva) else {
+                // Unreadable line information need not cost the name.
+                return Ok(context
+                    .find_function(rva)
+                    .map_err(Unusable::damaged)?
+                    .and_then(|found| Some(named(&found.name?))));
+            };
+            let mut outermost_first = found.into_iter().flat_map(|found| found.frames.into_iter().rev());
+            Ok(outermost_first.next().and_then(|outer| {
+                Some(Symbol {
+                    source_file: outer.file.map(Into::into),
+                    line: outer.line.filter(|line| ![0, 0xFEEFEE, 0xF00F00].contains(line)),
+                    inlined: outermost_first.filter_map(|inlined| inlined.function).collect(),
+                    ..named(&outer.function?)
+                })
+            }))
+        };
+        match &self.index {
+            Index::Publics(publics) => Ok(publics.name_at(rva).map(named)),
+            Index::Modules(modules) => modules.with_dependent(|_, context| in_module(context)),
+        }
+    }
 }

@@ -1,65 +1,222 @@
-//! Finds the files that may be a wanted PDB.
+//! Walks the symbol path until a file is the wanted PDB.
 
+use std::fs::{self, File};
+use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use url::Url;
+
+use super::container::{Container, expand_cabinet, expand_msfz};
+use super::path::{self, Location, Stop};
+use super::pdb_file::{PdbFile, Unusable, guarded};
+use super::server::{Miss, Servers, shown};
+use super::store::{Finder, MSFZ_FOLDER, POINTER, StoreKey, copy_atomically, follow_pointer};
+use crate::input::PackedPdb;
 use crate::kernel::image::PdbIdentity;
+use crate::{Observer, Options};
 
-/// The folders of a path in the syntax of `_NT_SYMBOL_PATH`.
+/// The PDBs that come with a trace.
 #[derive(Default)]
-pub struct SymbolPath {
-    folders: Vec<PathBuf>,
-    /// Entries that cannot be searched, each with the reason.
-    pub ignored: Vec<String>,
+pub struct Nearby {
+    pub packed: Vec<PackedPdb>,
+    /// The files that the trace came from.
+    pub sources: Vec<PathBuf>,
 }
 
-impl SymbolPath {
-    pub fn parse(text: &str) -> Self {
-        let mut path = Self::default();
-        let is_keyword = |part: &str| {
-            ["srv", "symsrv", "symsrv.dll", "cache"].iter().any(|keyword| part.eq_ignore_ascii_case(keyword))
-        };
-        for entry in text.split(';') {
-            let parts = entry.split('*').map(|part| part.trim_matches([' ', '\t', '"']));
-            for part in parts.filter(|part| !(part.is_empty() || entry.contains('*') && is_keyword(part))) {
-                if part.contains("://") {
-                    path.ignored.push(format!("{part} is a symbol server, and only folders are searched"));
-                } else if Path::new(part).is_dir() {
-                    path.folders.push(part.into());
-                } else {
-                    path.ignored.push(format!("{part} is not a folder"));
-                }
+/// Why a search failed. Of several reasons the greatest is given.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Missing {
+    NoPath,
+    NotFound,
+    RecentlyNotFound,
+    BadName,
+    Unreachable(String),
+    Unusable(String),
+}
+
+impl Missing {
+    pub fn reason(&self) -> &str {
+        match self {
+            Self::NoPath => "no symbol path was given",
+            Self::NotFound => "the PDB is not on the symbol path",
+            Self::RecentlyNotFound => {
+                "the server did not have the PDB within the last hour; --retry-missing asks again"
             }
+            Self::BadName => "the PDB's name cannot be that of a file",
+            Self::Unreachable(reason) | Self::Unusable(reason) => reason,
         }
-        path
+    }
+}
+
+pub struct Search<'a> {
+    stops: Vec<Stop>,
+    finder: Finder,
+    servers: Servers,
+    default_store: Option<PathBuf>,
+    temp_dir: PathBuf,
+    retries_missing: bool,
+    observer: &'a dyn Observer,
+}
+
+/// One PDB's search.
+pub struct Quest<'a> {
+    search: &'a Search<'a>,
+    identity: &'a PdbIdentity,
+    key: &'a StoreKey<'a>,
+    /// Sees each file of the right identity, and can still refuse it.
+    accept: &'a mut dyn FnMut(PdbFile) -> Result<(), Unusable>,
+    pub missing: Missing,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(options: &Options, default_store: Option<PathBuf>, observer: &'a dyn Observer) -> Self {
+        let note = |reason| observer.noted(&format!("symbol path: {reason}"));
+        Self {
+            stops: path::parse(options.symbols.as_deref().unwrap_or_default(), default_store.as_ref(), note),
+            finder: Finder::default(),
+            servers: Servers::default(),
+            default_store,
+            temp_dir: options.temp_folder(),
+            retries_missing: options.retry_missing,
+            observer,
+        }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.folders.is_empty()
+    pub fn has_servers(&self) -> bool {
+        self.stops.iter().any(|stop| matches!(stop.location, Location::Server(_)))
     }
 
-    /// In each folder: the layout of a symbol store, of a two-tier one, and the loose file.
-    pub fn candidates<'a>(&'a self, pdb: &'a PdbIdentity) -> impl Iterator<Item = PathBuf> + 'a {
-        let (name, key) = (pdb.name.as_str(), format!("{:032X}{:X}", pdb.guid.0, pdb.age));
-        let tier: String = name.chars().take(2).collect();
-        self.folders.iter().flat_map(move |folder| {
-            let layouts: [&[&str]; 3] = [&[name, &key, name], &[&tier, name, &key, name], &[name]];
-            layouts.into_iter().filter_map(|parts| find(folder, parts)).collect::<Vec<_>>()
+    /// WPR leaves the PDBs of precompiled .NET code in a folder beside the trace.
+    pub fn folders_beside(&self, trace: &Path) -> Vec<PathBuf> {
+        let folder = trace.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref());
+        let named = [trace.file_name(), trace.file_stem()]
+            .into_iter()
+            .flatten()
+            .map(|name| format!("{}.NGENPDB", name.display()));
+        named.chain(["NGENPDB".to_owned()]).flat_map(|name| self.finder.find(folder, &[&name])).collect()
+    }
+
+    pub fn quest<'b>(
+        &'b self,
+        identity: &'b PdbIdentity,
+        key: &'b StoreKey<'b>,
+        accept: &'b mut dyn FnMut(PdbFile) -> Result<(), Unusable>,
+    ) -> Quest<'b> {
+        let missing = if self.stops.is_empty() { Missing::NoPath } else { Missing::NotFound };
+        Quest { search: self, identity, key, accept, missing }
+    }
+}
+
+impl Quest<'_> {
+    pub fn nearby(&mut self, packed: &[PackedPdb], folders: &[PathBuf]) -> bool {
+        let name = self.key.name;
+        let mut named = packed.iter().filter(|pdb| pdb.name.eq_ignore_ascii_case(name));
+        named.any(|pdb| self.try_file(&pdb.label, Ok(pdb.file.clone()), None, &[]))
+            || folders.iter().any(|folder| self.in_folder(folder, &[]))
+    }
+
+    pub fn on_path(&mut self, asks_servers: bool) -> bool {
+        self.search.stops.iter().any(|Stop { location, caches }| match location {
+            Location::Folder(folder) => self.in_folder(folder, caches),
+            Location::Server(server) => asks_servers && self.on_server(server, caches),
         })
     }
-}
 
-/// Producers disagree on letter case. Matching against the folder's listing also means that no
-/// name from a trace can lead outside it.
-fn find(folder: &Path, parts: &[&str]) -> Option<PathBuf> {
-    let Some((first, rest)) = parts.split_first() else {
-        return folder.is_file().then(|| folder.to_owned());
-    };
-    let wanted = first.to_lowercase();
-    let entries = folder.read_dir().ok()?.flatten();
-    let mut matches: Vec<PathBuf> = entries
-        .filter(|entry| entry.file_name().to_string_lossy().to_lowercase() == wanted)
-        .map(|entry| entry.path())
-        .collect();
-    matches.sort();
-    matches.iter().find_map(|path| find(path, rest))
+    fn fail(&mut self, missing: Missing) -> bool {
+        // Among equal kinds the first reason stands.
+        if std::mem::discriminant(&missing) != std::mem::discriminant(&self.missing) && missing > self.missing {
+            self.missing = missing;
+        }
+        false
+    }
+
+    fn in_folder(&mut self, folder: &Path, caches: &[PathBuf]) -> bool {
+        self.search.finder.candidates(folder, self.key).iter().any(|path| {
+            if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(POINTER)) {
+                let text = fs::read(path).unwrap_or_default();
+                return self.try_pointer(&path.display().to_string(), &text, path.parent().unwrap_or(folder), caches);
+            }
+            self.try_path(path, caches)
+        })
+    }
+
+    fn on_server(&mut self, server: &Url, caches: &[PathBuf]) -> bool {
+        let Search { servers, temp_dir, observer, default_store, .. } = self.search;
+        let miss = caches.first().or(default_store.as_ref()).map(|store| Miss::new(store, server, self.key));
+        if !self.search.retries_missing && miss.as_ref().is_some_and(Miss::is_recent) {
+            return self.fail(Missing::RecentlyNotFound);
+        }
+        let mut is_missing = true;
+        for name in [self.key.name, &self.key.cabinet_name(), POINTER] {
+            let label = format!("{}/{}/{}/{name}", shown(server), self.key.name, self.key.key);
+            let is_found = match servers.download(server, self.key, name, temp_dir, *observer) {
+                Ok(None) => continue,
+                Ok(Some(mut file)) if name == POINTER => {
+                    let mut text = Vec::new();
+                    let _ = file.rewind().and_then(|()| file.take(4096).read_to_end(&mut text));
+                    self.try_pointer(&label, &text, "".as_ref(), caches)
+                }
+                Ok(Some(file)) => self.try_file(&label, Ok(Arc::new(file)), None, caches),
+                // A bucket that may not be listed answers so for what it does not have.
+                Err(cause) if cause.contains("403") => {
+                    self.fail(Missing::Unreachable(format!("{}: {cause}", shown(server))))
+                }
+                Err(cause) => return self.fail(Missing::Unreachable(format!("{}: {cause}", shown(server)))),
+            };
+            if is_found {
+                return true;
+            }
+            is_missing = false;
+        }
+        miss.iter().filter(|_| is_missing).for_each(Miss::remember);
+        false
+    }
+
+    fn try_pointer(&mut self, label: &str, text: &[u8], folder: &Path, caches: &[PathBuf]) -> bool {
+        match follow_pointer(text, folder) {
+            Ok(target) => self.try_path(&target, caches),
+            Err(reason) => self.fail(Missing::Unusable(format!("{label}: {reason}"))),
+        }
+    }
+
+    fn try_path(&mut self, path: &Path, caches: &[PathBuf]) -> bool {
+        self.try_file(&path.display().to_string(), File::open(path).map(Arc::new), Some(path.to_owned()), caches)
+    }
+
+    fn try_file(
+        &mut self,
+        label: &str,
+        file: std::io::Result<Arc<File>>,
+        path: Option<PathBuf>,
+        caches: &[PathBuf],
+    ) -> bool {
+        match guarded(|| self.take(file?, path, caches)) {
+            Ok(()) => true,
+            Err(reason) => self.fail(Missing::Unusable(format!("{label}: {reason}"))),
+        }
+    }
+
+    /// Only a file that is the wanted PDB gets into a cache.
+    fn take(&mut self, mut file: Arc<File>, mut path: Option<PathBuf>, caches: &[PathBuf]) -> Result<(), Unusable> {
+        let temp_dir = &self.search.temp_dir;
+        if Container::of(&file)? == Container::Cabinet {
+            (file, path) = (Arc::new(expand_cabinet(&file, temp_dir)?), None);
+        }
+        let container = Container::of(&file)?;
+        let plain = match container {
+            Container::Portable => return Err(Unusable::Portable),
+            Container::Msfz => PdbFile::new(Arc::new(expand_msfz(&file, temp_dir)?), None)?,
+            _ => PdbFile::new(file.clone(), path)?,
+        };
+        plain.check(self.identity)?;
+        for cache in caches.iter().rev() {
+            let folder = self.key.folder_in(cache);
+            let copy = if container == Container::Msfz { folder.join(MSFZ_FOLDER) } else { folder }.join(self.key.name);
+            if let Err(cause) = copy_atomically(&file, &copy) {
+                self.search.observer.noted(&format!("{}: cannot be cached: {cause}", copy.display()));
+            }
+        }
+        (self.accept)(plain)
+    }
 }

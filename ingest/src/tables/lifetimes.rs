@@ -1,10 +1,12 @@
-//! The `processes`, `threads`, `images` and `files` tables.
+//! The `processes`, `threads`, `processmemory`, `images` and `files` tables.
 
 use crate::catalog::Catalog;
 use crate::catalog::images::Image;
 use crate::ids::{FrameId, Id, ProcessKey, ThreadKey};
 use crate::kernel::image::PdbIdentity;
+use crate::kernel::memory::{COUNTER_COLUMNS, MemoryCounters};
 use crate::store::{Columns, small};
+use crate::survey::definitions::{Definitions, When};
 
 pub fn processes(catalog: &Catalog) -> Columns {
     let rows: Vec<_> = catalog.processes.all.iter().enumerate().collect();
@@ -38,6 +40,22 @@ pub fn threads(catalog: &Catalog, start_frames: &[Option<FrameId>]) -> Columns {
         .int64("end_ns", |(_, thread)| thread.lifetime.end_ns)
         .id("start_frame_id", |(index, _)| start_frames[*index])
         .flag("is_inferred", |(_, thread)| Some(thread.is_inferred))
+        .finish()
+}
+
+pub fn process_memory(definitions: &Definitions, catalog: &Catalog) -> Columns {
+    let process = |(when, counters): &(When, MemoryCounters)| catalog.processes.owner(counters.pid, when.ts_ns);
+    let described = Columns::of(&definitions.memory_counters)
+        .int64("ts_ns", |(when, _)| Some(when.ts_ns))
+        .int32("pid", |(_, counters)| small(counters.pid))
+        .id("process_key", process)
+        .text("process_name", |row| catalog.processes.get(process(row)?).name())
+        .flag("at_exit", |(_, counters)| Some(counters.at_exit))
+        .int64("page_faults", |(_, counters)| Some(counters.page_faults.into()))
+        .int64("handles", |(_, counters)| Some(counters.handles.into()));
+    let counters = COUNTER_COLUMNS.iter().enumerate();
+    counters
+        .fold(described, |columns, (index, name)| columns.int64(name, |(_, row)| row.bytes[index].try_into().ok()))
         .finish()
 }
 

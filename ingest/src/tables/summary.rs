@@ -6,15 +6,15 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use foldhash::HashSet;
 use xparq_schema::FORMAT_VERSION;
 
-use crate::DECODER_VERSION;
 use crate::catalog::Catalog;
 use crate::catalog::logging::Logging;
+use crate::choice::Recipe;
 use crate::diagnostics::Diagnostic;
 use crate::etl::clock::filetime_to_unix_us;
 use crate::etl::record::Family;
-use crate::kernel::hooks;
 use crate::kernel::sysconfig::{Facts, SystemInfo};
 use crate::pipeline::Origin;
+use crate::providers::schemas::{Names, Schemas};
 use crate::recording::Recording;
 use crate::store::{Columns, small};
 use crate::survey::Findings;
@@ -42,7 +42,6 @@ pub fn traces(
         .int64("events_lost", |_| Some(recording.sum(|header| header.events_lost) as i64))
         .int64("buffers_lost", |_| Some(recording.sum(|header| header.buffers_lost) as i64))
         .int32("format_version", |_| Some(FORMAT_VERSION))
-        .int32("decoder_version", |_| Some(DECODER_VERSION))
         .text("os_version", |header| Some(format!("{}.{}", header.os_version.0, header.os_version.1)))
         .timestamp("boot_time", |header| filetime_to_unix_us(header.boot_time))
         .int32("utc_offset_minutes", |header| header.utc_bias_minutes.checked_neg())
@@ -75,27 +74,38 @@ pub fn diagnostics(rows: &[Diagnostic]) -> Columns {
         .finish()
 }
 
-pub fn event_counts(counts: &BTreeMap<RecordKind, Tally>) -> Columns {
-    let describe = |kind: &RecordKind| {
-        if kind.family == Family::Kernel {
-            let (provider, guid) = hooks::provider_of(kind.number);
-            let event = hooks::event_name(kind.number).map_or_else(|| (kind.number & 0xFF).to_string(), str::to_owned);
-            return (provider, event, guid);
-        }
-        let names = kind.guid.and_then(|class| hooks::merge_record_names(class, kind.number));
-        let provider = names.map(|names| names.0.to_owned()).or(kind.guid.map(|guid| guid.to_string()));
-        let event = names.and_then(|names| names.1).map_or_else(|| kind.number.to_string(), str::to_owned);
-        (provider.unwrap_or_else(|| "WPP".to_owned()), event, kind.guid)
-    };
-    let rows: Vec<_> = counts.iter().map(|(kind, tally)| (describe(kind), kind, tally)).collect();
+pub fn recipe(recipe: &Recipe) -> Columns {
+    Columns::of(&[recipe])
+        .int32("decoder_version", |recipe| Some(recipe.decoder_version))
+        .text("tables_left_out", |recipe| recipe.tables_left_out.as_ref())
+        .text("providers_kept", |recipe| recipe.providers_kept.as_ref())
+        .text("manifests", |recipe| recipe.manifests.as_ref())
+        .finish()
+}
+
+pub fn event_counts(counts: &BTreeMap<RecordKind, Tally>, schemas: &Schemas) -> Columns {
+    // The TraceLogging events of one number are one kind.
+    let mut by_number: BTreeMap<RecordKind, (Tally, Names, bool)> = BTreeMap::new();
+    for (kind, tally) in counts {
+        let entry = by_number.entry(RecordKind { schema_hash: 0, ..*kind });
+        let (total, names, has_one_name) = entry.or_insert_with(|| (Tally::default(), schemas.names_of(kind), true));
+        total.add(*tally);
+        *has_one_name &= names.event == schemas.names_of(kind).event;
+    }
+    let rows: Vec<_> = by_number
+        .iter()
+        .map(|(kind, (tally, names, has_one_name))| (kind, tally, Names::built_in(kind), names, has_one_name))
+        .collect();
     Columns::of(&rows)
-        .text("provider", |((provider, ..), ..)| Some(provider))
-        .text("event", |((_, event, _), ..)| Some(event))
-        .text("provider_guid", |((.., guid), ..)| guid.map(|guid| guid.to_string()))
-        .int32("event_id", |(_, kind, _)| Some(kind.number.into()))
-        .int32("version", |(_, kind, _)| (kind.family != Family::Wpp).then_some(kind.version.into()))
-        .int64("count", |(.., tally)| Some(tally.count as i64))
-        .int64("bytes", |(.., tally)| Some(tally.bytes as i64))
+        .text("provider", |(_, _, built_in, ..)| Some(&built_in.provider))
+        .text("event", |(_, _, built_in, ..)| Some(&built_in.event))
+        .text("provider_guid", |(_, _, built_in, ..)| built_in.guid.map(|guid| guid.to_string()))
+        .text("provider_name", |(.., names, _)| Some(&names.provider))
+        .text("event_name", |(.., names, has_one_name)| has_one_name.then_some(&names.event))
+        .int32("event_id", |(kind, ..)| Some(kind.number.into()))
+        .int32("version", |(kind, ..)| (kind.family != Family::Wpp).then_some(kind.version.into()))
+        .int64("count", |(_, tally, ..)| Some(tally.count as i64))
+        .int64("bytes", |(_, tally, ..)| Some(tally.bytes as i64))
         .finish()
 }
 

@@ -4,6 +4,7 @@
 -- @by process, process_name, thread
 -- @filters range, process, thread
 -- @option function text: The function, as `name` or `module!name`, in any letter case; or `module!0xRVA`.
+-- @shows functions
 -- @order relation_order, inclusive_ms DESC, frame
 -- @column relation: caller, function (the one asked for), self (time in its own code) or callee.
 -- @column frame: That function.

@@ -5,6 +5,8 @@
 -- @default process
 -- @filters range, process, thread
 -- @option inverted flag: Start from the sampled functions, and branch to their callers.
+-- @option inlined flag: Show inlined functions as frames of their own.
+-- @shows functions
 -- @tree inclusive_ms
 -- @column samples: Samples whose stack passes through this node.
 -- @column inclusive_ms: Their weight. A sample is on one path, so recursion counts once.
@@ -19,10 +21,25 @@ facts AS (
   GROUP BY {{ m.fact_ids(["stack_id"]) }}
 ),
 {{ m.named() }},
+{% if inlined %}
+places AS (
+  SELECT trace_id, stack_id, unnest(frame_ids) AS frame_id, unnest(frames) AS text, unnest(range(CAST(cardinality(frames) AS BIGINT))) AS place
+  FROM stacks WHERE EXISTS (SELECT 1 FROM samples WHERE samples.trace_id = stacks.trace_id AND samples.stack_id = stacks.stack_id)
+),
+unfolded AS (
+  SELECT trace_id, stack_id, string_to_array(arrow_cast(string_agg(text, chr(0) ORDER BY place), 'Utf8'), chr(0)) AS frames
+  FROM (
+    SELECT trace_id, stack_id, place,
+      concat(text, CASE WHEN cardinality(inlined) > 0 THEN chr(0) || '[inlined] ' || array_to_string(inlined, chr(0) || '[inlined] ') END) AS text
+    FROM places JOIN frames USING (trace_id, frame_id)
+  )
+  GROUP BY trace_id, stack_id
+),
+{% endif %}
 leaves AS (
   SELECT named.*, array_prepend('[Root]', {{ tree.frames("array_reverse(frames)" if inverted else "frames") }}) AS steps
   FROM named
-  LEFT JOIN stacks ON stacks.trace_id = named.trace_id AND stacks.stack_id = named.stack_id
+  LEFT JOIN {{ "unfolded " if inlined else "" }}stacks ON stacks.trace_id = named.trace_id AND stacks.stack_id = named.stack_id
   WHERE {{ who_filter }}
 ),
 {{ tree.nodes(["samples", "weight_ns", "capacity_ns"], "weight_ns") }},

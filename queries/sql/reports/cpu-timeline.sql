@@ -4,6 +4,7 @@
 -- @by cpu, process, process_name, thread
 -- @filters range, process, thread
 -- @option interval time = 1s: The length of an interval.
+-- @rows 500
 -- @order start_ms
 -- @column start_ms: When the interval starts.
 -- @column end_ms: When it ends. The first and the last are cut to the range.

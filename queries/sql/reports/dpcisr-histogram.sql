@@ -4,6 +4,7 @@
 -- @by kind, module, function, cpu, process, process_name, thread
 -- @always kind
 -- @filters range, process, thread
+-- @rows 500
 -- @order is_sampling, kind, up_to_us
 -- @column over_us: The bucket holds times above this.
 -- @column up_to_us: And up to this.

@@ -1,6 +1,7 @@
 -- The marks, whose labels --range accepts.
 -- @needs marks
 -- @filters range
+-- @rows 500
 -- @order time_ms, label
 -- @column time_ms: When it was set.
 -- @column since_previous_ms: The time since the mark before it.

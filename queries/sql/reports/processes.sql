@@ -1,6 +1,7 @@
 -- Each process that was alive in the range, with its lifetime; as a table, a tree of parents and children.
 -- @needs processes
 -- @filters range, process
+-- @rows 500
 -- @order process_key
 -- @column process_name: The program.
 -- @column pid: Process id.

@@ -1,6 +1,7 @@
 -- The machine's hardware, Windows build and services.
 -- @needs configuration
 -- @option section text =: Only this section.
+-- @rows 500
 -- @order is_long_list, section, item, key
 -- @column section: The subject, such as machine, cpu, disk, volume, nic, service or pnp.
 -- @column item: Which one, where there can be several.

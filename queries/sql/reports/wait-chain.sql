@@ -6,6 +6,7 @@
 -- @needs wake-ups
 -- @filters range, process, thread
 -- @option at time =: Start from the wait that lasts through this time.
+-- @rows 40
 -- @order segment
 -- @stacks stack, ready_stack
 -- @column start_ms: When the segment starts.

@@ -1,8 +1,9 @@
 -- Where the CPU time went, by samples (WPA's CPU Usage (Sampled)).
 -- A sample counts whole where it was taken. CPUs that sleep take no samples, so weight_pct can add
--- up to less than 100. Frames without symbols count under their module, with no function.
+-- up to less than 100. Frames without symbols count under their module, with no function. By inlined,
+-- a function's own weight is split by the functions inlined into it; by line, by its source lines.
 -- @needs samples
--- @by process, process_name, thread, module, function, stack, cpu
+-- @by process, process_name, thread, module, function, inlined, line, stack, cpu
 -- @default process
 -- @filters range, process, thread
 -- @order weight_ms DESC, inclusive_ms DESC
@@ -13,6 +14,7 @@
 -- @column inclusive_ms if function: By function: the weight of samples with it anywhere on the stack. Recursion counts once.
 {% import "macros" as m %}
 {% set on_stack = ["stack_id"] if "function" in by else [] %}
+{% set finer = (", source_file, line" if "line" in by else "") ~ (", array_to_string(inlined, ' > ')" if "inlined" in by else "") %}
 taken AS (
   SELECT {{ m.fact_ids(on_stack) }}, count(*) AS samples, sum(weight_ns) AS weight_ns
   FROM samples
@@ -26,7 +28,7 @@ members AS (
   FROM taken LEFT JOIN stacks USING (trace_id, stack_id)
 ),
 functions AS (
-  SELECT trace_id, frame_id, min(frame_id) OVER (PARTITION BY trace_id, module, function) AS function_id FROM frames
+  SELECT trace_id, frame_id, min(frame_id) OVER (PARTITION BY trace_id, module, function{{ finer }}) AS function_id FROM frames
 ),
 once_each AS (
   SELECT DISTINCT {{ others }}, leaf_id, weight_ns, function_id FROM members JOIN functions USING (trace_id, frame_id)

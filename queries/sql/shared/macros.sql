@@ -46,6 +46,29 @@ named AS (
 )
 {%- endmacro %}
 
+{#- For tables whose rows can name a process without a thread: the ids to sum by, and `named`. -#}
+{% macro actor_ids(besides=[]) -%}
+{{ fact_ids(["thread_key", "process_key", "process_name", "pid", "tid"] + besides) }}
+{%- endmacro %}
+
+{% macro named_by_actor() -%}
+named AS (
+  SELECT facts.*, scope.* EXCLUDE (trace_id), who.thread_name, CASE WHEN facts.tid <> 0 THEN facts.thread_key END AS lifetime
+{%- for id in lookup_ids %}{% if id != "thread_key" %}, {{ lookup_columns[loop.index0] }}{% endif %}{% endfor %}
+  FROM facts
+  JOIN scope ON scope.trace_id = facts.trace_id
+  LEFT JOIN thread_names who ON who.trace_id = facts.trace_id AND who.thread_key = facts.thread_key
+{% for id in lookup_ids %}{% if id != "thread_key" %}
+  LEFT JOIN {{ lookup_joins[loop.index0] }}
+{% endif %}{% endfor %}
+)
+{%- endmacro %}
+
+{#- Whether an NTSTATUS is an error. -#}
+{% macro failed(status) -%}
+{{ status }} >= 3221225472
+{%- endmacro %}
+
 {#- The CTE `report`: one row of the caller's measures for each group of `named`. -#}
 {% macro grouped(besides=[], source="named") -%}
 report AS (

@@ -1,21 +1,22 @@
 //! Turns a report and its options into one query that stands alone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::{Environment, UndefinedBehavior, Value};
 
 use super::definition::OwnOption;
 use super::dimensions::{Dimension, WHO, dimension};
-use super::needs::Need;
+use super::needs::{Need, recorded};
 use super::options::parse_duration_ns;
+use super::ranges::is_named;
 use super::scope::Scope;
 use super::summary::Summary;
 use super::wait_chain::segments;
-use super::{Report, ReportOptions};
-use crate::Lake;
+use super::{Report, ReportOptions, unresolved};
 use crate::error::{Error, Result};
 use crate::sql_files::SHARED;
-use crate::sql_text::quote;
+use crate::sql_text::{quote, quote_name};
+use crate::{Lake, Trace, trace};
 
 /// A report, ready to run with [`Lake::query`].
 #[derive(Clone, Debug)]
@@ -34,6 +35,9 @@ pub struct BoundReport {
 
 const MOST_INTERVALS: i64 = 1_000_000;
 
+/// The dimensions that show functions.
+const FUNCTIONS: [&str; 4] = ["function", "inlined", "line", "stack"];
+
 type Context = BTreeMap<String, Value>;
 
 impl Report {
@@ -44,23 +48,32 @@ impl Report {
         }
         let mut warnings = Vec::new();
         let summary = self.summary_of(options)?;
-        let traces = match summary.as_ref().map_or(self.need(), |summary| Need::of_table(summary.table.name)) {
-            Some(need) => need.filter(lake.traces(), &mut warnings)?,
-            None => lake.traces().iter().collect(),
-        };
-        for trace in &traces {
-            warnings.extend(trace.warnings()?);
+        let mut traces: Vec<&Trace> = lake.traces().iter().collect();
+        if let Some(need) = summary.as_ref().map_or(self.need(), |summary| Need::of_table(summary.table.name)) {
+            traces = need.filter(&traces, &mut warnings)?;
         }
-        let scope = Scope::new(traces, options, &mut warnings)?;
+        warnings.extend(trace::for_each(&traces, Trace::warnings)?.into_iter().flatten());
+        warnings.extend(self.list("reads").filter_map(|name| lake.gap_in(xparq_schema::table(name)?)));
+        let scope = Scope::new(lake, traces, options, &mut warnings)?;
         let dimensions = self.dimensions(options)?;
 
         let mut context = self.own_options(options)?;
-        let columns = self.described("column").filter_map(|(words, _)| match words[..] {
-            [name, "if", dimension] => dimensions.iter().any(|used| used.name == dimension).then_some(name),
-            _ => Some(words[0]),
+        let shows_functions =
+            self.list("shows").next().is_some() || dimensions.iter().any(|used| FUNCTIONS.contains(&used.name));
+        if shows_functions && self.list("needs").eq(["samples"]) {
+            warnings.extend(unresolved::warning(lake, options)?);
+        }
+        let tag_keys: BTreeSet<&String> = scope.members.iter().flat_map(|member| member.trace.tags.keys()).collect();
+        let tag_column = |key: &&String| quote_name(&format!("tag:{key}"));
+        let columns = self.described("column").flat_map(|(words, _)| match words[..] {
+            ["tag:KEY"] => tag_keys.iter().map(tag_column).collect(),
+            [_, "if", dimension] if !dimensions.iter().any(|used| used.name == dimension) => Vec::new(),
+            _ => vec![words[0].to_owned()],
         });
-        let columns =
-            summary.as_ref().map_or_else(|| columns.map(str::to_owned).collect(), |summary| summary.columns.clone());
+        let columns = summary.as_ref().map_or_else(|| columns.collect(), |summary| summary.columns.clone());
+        let tag_columns: Vec<Vec<String>> = tag_keys.iter().map(|key| vec![quote(key), tag_column(key)]).collect();
+        let members: Vec<&Trace> = scope.members.iter().map(|member| member.trace).collect();
+        let recorded = self.body.contains("recorded.").then(|| recorded(&members, &mut warnings)).transpose()?;
         let tree_weight =
             summary.as_ref().map(|summary| summary.weight.clone()).or(self.tree_weight().map(str::to_owned));
         // A limit keeps a tree's heaviest nodes, and so their ancestors.
@@ -81,6 +94,8 @@ impl Report {
             .then(|| segments(lake, &scope, filter.as_deref().unwrap_or("true"), time_ns("at"), &mut warnings));
         let values = [
             ("name", Value::from(self.name())),
+            ("tag_columns", Value::from(tag_columns)),
+            ("recorded", Value::from(recorded.unwrap_or_default())),
             ("asked", Value::from(options.by.clone())),
             ("columns", Value::from(columns)),
             ("order", Value::from(order)),
@@ -138,6 +153,9 @@ impl Report {
         if let Some(flag) = unfiltered.map(|(filter, _)| filter).chain(unknown).next() {
             return Err(Error::usage(format!("report {} does not take --{flag}", self.name())));
         }
+        if options.parameters.contains_key("start") != options.parameters.contains_key("stop") {
+            return Err(Error::usage("--start and --stop go together"));
+        }
         self.summary_of(options)?;
         self.dimensions(options)?;
         self.own_options(options).map(drop)
@@ -162,11 +180,18 @@ impl Report {
 
     fn own_options(&self, options: &ReportOptions) -> Result<Context> {
         let bind = |OwnOption { name, kind, default, .. }| {
-            let refuse = |expected| Error::usage(format!("report {} needs --{name} with {expected}", self.name()));
+            let refuse =
+                |expected: &str| Error::usage(format!("report {} needs --{name} with {expected}", self.name()));
             let given = options.parameters.get(name).map(String::as_str);
             let value = match (kind, given.or(default)) {
                 ("flag", _) => Value::from(given.is_some()),
                 (_, Some("")) if given.is_none() => Value::from(()),
+                ("metrics", Some(names)) => {
+                    let known: Vec<&str> = self.described("metric").map(|(words, _)| words[0]).collect();
+                    let check = |name: &str| known.contains(&name.trim()).then(|| name.trim().to_owned());
+                    let names: Option<Vec<String>> = names.split(',').map(check).collect();
+                    names.ok_or_else(|| refuse(&format!("some of {}", known.join(", "))))?.into()
+                }
                 ("time", text) => text
                     .and_then(parse_duration_ns)
                     .filter(|&ns| ns > 0 || name != "interval")
@@ -186,6 +211,7 @@ impl Report {
             for (name, text) in SHARED {
                 templates.add_template(name, text)?;
             }
+            templates.add_function("is_named", is_named);
             templates.add_template("body", self.body)?;
             templates.get_template("report")?.render(Value::from(context))
         };
@@ -216,7 +242,7 @@ fn grouping_values(
     scope: &Scope,
     dimensions: &[&'static Dimension],
     filter: Option<String>,
-) -> [(&'static str, Value); 7] {
+) -> [(&'static str, Value); 8] {
     let lookups = distinct(dimensions.iter().filter_map(|used| used.lookup).chain(filter.as_ref().map(|_| &WHO)));
     let ids =
         distinct(lookups.iter().map(|lookup| lookup.id).chain(dimensions.iter().flat_map(|used| used.own).copied()));
@@ -230,6 +256,7 @@ fn grouping_values(
         ("ids", ids.into()),
         ("keys", keys.into()),
         ("groups", groups.into()),
+        ("lookup_ids", lookups.iter().map(|lookup| lookup.id).collect::<Vec<_>>().into()),
         ("lookup_joins", lookups.iter().map(|lookup| lookup.join).collect::<Vec<_>>().into()),
         ("lookup_columns", lookups.iter().map(|lookup| lookup.columns).collect::<Vec<_>>().into()),
         ("who_filter", filter.unwrap_or_else(|| "true".to_owned()).into()),

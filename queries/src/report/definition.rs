@@ -4,15 +4,19 @@
 //! -- One line that says what it shows.
 //! -- More lines for the manual.
 //! -- @needs samples                    events without which it cannot answer
+//! -- @reads events                     tables of which it warns if they were not ingested whole
 //! -- @by process, module               the dimensions that --by accepts
 //! -- @default process                  those used without --by
 //! -- @always kind                      those used in any case
 //! -- @filters range, process, thread   the filters that apply
-//! -- @option NAME TYPE [= VALUE]: ...  a flag of its own: time, text or flag
+//! -- @option NAME TYPE [= VALUE]: ...  a flag of its own: time, text, flag, or metrics
 //! -- @order weight_ms DESC             the order of each trace's rows
 //! -- @tree COLUMN                      or: the rows are a tree, whose nodes weigh so much
 //! -- @stacks stack                     stacks that `report` gives as NAME_place
 //! -- @column NAME [if X]: ...          a column, or one only with the dimension X
+//! -- @metric NAME UNIT [cause] [sum]: ...  a metric of `report metrics`; see `compare`
+//! -- @shows functions                  it warns if much weight has no function, whatever --by says
+//! -- @rows 500                         how many rows a table for people shows unasked
 //! -- @warn COLUMN: ...                 said if the column is above 0 in any row
 //! ```
 
@@ -85,6 +89,9 @@ impl Report {
         for (words, meaning) in self.described("column") {
             manual += &format!("| `{}` | {meaning} |\n", words[0]);
         }
+        for (words, meaning) in self.described("metric") {
+            manual += &format!("| metric `{}` | {meaning} In {}. |\n", words[0], words[1].replace("count", "numbers"));
+        }
         if self.tree_weight().is_some() {
             manual += "| `depth`, `node`, `path` | The node's level and name, and the way to it from the root. Rows are in depth-first order. |\n";
         }
@@ -92,6 +99,11 @@ impl Report {
             manual += &format!("| `{stack}` | A stack, root first. |\n");
         }
         manual
+    }
+
+    /// How many rows of each trace suit a table for people, if the report says.
+    pub fn table_rows(&self) -> Option<usize> {
+        self.directives("rows").next()?.parse().ok()
     }
 
     pub(super) fn tree_weight(&self) -> Option<&'static str> {
@@ -112,7 +124,7 @@ impl Report {
     }
 
     /// Directives of the form `WORDS: text`.
-    pub(super) fn described(&self, name: &str) -> impl Iterator<Item = (Vec<&'static str>, &'static str)> {
+    pub(crate) fn described(&self, name: &str) -> impl Iterator<Item = (Vec<&'static str>, &'static str)> {
         self.directives(name)
             .filter_map(|line| line.split_once(": "))
             .map(|(words, text)| (words.split(' ').collect(), text))

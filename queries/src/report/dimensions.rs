@@ -30,7 +30,7 @@ const HOLDER: Lookup = Lookup {
 const FRAME: Lookup = Lookup {
     id: "frame_id",
     join: "frames ON frames.trace_id = facts.trace_id AND frames.frame_id = facts.frame_id",
-    columns: "frames.module, frames.function",
+    columns: "frames.module, frames.function, frames.source_file, frames.line, nullif(array_to_string(frames.inlined, ' > '), '') AS inlined",
 };
 
 const STACK: Lookup = Lookup {
@@ -77,6 +77,8 @@ const DIMENSIONS: &[Dimension] = &[
     looked_up("thread", &WHO, &["process_name", "pid", "tid", "thread_name"], &["trace_id", "lifetime"]),
     looked_up("module", &FRAME, &["module"], &[]),
     looked_up("function", &FRAME, &["module", "function"], &[]),
+    looked_up("inlined", &FRAME, &["module", "function", "inlined"], &[]),
+    looked_up("line", &FRAME, &["module", "function", "source_file", "line"], &[]),
     Dimension { stack: Some("stack"), ..looked_up("stack", &STACK, &[], &["stack_hash"]) },
     Dimension { stack: Some("ready_stack"), ..looked_up("ready_stack", &READY_STACK, &[], &["ready_stack_hash"]) },
     Dimension {
@@ -110,6 +112,19 @@ const DIMENSIONS: &[Dimension] = &[
     own("priority", &["priority"]),
     own("wait_reason", &["wait_reason"]),
     own("kind", &["kind", "is_sampling"]),
+    own("type", &["kind"]),
+    own("state", &["kind", "state"]),
+    own("operation", &["operation"]),
+    own("status", &["status"]),
+    own("key", &["key_path"]),
+    own("value", &["key_path", "value_name"]),
+    own("protocol", &["protocol"]),
+    own("remote", &["remote_address", "remote_port"]),
+    own("local_port", &["local_port"]),
+    own("counter", &["source", "counter"]),
+    own("provider", &["provider"]),
+    own("event", &["provider", "event"]),
+    own("level", &["level"]),
 ];
 
 pub fn dimension(name: &str) -> Option<&'static Dimension> {

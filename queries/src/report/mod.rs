@@ -5,10 +5,14 @@ mod definition;
 mod dimensions;
 mod needs;
 mod options;
+mod ranges;
 mod scope;
 mod summary;
+mod unresolved;
 mod wait_chain;
 
 pub use binding::BoundReport;
 pub use definition::Report;
+pub(crate) use needs::names;
 pub use options::{Moment, ReportOptions};
+pub(crate) use unresolved::unresolved_pct;

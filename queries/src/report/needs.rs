@@ -1,14 +1,33 @@
 //! The events that reports need, and how to record them.
 
+use std::collections::BTreeMap;
+
 use super::Report;
-use crate::Trace;
 use crate::error::{Error, Result};
+use crate::sql_text::quote;
+use crate::{Trace, trace};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Presence {
+    Events,
+    NoneHappened,
+    NotRecorded,
+    NotIngested(&'static str),
+}
+
+impl Presence {
+    fn can_answer(self) -> bool {
+        matches!(self, Self::Events | Self::NoneHappened)
+    }
+}
 
 pub(super) struct Need {
     name: &'static str,
     pub description: &'static str,
-    provider: &'static str,
-    hooks: &'static [i64],
+    table: &'static str,
+    providers: &'static [&'static str],
+    /// Ranges of hook ids, with both ends.
+    hooks: &'static [(i64, i64)],
     /// With one of these on, having no such events means that none happened.
     enabling: &'static [&'static str],
     pub flags: &'static str,
@@ -18,101 +37,202 @@ pub(super) struct Need {
 const NEEDS: &[Need] = &[
     Need {
         name: "samples",
+        table: "samples",
         description: "CPU samples",
-        provider: "PerfInfo",
-        hooks: &[0x0F2E],
+        providers: &["PerfInfo"],
+        hooks: &[(0x0F2E, 0x0F2E)],
         enabling: &[],
         flags: "PROC_THREAD+LOADER+PROFILE -stackwalk Profile",
         wpr_profile: "CPU",
     },
     Need {
         name: "switches",
+        table: "cswitch",
         description: "context switches",
-        provider: "Thread",
-        hooks: &[0x0524, 0x0525],
+        providers: &["Thread"],
+        hooks: &[(0x0524, 0x0525)],
         enabling: &[],
         flags: "PROC_THREAD+LOADER+CSWITCH+DISPATCHER -stackwalk CSwitch+ReadyThread",
         wpr_profile: "CPU",
     },
     Need {
         name: "wake-ups",
+        table: "cswitch",
         description: "wake-ups (ReadyThread events)",
-        provider: "Thread",
-        hooks: &[0x0532],
+        providers: &["Thread"],
+        hooks: &[(0x0532, 0x0532)],
         enabling: &[],
         flags: "PROC_THREAD+LOADER+CSWITCH+DISPATCHER -stackwalk CSwitch+ReadyThread",
         wpr_profile: "CPU",
     },
     Need {
         name: "interrupts",
+        table: "dpcisr",
         description: "DPCs or ISRs",
-        provider: "PerfInfo",
-        hooks: &[0x0F32, 0x0F42, 0x0F43, 0x0F44, 0x0F45],
+        providers: &["PerfInfo"],
+        hooks: &[(0x0F32, 0x0F32), (0x0F42, 0x0F45)],
         enabling: &["DPC", "INTERRUPT"],
         flags: "PROC_THREAD+LOADER+DPC+INTERRUPT",
         wpr_profile: "GeneralProfile",
     },
     Need {
         name: "disk",
+        table: "diskio",
         description: "disk I/Os",
-        provider: "DiskIo",
-        hooks: &[0x010A, 0x010B, 0x010E],
+        providers: &["DiskIo"],
+        hooks: &[(0x010A, 0x010B), (0x010E, 0x010E)],
         enabling: &["DISK_IO"],
         flags: "PROC_THREAD+LOADER+DISK_IO+DISK_IO_INIT+FILENAME",
         wpr_profile: "DiskIO",
     },
     Need {
         name: "faults",
+        table: "hardfaults",
         description: "hard faults",
-        provider: "PageFault",
-        hooks: &[0x0220],
+        providers: &["PageFault"],
+        hooks: &[(0x0220, 0x0220)],
         enabling: &["HARD_FAULTS"],
         flags: "PROC_THREAD+LOADER+HARD_FAULTS+FILENAME",
         wpr_profile: "GeneralProfile",
     },
     Need {
         name: "processes",
+        table: "processes",
         description: "process records",
-        provider: "Process",
-        hooks: &[0x0301, 0x0302, 0x0303, 0x0304, 0x0327],
+        providers: &["Process"],
+        hooks: &[(0x0301, 0x0304), (0x0327, 0x0327)],
         enabling: &[],
         flags: "PROC_THREAD",
         wpr_profile: "GeneralProfile",
     },
     Need {
         name: "threads",
+        table: "threads",
         description: "thread records",
-        provider: "Thread",
-        hooks: &[0x0501, 0x0502, 0x0503, 0x0504, 0x0548],
+        providers: &["Thread"],
+        hooks: &[(0x0501, 0x0504), (0x0548, 0x0548)],
         enabling: &[],
         flags: "PROC_THREAD",
         wpr_profile: "GeneralProfile",
     },
     Need {
         name: "images",
+        table: "images",
         description: "image records",
-        provider: "Image",
-        hooks: &[0x030A, 0x1402, 0x1403, 0x1404, 0x140A],
+        providers: &["Image"],
+        hooks: &[(0x030A, 0x030A), (0x1402, 0x1404), (0x140A, 0x140A)],
         enabling: &[],
         flags: "PROC_THREAD+LOADER",
         wpr_profile: "GeneralProfile",
     },
     Need {
         name: "marks",
+        table: "marks",
         description: "marks",
-        provider: "PerfInfo",
-        hooks: &[0x0F22],
+        providers: &["PerfInfo"],
+        hooks: &[(0x0F22, 0x0F22)],
         enabling: &[],
         flags: "PROC_THREAD`, then `xperf -m LABEL",
         wpr_profile: "GeneralProfile`, then `wpr -marker LABEL",
     },
     Need {
         name: "configuration",
+        table: "sysconfig",
         description: "configuration records",
-        provider: "SystemConfig",
-        hooks: &[0x0B0A, 0x0B0B, 0x0B0C, 0x0B0F, 0x0B23],
+        providers: &["SystemConfig"],
+        hooks: &[(0x0B0A, 0x0B0C), (0x0B0F, 0x0B0F), (0x0B23, 0x0B23)],
         enabling: &[],
         flags: "PROC_THREAD`, then `xperf -d FILE",
+        wpr_profile: "GeneralProfile",
+    },
+    Need {
+        name: "fileio",
+        table: "fileio",
+        description: "file operations",
+        providers: &["FileIo"],
+        hooks: &[(0x0440, 0x0451)],
+        enabling: &["FILE_IO_INIT"],
+        flags: "PROC_THREAD+LOADER+FILE_IO+FILE_IO_INIT+FILENAME",
+        wpr_profile: "FileIO",
+    },
+    Need {
+        name: "registry",
+        table: "registry",
+        description: "registry operations",
+        providers: &["Registry"],
+        hooks: &[(0x090A, 0x091D)],
+        enabling: &["REGISTRY"],
+        flags: "PROC_THREAD+LOADER+REGISTRY",
+        wpr_profile: "Registry",
+    },
+    Need {
+        name: "syscalls",
+        table: "syscalls",
+        description: "system calls",
+        providers: &["PerfInfo"],
+        hooks: &[(0x0F33, 0x0F34)],
+        enabling: &[],
+        flags: "PROC_THREAD+LOADER+CSWITCH+SYSCALL",
+        wpr_profile: "",
+    },
+    Need {
+        name: "virtualalloc",
+        table: "virtualalloc",
+        description: "virtual allocations",
+        providers: &["PageFault"],
+        hooks: &[(0x0262, 0x0263)],
+        enabling: &["VIRT_ALLOC"],
+        flags: "PROC_THREAD+LOADER+VIRT_ALLOC -stackwalk VirtualAlloc",
+        wpr_profile: "VirtualAllocation",
+    },
+    Need {
+        name: "pagefaults",
+        table: "pagefaults",
+        description: "page faults",
+        providers: &["PageFault"],
+        hooks: &[(0x020A, 0x020F)],
+        enabling: &[],
+        flags: "PROC_THREAD+LOADER+ALL_FAULTS",
+        wpr_profile: "",
+    },
+    Need {
+        name: "network",
+        table: "network",
+        description: "TCP or UDP events",
+        providers: &["TcpIp", "UdpIp"],
+        hooks: &[(0x060A, 0x0622), (0x080A, 0x0822)],
+        enabling: &["NETWORKTRACE"],
+        flags: "PROC_THREAD+NETWORKTRACE",
+        wpr_profile: "",
+    },
+    Need {
+        name: "cpupower",
+        table: "cpupower",
+        description: "idle or frequency changes",
+        providers: &["KernelGroup0x12"],
+        hooks: &[(0x1233, 0x1233), (0x1235, 0x1235), (0x1239, 0x123A)],
+        enabling: &[],
+        flags: "POWER+IDLE_STATES",
+        wpr_profile: "Power",
+    },
+    Need {
+        name: "pmcsamples",
+        table: "pmcsamples",
+        description: "counter samples",
+        providers: &["PerfInfo"],
+        hooks: &[(0x0F2F, 0x0F2F)],
+        enabling: &[],
+        flags: "PROC_THREAD+LOADER+PMC_PROFILE -pmcprofile CacheMisses",
+        wpr_profile: "",
+    },
+    Need {
+        name: "processmemory",
+        table: "processmemory",
+        description: "memory counters",
+        providers: &["Process"],
+        hooks: &[(0x0320, 0x0321)],
+        enabling: &[],
+        flags: "PROC_THREAD+PERF_COUNTER",
         wpr_profile: "GeneralProfile",
     },
 ];
@@ -126,14 +246,22 @@ impl Report {
 impl Need {
     /// What fills a table.
     pub fn of_table(table: &str) -> Option<&'static Self> {
-        let names = [
-            ("cswitch", "switches"),
-            ("readythread", "wake-ups"),
-            ("dpcisr", "interrupts"),
-            ("diskio", "disk"),
-            ("hardfaults", "faults"),
-        ];
-        Self::named(names.iter().find(|pair| pair.0 == table).map_or(table, |pair| pair.1))
+        let table = if table == "commits" { "virtualalloc" } else { table };
+        if table == "readythread" { Self::named("wake-ups") } else { NEEDS.iter().find(|need| need.table == table) }
+    }
+
+    fn presence(&self, trace: &Trace, record_kinds: &[(String, i64)]) -> Presence {
+        let is_wanted = |(provider, hook): &(String, i64)| {
+            self.providers.contains(&provider.as_str())
+                && self.hooks.iter().any(|(first, last)| (first..=last).contains(&hook))
+        };
+        let has_events = record_kinds.iter().any(is_wanted);
+        match xparq_schema::table(self.table).and_then(|table| trace.lacks(table)) {
+            Some(reason) if has_events => Presence::NotIngested(reason),
+            None if has_events => Presence::Events,
+            _ if trace.kernel_flags.iter().any(|flag| self.enabling.contains(&flag.as_str())) => Presence::NoneHappened,
+            _ => Presence::NotRecorded,
+        }
     }
 
     fn named(name: &str) -> Option<&'static Self> {
@@ -141,35 +269,62 @@ impl Need {
     }
 
     /// The traces that can answer. It is an error if none can.
-    pub fn filter<'a>(&self, traces: &'a [Trace], warnings: &mut Vec<String>) -> Result<Vec<&'a Trace>> {
-        let (mut able, mut unable, mut quiet) = (Vec::new(), Vec::new(), Vec::new());
-        for trace in traces {
-            if trace.has_events(self.provider, self.hooks)? {
-                able.push(trace);
-            } else if trace.kernel_flags.iter().any(|flag| self.enabling.contains(&flag.as_str())) {
-                able.push(trace);
-                quiet.push(trace);
-            } else {
-                unable.push(trace);
-            }
-        }
-        let Self { description, flags, wpr_profile, .. } = self;
+    pub fn filter<'a>(&self, traces: &[&'a Trace], warnings: &mut Vec<String>) -> Result<Vec<&'a Trace>> {
+        let presences = trace::for_each(traces, |trace| Ok(self.presence(trace, &trace.record_kinds()?)))?;
+        let having = |wanted: &dyn Fn(Presence) -> bool| -> Vec<&Trace> {
+            traces.iter().zip(&presences).filter(|(_, presence)| wanted(**presence)).map(|(trace, _)| *trace).collect()
+        };
+        let Self { description, flags, wpr_profile, table, .. } = self;
+        let quiet = having(&|presence| presence == Presence::NoneHappened);
         if !quiet.is_empty() {
             warnings.push(format!("no {description} happened in {}, though they were being recorded", names(&quiet)));
         }
-        let lack = format!(
-            "no {description} in {}; record them with `xperf -on {flags}` or `wpr -start {wpr_profile}`",
-            names(&unable)
+        let unable = having(&|presence| presence == Presence::NotRecorded);
+        let with_wpr = if wpr_profile.is_empty() { String::new() } else { format!(" or `wpr -start {wpr_profile}`") };
+        let not_recorded =
+            format!("no {description} in {}; record them with `xperf -on {flags}`{with_wpr}", names(&unable));
+        let not_ingested = presences.iter().find_map(|presence| {
+            let Presence::NotIngested(reason) = presence else { return None };
+            let lacking = names(&having(&|presence| matches!(presence, Presence::NotIngested(_))));
+            Some(format!("{table} is empty for {lacking}: {reason}; ingest again to fill it"))
+        });
+        let (able, mut lacks) = (
+            having(&Presence::can_answer),
+            not_ingested.into_iter().chain((!unable.is_empty()).then_some(not_recorded)),
         );
         if able.is_empty() {
-            return Err(Error::new(lack));
+            return Err(Error::no_events(lacks.next().unwrap_or_default()));
         }
-        warnings.extend((!unable.is_empty()).then(|| format!("left out: {lack}")));
+        warnings.extend(lacks.map(|lack| format!("left out: {lack}")));
         Ok(able)
     }
 }
 
-pub(super) fn names(traces: &[&Trace]) -> String {
+/// For each kind of event, a condition on `trace_id`: whether that trace has them.
+pub(super) fn recorded(traces: &[&Trace], warnings: &mut Vec<String>) -> Result<BTreeMap<&'static str, String>> {
+    let kinds = trace::for_each(traces, Trace::record_kinds)?;
+    let condition = |need: &'static Need| {
+        let able = traces.iter().zip(&kinds).filter(|(trace, kinds)| need.presence(trace, kinds).can_answer());
+        let able: Vec<&Trace> = able.map(|(trace, _)| *trace).collect();
+        let condition = match able.len() {
+            0 => "false".to_owned(),
+            count if count == traces.len() => "true".to_owned(),
+            _ => {
+                if need.name == "switches" {
+                    warnings.push(format!(
+                        "mixed recordings: CPU time is by context switches in {}, and by samples in the rest",
+                        names(&able)
+                    ));
+                }
+                format!("trace_id IN ({})", able.iter().map(|trace| quote(&trace.id)).collect::<Vec<_>>().join(", "))
+            }
+        };
+        (need.name, condition)
+    };
+    Ok(NEEDS.iter().map(condition).collect())
+}
+
+pub(crate) fn names(traces: &[&Trace]) -> String {
     let first: Vec<&str> = traces.iter().take(3).map(|trace| trace.name.as_str()).collect();
     match traces.len() - first.len() {
         0 => first.join(", "),

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 use std::convert::Infallible;
+use std::fmt;
 use std::str::FromStr;
 
 /// What to report on. Start from the default and set what you need.
@@ -25,8 +26,19 @@ pub struct ReportOptions {
 pub enum Moment {
     /// Since the trace's start.
     Nanoseconds(i64),
-    /// A mark's label or, if no mark has it, `start` or `end`.
+    /// A mark's label or, if no mark has it, `start`, `end`, or the name of an event or a region.
     Mark(String),
+    /// The start or the end of a region, by its name; `NAME#2` is the second of that name.
+    Region(String),
+}
+
+impl fmt::Display for Moment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nanoseconds(ns) => write!(f, "{}s", *ns as f64 / 1e9),
+            Self::Mark(name) | Self::Region(name) => f.write_str(name),
+        }
+    }
 }
 
 /// `1.5s`, `200ms`, `30us` and `10ns` are times; any other text is a label.

@@ -10,13 +10,13 @@ pub fn traces() -> [(&'static str, Vec<u8>); 3] {
 }
 
 /// The images and functions that `demo/build-pdbs.sh` built.
-struct Code {
-    images: HashMap<&'static str, Image>,
+pub(crate) struct Code {
+    pub images: HashMap<&'static str, Image>,
     functions: HashMap<&'static str, Frame>,
 }
 
 impl Code {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let mut code = Self { images: HashMap::new(), functions: HashMap::new() };
         let mut current = "";
         for line in include_str!("../demo/symbols.txt").lines() {
@@ -39,7 +39,7 @@ impl Code {
     }
 
     /// From function names, root first.
-    fn stack(&self, names: &str) -> Stack {
+    pub fn stack(&self, names: &str) -> Stack {
         Stack::of(&names.split_whitespace().map(|name| self.functions[name].clone()).collect::<Vec<_>>())
     }
 

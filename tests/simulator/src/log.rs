@@ -69,6 +69,9 @@ fn group_guid(group: u8) -> u128 {
         0x03 => 0x3d6fa8d0_fe05_11d0_9dda_00c04fd7ba7c,
         0x04 => 0x90cbdc39_4a3e_11d1_84f4_0000f80464e3,
         0x05 => 0x3d6fa8d1_fe05_11d0_9dda_00c04fd7ba7c,
+        0x06 => 0x9a280ac0_c8e0_11d1_84e2_00c04fb998a2,
+        0x08 => 0xbf3a50c5_a9c9_4988_a005_2df0b7c80f80,
+        0x09 => 0xae53722e_c863_11d2_8659_00c04fa321a1,
         0x0F => 0xce1dbfb4_137e_4da6_87b0_3f59aa102cbc,
         0x14 => 0x2cb15d1d_5fc1_11d2_abe1_00a0c911f518,
         _ => 0xdef2fe46_7bd6_4b80_bd94_f57fe20d0ce3,
@@ -80,7 +83,8 @@ impl<W: Write + Seek> Machine<W> {
         Fields::new(self.format.wide)
     }
 
-    pub(crate) fn ticks(&self) -> i64 {
+    /// The timestamp of a record logged now.
+    pub fn ticks(&self) -> i64 {
         self.format.ticks(self.now_ns)
     }
 

@@ -1,0 +1,81 @@
+// Building blocks. Text from a trace only ever becomes a text node.
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string>} attributes
+ * @param {(Node | string)[]} children
+ */
+function element(tag, attributes = {}, ...children) {
+  const made = document.createElement(tag);
+  Object.entries(attributes).forEach(([name, value]) => made.setAttribute(name, value));
+  made.append(...children);
+  return made;
+}
+
+/** @param {string} id @param {string} title @param {(Node | string)[]} children */
+function section(id, title, ...children) {
+  return element("section", { id }, element("h2", {}, title), ...children);
+}
+
+/** @param {number} ms */
+function duration(ms) {
+  const size = Math.abs(ms);
+  return size >= 1000 ? `${(ms / 1000).toFixed(2)} s` : `${ms.toFixed(size >= 100 ? 0 : size >= 1 ? 1 : 3)} ms`;
+}
+
+/** @param {number[]} values */
+function sum(values) {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+/** @param {Table | null} table @returns {Record<string, any>[]} */
+function records(table) {
+  return table ? table.rows.map((row) => Object.fromEntries(table.columns.map((name, at) => [name, row[at]]))) : [];
+}
+
+/** @param {string} column @param {Cell} value */
+function cellText(column, value) {
+  if (typeof value !== "number" || /(^|_)(pid|tid|age)$/.test(column)) return value === null ? "–" : String(value);
+  const decimals = /_(ms|pct)$/.test(column) ? 1 : 0;
+  return value.toLocaleString("en-US", { minimumFractionDigits: decimals, maximumFractionDigits: Math.abs(value) < 1 ? 3 : decimals || 2 });
+}
+
+/** A table that a click on a column's head sorts. @param {string[]} columns @param {Cell[][]} rows */
+function sortableTable(columns, rows) {
+  const body = element("tbody");
+  const isNumeric = columns.map((_, at) => rows.some((row) => typeof row[at] === "number"));
+  /** @param {Cell[]} row */
+  const line = (row) =>
+    element(
+      "tr",
+      columns[0] === "verdict" ? { class: String(row[0]).replaceAll(" ", "-") } : {},
+      ...row.map((value, at) => element("td", isNumeric[at] ? { class: "number" } : {}, cellText(columns[at], value))),
+    );
+  const heads = columns.map((name, at) => {
+    const head = element("th", isNumeric[at] ? { class: "number" } : {}, element("button", {}, name.replaceAll("_", " ")));
+    head.onclick = () => {
+      const before = head.getAttribute("aria-sort");
+      const descends = before ? before === "ascending" : isNumeric[at];
+      heads.forEach((other) => other.removeAttribute("aria-sort"));
+      head.setAttribute("aria-sort", descends ? "descending" : "ascending");
+      /** @param {Cell[]} a @param {Cell[]} b */
+      const order = (a, b) => (isNumeric[at] ? Number(a[at]) - Number(b[at]) : String(a[at]).localeCompare(String(b[at])));
+      const known = rows.filter((row) => row[at] !== null).sort((a, b) => (descends ? order(b, a) : order(a, b)));
+      body.replaceChildren(...[...known, ...rows.filter((row) => row[at] === null)].map(line));
+    };
+    return head;
+  });
+  body.append(...rows.map(line));
+  return element("div", { class: "scrolls" }, element("table", {}, element("thead", {}, element("tr", {}, ...heads)), body));
+}
+
+/** @param {Table} table */
+function tableSection(table) {
+  return section(table.id, table.title, sortableTable(table.columns, table.rows));
+}
+
+/** @param {string[]} warnings */
+function warningList(warnings) {
+  return element("ul", { class: "warnings" }, ...warnings.map((warning) => element("li", {}, warning)));
+}

@@ -1,0 +1,53 @@
+// The pages over several traces: trends, and a comparison.
+
+const MOST_CHANGE_BARS = 12;
+
+/** @param {number[]} values */
+function median(values) {
+  const sorted = [...values].sort((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
+
+/** @param {TrendsPage} page */
+function showTrends({ title, steps, warnings, trends }) {
+  const sections = trends.map(({ metric, unit, series }) => {
+    const drawn = series.flatMap(({ name, runs }, place) => {
+      const common = { name: plain(name), legendgroup: String(place), marker: { color: COLOURS[place], size: 6 }, line: { color: COLOURS[place] } };
+      const having = [...new Set(runs.map(([step]) => step))].sort((a, b) => a - b);
+      const medians = having.map((step) => median(runs.filter((run) => run[0] === step).map((run) => run[1])));
+      const points = { x: runs.map((run) => run[0]), y: runs.map((run) => run[1]), hovertext: runs.map((run) => plain(run[2])) };
+      return [
+        { ...common, x: having, y: medians, mode: "lines+markers", hovertemplate: `median %{y:,.3~f} ${unit}` },
+        { ...common, ...points, mode: "markers", opacity: 0.35, showlegend: false, hovertemplate: `%{hovertext}: %{y:,.3~f} ${unit}` },
+      ];
+    });
+    const ticks = steps.map((_, at) => at).filter((at) => at % Math.ceil(steps.length / 20) === 0);
+    const xaxis = { tickvals: ticks, ticktext: ticks.map((at) => plain(steps[at])), automargin: true, zeroline: false };
+    const layout = { height: 260, hovermode: "closest", margin: { ...MARGIN, l: 70 }, xaxis, yaxis: { rangemode: "tozero", ticksuffix: unit === "ms" ? " ms" : "" } };
+    return section(`trend-${metric}`, `${metric.replaceAll("_", " ")}, in ${unit === "count" ? "numbers" : unit}`, chart(drawn, layout));
+  });
+  const help = element("p", { class: "help" }, "Each metric's largest items. A line joins the medians, and the pale points are single runs.");
+  document.body.append(element("header", {}, element("h1", {}, title), help, warningList(warnings)), element("div", { class: "trends" }, ...sections));
+}
+
+/** @param {ComparisonPage} page */
+function showComparison({ title, warnings, changes, flame }) {
+  const sure = records(changes).filter((row) => ["regression", "worse", "better"].includes(row.verdict) && row.unit === "ms").slice(0, MOST_CHANGE_BARS);
+  const bars = {
+    type: "bar",
+    orientation: "h",
+    y: sure.map((row) => plain([row.metric, row.item, row.within].filter(Boolean).join(" "))),
+    x: sure.map((row) => row.change),
+    error_x: { symmetric: false, array: sure.map((row) => row.change_high - row.change), arrayminus: sure.map((row) => row.change - row.change_low), color: "#495057" },
+    marker: { color: sure.map((row) => (row.change > 0 ? COLOURS[0] : COLOURS[1])) },
+    hovertemplate: "%{y}: %{x:+,.1f} ms<extra></extra>",
+  };
+  const layout = { height: 60 + 24 * sure.length, showlegend: false, xaxis: { ticksuffix: " ms" }, yaxis: { type: "category", autorange: "reversed", automargin: true } };
+  const flameHelp = element("p", { class: "help" }, "The mean weight of a run. Red grew and blue shrank; the width is both sides together.");
+  document.body.append(
+    element("header", {}, element("h1", {}, title), warningList(warnings)),
+    sure.length ? section("sure-changes", "Sure changes, with their uncertainty", chart([bars], layout)) : "",
+    flame ? section("difference-flame", "Where the samples moved", flameHelp, flameGraph(flame, true)) : "",
+    changes ? tableSection(changes) : "",
+  );
+}

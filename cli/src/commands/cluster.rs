@@ -1,0 +1,69 @@
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+use clap::{Args, Subcommand};
+
+use crate::exit::{Usage, note};
+use crate::interrupt::Scratch;
+
+/// Start a scheduler or an executor for --cluster
+#[derive(Subcommand)]
+#[command(after_help = "Example:\n  xparq cluster scheduler --listen 127.0.0.1:50050")]
+pub enum Role {
+    /// Plan queries, and hand their parts to the executors
+    #[command(after_help = "Example:\n  xparq cluster scheduler --listen 127.0.0.1:50050")]
+    Scheduler {
+        /// It has no authentication, so choose an address that only your own machines reach
+        #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:50050")]
+        listen: SocketAddr,
+        #[command(flatten)]
+        name: HostName,
+    },
+    /// Run the parts of queries
+    #[command(after_help = "Example:\n  xparq cluster executor df://127.0.0.1:50050 --listen 127.0.0.1:50051")]
+    Executor {
+        /// As in df://host:50050
+        scheduler: String,
+        /// It takes this port and the next
+        #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:50051")]
+        listen: SocketAddr,
+        #[command(flatten)]
+        name: HostName,
+        /// Where the results between stages go
+        #[arg(long, value_name = "DIR")]
+        temp_dir: Option<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+pub struct HostName {
+    /// The name under which the other machines reach this one [default: the address of --listen]
+    #[arg(long)]
+    host: Option<String>,
+}
+
+impl HostName {
+    fn or_address(&self, listen: SocketAddr) -> anyhow::Result<String> {
+        if self.host.is_none() && listen.ip().is_unspecified() {
+            bail!(Usage(format!("the other machines cannot reach {}; give --host", listen.ip())));
+        }
+        note(format_args!("listening on {listen}"));
+        Ok(self.host.clone().unwrap_or_else(|| listen.ip().to_string()))
+    }
+}
+
+pub fn run(role: &Role) -> anyhow::Result<()> {
+    match role {
+        Role::Scheduler { listen, name } => Ok(xparq_queries::run_scheduler(*listen, &name.or_address(*listen)?)?),
+        Role::Executor { scheduler, listen, name, temp_dir } => {
+            let parent = temp_dir.clone().unwrap_or_else(std::env::temp_dir);
+            let folder = tempfile::Builder::new()
+                .prefix("xparq-")
+                .tempdir_in(&parent)
+                .with_context(|| parent.display().to_string())?;
+            let _scratch = Scratch::of(folder.path());
+            Ok(xparq_queries::run_executor(scheduler, *listen, &name.or_address(*listen)?, folder.path())?)
+        }
+    }
+}

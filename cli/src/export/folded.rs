@@ -1,0 +1,24 @@
+//! Folded stacks: `process;root;leaf AMOUNT`, with the number of samples or the microseconds of waits.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::Profile;
+use crate::output::{Sink, printable};
+
+pub fn write(profile: &Profile, out: &mut Sink) -> Result<()> {
+    let mut totals: BTreeMap<String, i64> = BTreeMap::new();
+    for stack in profile.stacks()? {
+        let stack = stack?;
+        // The format has no escapes.
+        let names: Vec<String> =
+            [&stack.process].into_iter().chain(&stack.frames).map(|name| printable(name).replace(';', ":")).collect();
+        *totals.entry(names.join(";")).or_default() += if profile.is_of_waits { stack.ns } else { stack.count };
+    }
+    let amount = |total: i64| if profile.is_of_waits { (total + 500) / 1000 } else { total };
+    Ok(totals
+        .into_iter()
+        .filter(|(_, total)| amount(*total) > 0)
+        .try_for_each(|(line, total)| writeln!(out, "{line} {}", amount(total)))?)
+}

@@ -1,0 +1,51 @@
+//! Files for other viewers.
+
+pub mod folded;
+pub mod perfetto;
+mod perfetto_messages;
+pub mod pprof;
+
+use anyhow::Result;
+use xparq_queries::{Lake, Report, ReportOptions};
+
+use crate::rows::stream;
+
+/// Stacks with what was spent on them, from `report weight` or `report waits`.
+pub struct Profile<'a> {
+    lake: &'a Lake,
+    sql: String,
+    pub is_of_waits: bool,
+    pub warnings: Vec<String>,
+}
+
+pub struct Stack {
+    pub trace_id: String,
+    pub process: String,
+    /// Root first. Without a stack, a sample has its module, and a wait nothing.
+    pub frames: Vec<String>,
+    pub count: i64,
+    pub ns: i64,
+}
+
+impl<'a> Profile<'a> {
+    pub fn of(lake: &'a Lake, mut filters: ReportOptions, is_of_waits: bool) -> Result<Self> {
+        let (report, by) =
+            if is_of_waits { ("waits", "process_name,stack") } else { ("weight", "process_name,module,stack") };
+        filters.by = by.split(',').map(str::to_owned).collect();
+        filters.parameters.clear();
+        let bound = Report::named(report)?.bind(lake, &filters)?;
+        Ok(Self { lake, sql: bound.sql, is_of_waits, warnings: bound.warnings })
+    }
+
+    pub fn stacks(&self) -> Result<impl Iterator<Item = Result<Stack>>> {
+        let (count, time) = if self.is_of_waits { ("count", "off_cpu_ms") } else { ("samples", "weight_ms") };
+        Ok(stream(self.lake, &self.sql)?.map(move |row| {
+            let row = row?;
+            let mut frames = row.list("stack");
+            frames.extend(row.get("module").filter(|_| frames.is_empty()).map(str::to_owned));
+            let (trace_id, process) =
+                (row.text("trace_id").to_owned(), row.get("process_name").unwrap_or("Unknown").to_owned());
+            Ok(Stack { trace_id, process, frames, count: row.int(count), ns: row.ns(time).unwrap_or_default() })
+        }))
+    }
+}

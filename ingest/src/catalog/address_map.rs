@@ -1,0 +1,98 @@
+//! What lay at an address at a time: an image, or a JIT method.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use super::lifetimes::Lifetime;
+use crate::ids::ProcessKey;
+
+pub struct Tenant {
+    /// `None` is the kernel's.
+    pub space: Option<ProcessKey>,
+    pub addresses: Range<u64>,
+    pub lifetime: Lifetime,
+}
+
+impl Tenant {
+    fn mapped_ns(&self) -> Range<i64> {
+        self.lifetime.start_ns.unwrap_or(self.lifetime.owns_from_ns)
+            ..self.lifetime.end_ns.map_or(i64::MAX, |end_ns| end_ns + 1)
+    }
+}
+
+/// A range of addresses, and the tenants that lay there one after another.
+struct Region {
+    addresses: Range<u64>,
+    /// The highest end of this region and those before it.
+    reach: u64,
+    tenants: Vec<usize>,
+}
+
+pub struct AddressMap {
+    tenants: Vec<Tenant>,
+    /// Regions by their first address.
+    spaces: HashMap<Option<ProcessKey>, Vec<Region>>,
+}
+
+/// An index among the tenants, and for how long that answer holds.
+pub struct Located {
+    pub tenant: Option<usize>,
+    pub valid_ns: Range<i64>,
+}
+
+impl Located {
+    /// A second look, which counts only for as long as the first found nothing.
+    pub fn then(self, second: Self) -> Self {
+        Self {
+            valid_ns: self.valid_ns.start.max(second.valid_ns.start)..self.valid_ns.end.min(second.valid_ns.end),
+            ..second
+        }
+    }
+}
+
+impl AddressMap {
+    /// Tenants of the same addresses must be in time order.
+    pub fn new(tenants: Vec<Tenant>) -> Self {
+        let mut spaces: HashMap<_, Vec<Region>> = HashMap::default();
+        let mut by_place: Vec<usize> = (0..tenants.len()).collect();
+        let place =
+            |&index: &usize| (tenants[index].space, tenants[index].addresses.start, tenants[index].addresses.end);
+        by_place.sort_by_key(place);
+        for same in by_place.chunk_by(|a, b| place(a) == place(b)) {
+            let (space, start, end) = place(&same[0]);
+            let regions = spaces.entry(space).or_default();
+            let reach = regions.last().map_or(end, |last| last.reach.max(end));
+            regions.push(Region { addresses: start..end, reach, tenants: same.to_vec() });
+        }
+        Self { tenants, spaces }
+    }
+
+    pub fn locate(&self, space: Option<ProcessKey>, address: u64, ts_ns: i64) -> Located {
+        let regions = self.spaces.get(&space).map_or(&[][..], Vec::as_slice);
+        let below = &regions[..regions.partition_point(|region| region.addresses.start <= address)];
+        let containing = below.iter().rev().take_while(|region| region.reach > address);
+        let mut found = Located { tenant: None, valid_ns: i64::MIN..i64::MAX };
+        // Where they overlap, the one loaded last and unloaded first wins.
+        let preference =
+            |index: usize| (self.tenants[index].lifetime.start_ns, Reverse(self.tenants[index].mapped_ns().end));
+        for region in containing.filter(|region| region.addresses.contains(&address)) {
+            let later = region.tenants.partition_point(|&index| self.tenants[index].mapped_ns().start <= ts_ns);
+            for &index in region.tenants[..later].last().into_iter().chain(region.tenants.get(later)) {
+                let mapped = self.tenants[index].mapped_ns();
+                for change_ns in [mapped.start, mapped.end] {
+                    if change_ns <= ts_ns {
+                        found.valid_ns.start = found.valid_ns.start.max(change_ns);
+                    } else {
+                        found.valid_ns.end = found.valid_ns.end.min(change_ns);
+                    }
+                }
+                if mapped.contains(&ts_ns) && found.tenant.is_none_or(|other| preference(other) < preference(index)) {
+                    found.tenant = Some(index);
+                }
+            }
+        }
+        found
+    }
+}

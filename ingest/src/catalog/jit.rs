@@ -1,0 +1,75 @@
+//! Which JIT method lay where, and when. Runtimes reuse the addresses.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::address_map::{AddressMap, Tenant};
+use super::images::Module;
+use super::lifetimes::Lifetime;
+use super::processes::Processes;
+use crate::ids::{Id, MethodId};
+use crate::kernel::image::file_name;
+use crate::kernel::process::Stage;
+use crate::providers::jit::{JitItem, JitRecord};
+use crate::survey::definitions::When;
+use crate::symbols::Symbol;
+
+pub struct Method {
+    pub module: Option<Arc<Module>>,
+    pub symbol: Symbol,
+}
+
+pub struct JitCode {
+    methods: Vec<Method>,
+    pub map: AddressMap,
+}
+
+impl JitCode {
+    pub fn new(records: &[(When, JitRecord)], processes: &mut Processes) -> Self {
+        let mut units: HashMap<_, Vec<_>> = HashMap::default();
+        for (when, JitRecord { pid, stage, item }) in records {
+            if let JitItem::Unit { id, path } = item {
+                let name =
+                    file_name(path.split(['?', '#']).next().filter(|_| id.is_script).unwrap_or(path)).to_lowercase();
+                let module = (!name.is_empty()).then(|| Arc::new(Module { name, size: 0, pdb: None }));
+                units
+                    .entry((processes.owner_or_inferred(*pid, when.ts_ns), *id))
+                    .or_default()
+                    .push((when, *stage, module, path));
+            }
+        }
+        let (mut methods, mut tenants) = (Vec::<Method>::new(), Vec::<Tenant>::new());
+        let mut latest: HashMap<_, usize> = HashMap::default();
+        for (when, JitRecord { pid, stage, item }) in records {
+            let JitItem::Method { address, size, unit, name, line } = item else { continue };
+            let (process, ts_ns) = (processes.owner_or_inferred(*pid, when.ts_ns), when.ts_ns);
+            let previous = latest.get(&(process, *address)).copied();
+            let continues = |&index: &usize| {
+                methods[index].symbol.function == *name && tenants[index].lifetime.admits(*stage, ts_ns)
+            };
+            if let Some(index) = previous.filter(continues) {
+                tenants[index].lifetime.note(*stage, ts_ns);
+                continue;
+            }
+            // Ids of units are reused too. A load names what follows it, any other record what went before.
+            let namings = units.get(&(process, *unit)).map_or(&[][..], Vec::as_slice);
+            let (before, after) = namings.split_at(namings.partition_point(|naming| naming.0 < when));
+            let loaded = before.last().filter(|naming| naming.1 != Stage::End);
+            let naming =
+                loaded.or(after.first().filter(|naming| naming.1 != Stage::Start)).or(before.last()).or(after.first());
+            let source_file =
+                naming.filter(|naming| unit.is_script && !naming.3.is_empty()).map(|naming| naming.3.clone());
+            let symbol = Symbol { function: name.clone(), source_file, line: *line, inlined: Vec::new() };
+            let lifetime = Lifetime::begun_by(*stage, ts_ns, previous.map(|index| &tenants[index].lifetime));
+            latest.insert((process, *address), methods.len());
+            methods.push(Method { module: naming.and_then(|naming| naming.2.clone()), symbol });
+            tenants.push(Tenant { space: Some(process), addresses: *address..address.saturating_add(*size), lifetime });
+        }
+        Self { methods, map: AddressMap::new(tenants) }
+    }
+
+    pub fn method(&self, id: MethodId) -> &Method {
+        &self.methods[id.index()]
+    }
+}

@@ -1,0 +1,51 @@
+//! The `registry` table.
+
+use super::{Naming, Occasion};
+use crate::catalog::Catalog;
+use crate::etl::payload::non_empty;
+use crate::ids::Id;
+use crate::kernel::hooks;
+use crate::kernel::registry::RegistryOperation;
+use crate::store::Columns;
+
+pub struct RegistryRow {
+    occasion: Occasion,
+    hook: u16,
+    start_ns: Option<i64>,
+    status: u32,
+    index: u32,
+    key_path: Option<String>,
+    name: Option<String>,
+    names_a_value: bool,
+}
+
+impl RegistryRow {
+    pub fn new(occasion: Occasion, mut operation: RegistryOperation, catalog: &Catalog) -> Self {
+        let (name, names_a_value) = (non_empty(operation.name.wide_text()), operation.names_a_value());
+        let RegistryOperation { hook, start_ns, status, index, key_block, .. } = operation;
+        let block = catalog.registry_keys.path_during(key_block, start_ns.unwrap_or(occasion.ts_ns), occasion.ts_ns);
+        let key_path = match (
+            block.map(|path| &catalog.registry_keys.paths[path.index()]),
+            name.as_ref().filter(|_| !names_a_value),
+        ) {
+            (_, Some(absolute)) if key_block == 0 => Some(absolute.clone()),
+            (Some(block), Some(below)) => Some(format!("{block}\\{}", below.trim_start_matches('\\'))),
+            (block, _) => block.cloned(),
+        };
+        Self { occasion, hook, start_ns, status, index, key_path, name, names_a_value }
+    }
+}
+
+pub fn columns(rows: &[RegistryRow], naming: &Naming) -> Columns {
+    Columns::of(rows)
+        .int64("start_ns", |row| row.start_ns)
+        .int64("duration_ns", |row| Some(row.occasion.ts_ns - row.start_ns?))
+        .interned("operation", |row| hooks::event_name(row.hook))
+        .interned("key_path", |row| row.key_path.as_deref())
+        .interned("value_name", |row| row.name.as_deref().filter(|_| row.names_a_value))
+        .interned("relative_path", |row| row.name.as_deref().filter(|_| !row.names_a_value))
+        .int64("status", |row| Some(row.status.into()))
+        .int64("index", |row| Some(row.index.into()))
+        .finish()
+        .and(naming.occasion_columns(rows, |row| &row.occasion))
+}

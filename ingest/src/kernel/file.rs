@@ -1,0 +1,66 @@
+//! File operations, which are logged when they begin, and their ends.
+
+use super::hooks;
+use crate::etl::payload::Payload;
+use crate::etl::record::Record;
+
+pub const CREATE: u8 = 64;
+pub const CLOSE: u8 = 66;
+pub const DISPOSITIONS: [&str; 6] = ["Supersede", "Open", "Create", "OpenIf", "Overwrite", "OverwriteIf"];
+
+#[derive(Clone, Copy, Default)]
+pub struct FileOperation<'a> {
+    pub opcode: u8,
+    pub irp: u64,
+    pub tid: u32,
+    /// The open handle's file object.
+    pub object: u64,
+    pub key: Option<u64>,
+    pub offset: Option<u64>,
+    pub size: Option<u32>,
+    pub class: Option<u32>,
+    pub create_options: Option<u32>,
+    /// A create's path, a rename's or link's new one, or a listing's pattern.
+    pub text: Option<Payload<'a>>,
+}
+
+impl<'a> FileOperation<'a> {
+    pub fn parse(record: &Record<'a>) -> Option<Self> {
+        let (opcode, mut fields) = (record.hook as u8, record.payload());
+        hooks::event_name(record.hook).filter(|_| record.version >= 2)?;
+        let offset = if matches!(opcode, 67 | 68) { Some(fields.u64()?) } else { None };
+        let irp = fields.pointer()?;
+        let early_tid = if record.version == 2 { Some(fields.pointer()? as u32) } else { None };
+        let object = fields.pointer()?;
+        let key = if opcode == CREATE { None } else { Some(fields.pointer()?) };
+        let has_class = matches!(opcode, 69..=71 | 74 | 75 | 79..=81);
+        fields.skip(if has_class { fields.pointer_size() } else { 0 })?;
+        let tid = early_tid.or_else(|| fields.u32())?;
+        let mut operation = Self { opcode, irp, tid, object, key, offset, ..Self::default() };
+        match opcode {
+            CREATE => (operation.create_options, operation.text) = (Some(fields.u32()?), Some(fields.at(8)?)),
+            67 | 68 => operation.size = Some(fields.u32()?),
+            72 | 77 => (_, operation.class, operation.text) = (fields.u32()?, Some(fields.u32()?), Some(fields.at(4)?)),
+            _ if has_class => {
+                (operation.class, operation.text) = (Some(fields.u32()?), (opcode >= 79).then_some(fields))
+            }
+            _ => {}
+        }
+        Some(operation)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct FileEnd {
+    pub irp: u64,
+    /// For a read or write, the bytes moved.
+    pub information: u64,
+    pub status: u32,
+}
+
+impl FileEnd {
+    pub fn parse(record: &Record) -> Option<Self> {
+        let mut fields = record.payload();
+        Some(Self { irp: fields.pointer()?, information: fields.pointer()?, status: fields.u32()? })
+    }
+}

@@ -1,0 +1,137 @@
+//! How an event's payload is laid out, whichever source says so.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+/// Far beyond any real schema, so that one made to be huge or circular is refused at once.
+pub const MOST_FIELDS: usize = 4096;
+pub const DEEPEST_STRUCT: usize = 16;
+const LONGEST_NAME: usize = 256;
+
+/// The codes that manifests and TraceLogging share.
+pub mod types {
+    pub const WIDE_TEXT: u16 = 1;
+    pub const TEXT: u16 = 2;
+    pub const U8: u16 = 4;
+    pub const U16: u16 = 6;
+    pub const BINARY: u16 = 14;
+    pub const POINTER: u16 = 16;
+    pub const STRUCT: u16 = 24;
+    pub const COUNTED_BINARY: u16 = 25;
+
+    /// By code, as a manifest spells them after `win:`.
+    #[rustfmt::skip]
+    pub const NAMES: [&str; 26] = [
+        "Null", "UnicodeString", "AnsiString", "Int8", "UInt8", "Int16", "UInt16", "Int32", "UInt32", "Int64", "UInt64",
+        "Float", "Double", "Boolean", "Binary", "GUID", "Pointer", "FILETIME", "SYSTEMTIME", "SID", "HexInt32",
+        "HexInt64", "CountedUnicodeString", "CountedAnsiString", "", "CountedBinary",
+    ];
+}
+
+/// The ways to show a value that change its meaning, not just its base.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Shown {
+    #[default]
+    AsItsType,
+    Text,
+    Boolean,
+    Port,
+    Ipv4,
+    Ipv6,
+    SocketAddress,
+}
+
+/// How many items an array has, or how long a text or binary value is.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Amount {
+    #[default]
+    Unstated,
+    Fixed(u16),
+    /// A `u16` in front.
+    InPayload,
+    /// The value of the earlier field with this slot.
+    InSlot(u16),
+}
+
+pub struct ValueMap {
+    pub is_bits: bool,
+    pub labels: Vec<(u32, String)>,
+}
+
+#[derive(Clone, Default)]
+pub struct Field {
+    pub name: String,
+    pub value_type: u16,
+    pub shown: Shown,
+    pub count: Amount,
+    pub length: Amount,
+    pub map: Option<Arc<ValueMap>>,
+    pub members: Vec<Field>,
+    /// Where its value is kept for later fields' amounts.
+    pub slot: u16,
+}
+
+#[derive(Default)]
+pub struct EventSchema {
+    pub name: Option<String>,
+    /// What its start and stop event have in common.
+    pub task: Option<String>,
+    pub fields: Vec<Field>,
+    /// One for each value that an event gives, in order. A struct's members are `outer.inner`.
+    pub keys: Vec<String>,
+    pub slots: usize,
+}
+
+/// Names are repeated in every event's text, so they are cut.
+pub fn tidy_name(name: &str) -> String {
+    name.trim().chars().take(LONGEST_NAME).collect()
+}
+
+impl EventSchema {
+    pub fn new(name: Option<String>, task: Option<String>, fields: Vec<Field>) -> Self {
+        let mut schema = Self { name, task, ..Self::default() };
+        schema.describe(&fields, Some(""), &mut HashMap::default());
+        Self { fields, ..schema }
+    }
+
+    /// As TraceEvent names them: `Task/Opcode`, or the task alone.
+    pub fn of_task(task: Option<String>, opcode: Option<String>, fields: Vec<Field>) -> Self {
+        let opcode = opcode.map(|name| name.trim_start_matches("win:").to_owned()).filter(|name| name != "Info");
+        Self::new(
+            task.clone().into_iter().chain(opcode).reduce(|task, opcode| format!("{task}/{opcode}")),
+            task,
+            fields,
+        )
+    }
+
+    /// Inside an array there is no `prefix`: the array as a whole is one value.
+    fn describe(&mut self, fields: &[Field], prefix: Option<&str>, uses: &mut HashMap<String, usize>) {
+        for field in fields {
+            for amount in [field.count, field.length] {
+                if let Amount::InSlot(slot) = amount {
+                    self.slots = self.slots.max(usize::from(slot) + 1);
+                }
+            }
+            let key = prefix.map(|prefix| format!("{prefix}{}", field.name));
+            if field.is_unfolded() {
+                self.describe(&field.members, key.map(|key| key + ".").as_deref(), uses);
+                continue;
+            }
+            self.describe(&field.members, None, uses);
+            // A map's keys must differ.
+            let Some(mut key) = key else { continue };
+            while let count @ 2.. = *uses.entry(key.clone()).and_modify(|count| *count += 1).or_insert(1) {
+                key = format!("{key}#{count}");
+            }
+            self.keys.push(key);
+        }
+    }
+}
+
+impl Field {
+    /// A single struct, whose members are values of their own.
+    pub fn is_unfolded(&self) -> bool {
+        self.value_type == types::STRUCT && self.count == Amount::Unstated
+    }
+}

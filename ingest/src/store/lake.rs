@@ -1,0 +1,141 @@
+//! Every change to a lake. Each one, if killed, leaves a state that reads correctly.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use xparq_schema::{STAGING_FOLDER, TAGS, TRACES, Table};
+use xparq_storage::Folder;
+
+use super::locks::Lock;
+use super::staging::{self, Staging};
+use super::stored::{StoredTrace, read_tags};
+use super::upload;
+use crate::choice::Recipe;
+use crate::error::{Cause, InFile, Result};
+use crate::tables::summary;
+
+pub type Tags = BTreeMap<String, String>;
+
+pub struct Lake {
+    pub root: Folder,
+    /// In the lake, so that a rename commits; for an object store, on this machine.
+    area: PathBuf,
+}
+
+impl Lake {
+    /// Also cleans up after runs that were killed.
+    pub fn open(location: &Path, temp_dir: &Path) -> Result<Self> {
+        let root = Folder::at(location)?;
+        let local = root.remote.is_none().then_some(location);
+        let user = ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok()).unwrap_or_default();
+        let area =
+            local.map_or_else(|| temp_dir.join(format!("xparq-staging-{user}")), |lake| lake.join(STAGING_FOLDER));
+        staging::clean(&area, local);
+        Ok(Self { root, area })
+    }
+
+    pub fn stage(&self, trace_id: &str) -> Result<Staging> {
+        Staging::new(&self.area, trace_id)
+    }
+
+    /// Keeps others from changing the trace. In an object store it binds only this machine.
+    pub fn lock(&self, trace_id: &str) -> Result<Lock> {
+        Lock::acquire(self.area.join(format!("{trace_id}.lock"))).in_file(&self.area)
+    }
+
+    /// Makes the staged trace visible, with its stored tags and `tags`. If another run has stored it
+    /// meanwhile and it is not to be replaced, nothing changes, and that one is returned.
+    pub fn commit(
+        &self,
+        staged: &Staging,
+        tags: &Tags,
+        recipe: &Recipe,
+        replaces: &dyn Fn(&StoredTrace) -> bool,
+    ) -> Result<Option<StoredTrace>> {
+        let destination = self.root.child(&staged.folder.trace_id);
+        let _lock = self.lock(&staged.folder.trace_id)?;
+        let stored = StoredTrace::read(&destination).ok().flatten();
+        if stored.as_ref().is_some_and(|stored| !replaces(stored)) {
+            return Ok(stored);
+        }
+        let add_tags = |all: &mut Tags| all.extend(tags.clone());
+        if let Some(remote) = &destination.remote {
+            upload::trace(remote, &staged.folder, stored.is_some_and(|stored| stored.recipe != *recipe), &add_tags)?;
+            return Ok(None);
+        }
+        // Replacing is also the repair for a trace that cannot be read.
+        let mut all = read_tags(&destination).unwrap_or_default();
+        add_tags(&mut all);
+        staged.folder.write(&TAGS, summary::tags(&all))?;
+        replace_folder(staged, &destination.path).in_file(&destination.path).map(|()| None)
+    }
+
+    /// Gives the trace's tags after the change.
+    pub fn change_tags(&self, trace: &Folder, trace_id: &str, change: &dyn Fn(&mut Tags)) -> Result<Tags> {
+        let (staged, _lock) = (self.stage(trace_id)?, self.lock(trace_id)?);
+        if !trace.holds_trace()? {
+            return Err(Cause::Removed).in_file(&trace.path);
+        } else if let Some(remote) = &trace.remote {
+            return upload::change_tags(remote, &staged.folder, false, change);
+        }
+        let mut tags = read_tags(trace)?;
+        change(&mut tags);
+        staged.folder.write(&TAGS, summary::tags(&tags))?;
+        self.replace_tables(&staged, trace, &[&TAGS]).map(|()| tags)
+    }
+
+    /// Puts staged tables in place of the stored ones: all at once where the system can, and
+    /// otherwise in the order given. The caller holds the lock.
+    pub fn replace_tables(&self, staged: &Staging, trace: &Folder, tables: &[&Table]) -> Result<()> {
+        let (new, names) = (&staged.folder.path, tables.iter().map(|table| table.file_name()).collect::<Vec<_>>());
+        let link = |entry: io::Result<fs::DirEntry>| match entry? {
+            entry if names.iter().any(|name| entry.file_name() == **name) => Ok(()),
+            entry => fs::hard_link(entry.path(), new.join(entry.file_name())),
+        };
+        let swap = || trace.path.read_dir()?.try_for_each(link).and_then(|()| exchange(new, &trace.path));
+        if trace.remote.is_none() && tables.len() > 1 && swap().is_ok() {
+            return Ok(());
+        }
+        names.iter().try_for_each(|name| match &trace.remote {
+            Some(remote) => Ok(remote.upload(name, &new.join(name))?),
+            None => fs::rename(new.join(name), trace.file(name)).in_file(&trace.file(name)),
+        })
+    }
+
+    /// The trace vanishes in one step; its files go afterwards.
+    pub fn remove(&self, trace: &Folder, trace_id: &str) -> Result<()> {
+        let (staged, _lock) = (self.stage(trace_id)?, self.lock(trace_id)?);
+        let Some(remote) = &trace.remote else {
+            return fs::rename(&trace.path, staged.holder.join("removed")).in_file(&trace.path);
+        };
+        let files = remote.list()?;
+        if files.is_empty() {
+            return Err(Cause::Removed).in_file(&trace.path);
+        }
+        Ok([TRACES.file_name()].iter().chain(&files).try_for_each(|name| remote.delete(name))?)
+    }
+}
+
+fn replace_folder(staged: &Staging, destination: &Path) -> io::Result<()> {
+    let (new, old) = (&staged.folder.path, staged.holder.join("old"));
+    if !destination.exists() {
+        return fs::rename(new, destination);
+    }
+    exchange(new, destination).or_else(|_| {
+        fs::rename(destination, &old)?;
+        fs::rename(new, destination).inspect_err(|_| drop(fs::rename(&old, destination)))
+    })
+}
+
+/// Swaps two folders in one step, so that the trace is never missing.
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn exchange(a: &Path, b: &Path) -> io::Result<()> {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    Ok(renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE)?)
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+fn exchange(_: &Path, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}

@@ -1,0 +1,55 @@
+//! Commits to an object store, which has no rename: `traces.parquet` goes last, and makes the trace visible.
+
+use std::fs;
+
+use xparq_schema::{TABLES, TAGS, TRACES};
+use xparq_storage::{Remote, Row, map_in_parallel};
+
+use super::TraceFolder;
+use super::lake::Tags;
+use crate::error::{Cause, InFile, Result};
+use crate::tables::summary;
+
+/// A copy of `traces.parquet` that keeps the trace's name while it is being redone.
+pub const BEING_REDONE: &str = "traces.previous";
+const UPLOADS_AT_ONCE: usize = 8;
+const TAG_ATTEMPTS: usize = 100;
+
+/// With `hides_old`, the stored rows differ from the new ones, so readers must never get some of each.
+pub fn trace(remote: &Remote, staged: &TraceFolder, hides_old: bool, add_tags: &dyn Fn(&mut Tags)) -> Result<()> {
+    let description = TRACES.file_name();
+    if hides_old && let Some((old, _)) = remote.get(&description)? {
+        remote.put(BEING_REDONE, old)?;
+        remote.delete(&description)?;
+    }
+    let upload = |name: &String| remote.upload(name, &staged.path.join(name));
+    let others = TABLES.iter().filter(|table| ![TRACES.name, TAGS.name].contains(&table.name));
+    let others: Vec<String> = others.map(|table| table.file_name()).collect();
+    map_in_parallel(&others, UPLOADS_AT_ONCE, upload).into_iter().collect::<Result<(), _>>()?;
+    change_tags(remote, staged, true, add_tags)?;
+    upload(&description)?;
+    // An account may be allowed to write but not to delete.
+    if remote.head(BEING_REDONE)?.is_some() {
+        remote.delete(BEING_REDONE)?;
+    }
+    Ok(())
+}
+
+/// Writes only over the version that it read, so that no other machine's change is lost.
+pub fn change_tags(remote: &Remote, staged: &TraceFolder, repairs: bool, change: &dyn Fn(&mut Tags)) -> Result<Tags> {
+    let name = TAGS.file_name();
+    let (url, new) = (remote.url_of(&name), staged.path.join(&name));
+    for _ in 0..TAG_ATTEMPTS {
+        let (bytes, version) = remote.get(&name)?.unzip();
+        let stored =
+            bytes.map(|bytes| Row::all_in(bytes, &url, &[], |row| Some((row.text("key")?, row.text("value")?))));
+        let mut tags: Tags =
+            stored.filter(|rows| rows.is_ok() || !repairs).transpose()?.into_iter().flatten().collect();
+        change(&mut tags);
+        staged.write(&TAGS, summary::tags(&tags))?;
+        if remote.put_if_unchanged(&name, fs::read(&new).in_file(&new)?.into(), version)? {
+            return Ok(tags);
+        }
+    }
+    Err(Cause::Contended).in_file(&url)
+}

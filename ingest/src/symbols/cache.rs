@@ -1,0 +1,79 @@
+//! What has been looked up in a PDB, kept between runs. A file is, with little-endian numbers:
+//!
+//! ```text
+//! signature | u64 size of the PDB | entries | u64 XXH3 of all before
+//! entry: u32 RVA | u32 count of texts, 0 for no symbol | u32 line | function, file, inlined functions
+//! ```
+//!
+//! Texts end in a zero byte.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Symbol;
+use super::store::{StoreKey, write_atomically};
+use crate::etl::payload::{Payload, non_empty};
+
+/// Change it whenever the same PDB would give other names.
+const SIGNATURE: &[u8] = b"xparq symbols 1\n";
+
+#[derive(Default)]
+pub struct Lookups {
+    /// A build's public and private PDB have one identity, and only this tells them apart.
+    pub pdb_size: u64,
+    pub by_rva: HashMap<u32, Option<Symbol>>,
+}
+
+pub fn file_in(cache: &Path, pdb: &StoreKey) -> PathBuf {
+    cache.join(pdb.name.to_lowercase()).join(&pdb.key).join("names.xparqsym")
+}
+
+impl Lookups {
+    /// `None` if the file is missing, damaged or of another version: it is then made anew.
+    pub fn read(file: &Path) -> Option<Self> {
+        let bytes = fs::read(file).ok()?;
+        let (content, checksum) = bytes.split_last_chunk()?;
+        let mut fields = Payload::new(
+            content.strip_prefix(SIGNATURE).filter(|_| xxh3_64(content) == u64::from_le_bytes(*checksum))?,
+            true,
+        );
+        let mut lookups = Self { pdb_size: fields.u64()?, ..Self::default() };
+        while !fields.rest().is_empty() {
+            let (rva, count, line) = (fields.u32()?, fields.u32()? as usize, fields.u32()?);
+            let mut texts = (0..count.min(fields.rest().len())).map(|_| fields.narrow_text());
+            let symbol = texts.next().map(|function| Symbol {
+                function,
+                source_file: texts.next().and_then(non_empty),
+                line: (line > 0).then_some(line),
+                inlined: texts.collect(),
+            });
+            lookups.by_rva.insert(rva, symbol);
+        }
+        Some(lookups)
+    }
+
+    /// With what another run has added meanwhile.
+    pub fn write(mut self, file: &Path) -> io::Result<()> {
+        self.by_rva
+            .extend(Self::read(file).filter(|theirs| theirs.pdb_size == self.pdb_size).unwrap_or_default().by_rva);
+        let mut bytes = [SIGNATURE, &self.pdb_size.to_le_bytes()].concat();
+        for (rva, symbol) in &self.by_rva {
+            let (count, line) =
+                symbol.as_ref().map_or((0, 0), |symbol| (2 + symbol.inlined.len() as u32, symbol.line.unwrap_or(0)));
+            bytes.extend([*rva, count, line].map(u32::to_le_bytes).as_flattened());
+            let Some(Symbol { function, source_file, inlined, .. }) = symbol else { continue };
+            for text in [function, source_file.as_deref().unwrap_or_default()]
+                .into_iter()
+                .chain(inlined.iter().map(String::as_str))
+            {
+                bytes.extend(text.bytes().filter(|&byte| byte != 0).chain([0]));
+            }
+        }
+        bytes.extend(xxh3_64(&bytes).to_le_bytes());
+        write_atomically(file, |out| out.write_all(&bytes))
+    }
+}

@@ -1,0 +1,123 @@
+//! Symbol stores and folders of loose PDBs.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Seek};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use foldhash::HashMap;
+
+use super::path::local_path;
+use crate::kernel::image::PdbIdentity;
+use crate::workers::lock;
+
+pub const MSFZ_FOLDER: &str = "msfz0";
+pub const POINTER: &str = "file.ptr";
+
+/// A PDB's identity as the names of files. It can be made only of a name that is one plain part of
+/// a path on every system, so that text from a trace cannot lead outside a store.
+pub struct StoreKey<'a> {
+    pub name: &'a str,
+    pub key: String,
+}
+
+impl<'a> StoreKey<'a> {
+    pub fn of(pdb: &'a PdbIdentity) -> Option<Self> {
+        let name = pdb.name.as_str();
+        let stem = name.split('.').next().unwrap_or_default().trim_end().to_ascii_uppercase();
+        let is_port = stem.len() == 4 && ["COM", "LPT"].iter().any(|port| stem.starts_with(port));
+        let is_device = ["CON", "PRN", "AUX", "NUL"].contains(&stem.as_str())
+            || (is_port && stem.ends_with(|last: char| last.is_ascii_digit()));
+        let is_plain = !name.contains(|character: char| character.is_control() || r#"/\:*?"<>|"#.contains(character))
+            && !name.starts_with("..")
+            && !name.ends_with(['.', ' '])
+            && (1..=255).contains(&name.len());
+        (is_plain && !is_device).then(|| Self { name, key: format!("{:032X}{:X}", pdb.guid.0, pdb.age) })
+    }
+
+    /// `name.pd_`.
+    pub fn cabinet_name(&self) -> String {
+        let mut name = self.name.to_owned();
+        name.pop();
+        name + "_"
+    }
+
+    fn tier(&self) -> String {
+        self.name.chars().take(2).collect()
+    }
+
+    /// Where in `store` this PDB's files are written.
+    pub fn folder_in(&self, store: &Path) -> PathBuf {
+        let root = if store.join("index2.txt").exists() { store.join(self.tier()) } else { store.to_owned() };
+        root.join(self.name).join(&self.key)
+    }
+}
+
+type Listing = HashMap<String, Vec<OsString>>;
+
+/// Finds files in any letter case, because the tools that fill stores disagree on it.
+#[derive(Default)]
+pub struct Finder {
+    /// By folder, and in it by lower case. A store can have many thousands of entries.
+    listings: Mutex<HashMap<PathBuf, Arc<Listing>>>,
+}
+
+impl Finder {
+    /// The files in `folder` that may be the PDB, or lead to it, the likeliest first.
+    pub fn candidates(&self, folder: &Path, pdb: &StoreKey) -> Vec<PathBuf> {
+        let (name, key, tier, cabinet) = (pdb.name, pdb.key.as_str(), pdb.tier(), pdb.cabinet_name());
+        let homes = [self.find(folder, &[name, key]), self.find(folder, &[&tier, name, key])].concat();
+        let forms: [&[&str]; 4] = [&[name], &[MSFZ_FOLDER, name], &[&cabinet], &[POINTER]];
+        let stored = homes.iter().flat_map(|home| forms.iter().flat_map(|form| self.find(home, form)));
+        let loose = [name, &cabinet].into_iter().flat_map(|file| self.find(folder, &[file]));
+        stored.chain(loose).filter(|path| path.is_file()).collect()
+    }
+
+    pub fn find(&self, folder: &Path, parts: &[&str]) -> Vec<PathBuf> {
+        let Some((first, rest)) = parts.split_first() else { return vec![folder.to_owned()] };
+        let exact = Some(folder.join(first)).filter(|path| path.exists());
+        let listing = self.listing(folder);
+        let others = listing.get(&first.to_lowercase()).into_iter().flatten().filter(|name| name != first);
+        exact.into_iter().chain(others.map(|name| folder.join(name))).flat_map(|path| self.find(&path, rest)).collect()
+    }
+
+    fn listing(&self, folder: &Path) -> Arc<Listing> {
+        let list = || {
+            let mut names: Vec<OsString> =
+                folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
+            names.sort();
+            let mut listing = Listing::default();
+            for name in names {
+                listing.entry(name.to_string_lossy().to_lowercase()).or_default().push(name);
+            }
+            Arc::new(listing)
+        };
+        lock(&self.listings).entry(folder.to_owned()).or_insert_with(list).clone()
+    }
+}
+
+/// Where a `file.ptr` in `folder` leads, or else what it says.
+pub fn follow_pointer(bytes: &[u8], folder: &Path) -> Result<PathBuf, String> {
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(4096)]);
+    let line = text.lines().next().unwrap_or_default().trim_matches([' ', '\0']);
+    let target = line.split_at_checked(5).filter(|(start, _)| start.eq_ignore_ascii_case("PATH:"));
+    let (_, target) = target.ok_or_else(|| format!("it says '{line}'"))?;
+    let path = local_path(target.trim()).map(|path| folder.join(path));
+    path.filter(|path| path.is_file()).ok_or_else(|| format!("it leads to {target}, which is no file here"))
+}
+
+/// Writes a file whole or not at all, so that runs can share its folder.
+pub fn write_atomically(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    // Not with a temporary file's private permissions: other accounts share stores.
+    let mut partial = tempfile::Builder::new().suffix(".partial").make_in(folder, |path| File::create_new(path))?;
+    write(partial.as_file_mut())?;
+    partial.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+pub fn copy_atomically(mut from: &File, to: &Path) -> io::Result<()> {
+    from.rewind()?;
+    write_atomically(to, |file| io::copy(&mut from, file).map(drop))
+}

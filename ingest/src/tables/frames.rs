@@ -1,0 +1,175 @@
+//! The `frames` table: from a trace, or read back from the lake.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use foldhash::HashMap;
+use xparq_schema::FRAMES;
+use xparq_storage::{Folder, Row};
+
+use super::lifetimes::pdb_columns;
+use crate::catalog::Catalog;
+use crate::catalog::images::Module;
+use crate::error::Result;
+use crate::etl::guid::Guid;
+use crate::ids::{FrameId, FrameRef, Id, StackRef};
+use crate::kernel::image::PdbIdentity;
+use crate::stacks::numbering::Numbering;
+use crate::stacks::resolver::{Context, Resolver};
+use crate::stacks::store::{FinishedStacks, Frame, Place, StackStore};
+use crate::store::{Columns, small};
+use crate::symbols::Symbol;
+
+/// A frame's id is its place in the list, from 1.
+#[derive(Default)]
+pub struct FrameRow {
+    is_return: bool,
+    module: Option<Arc<Module>>,
+    /// In an image there is an RVA; anywhere else an address.
+    rva: Option<u64>,
+    address: Option<u64>,
+    process_key: Option<i32>,
+    pub symbol: Option<Symbol>,
+    unresolved_reason: Option<Arc<str>>,
+}
+
+impl FrameRow {
+    fn new(Frame { place, is_return }: Frame, catalog: &Catalog) -> Self {
+        let mut row = Self { is_return, ..Self::default() };
+        match place {
+            Place::InImage { module, rva } => {
+                (row.module, row.rva) = (Some(catalog.images.module(module).clone()), Some(rva))
+            }
+            Place::Outside { process, address, method } => {
+                (row.address, row.process_key) = (Some(address), process.map(Id::number));
+                if let Some(method) = method.map(|method| catalog.jit.method(method)) {
+                    (row.module, row.symbol) = (method.module.clone(), Some(method.symbol.clone()));
+                }
+            }
+        }
+        row
+    }
+
+    fn stored(row: &Row, modules: &mut HashMap<Module, Arc<Module>>) -> Self {
+        let pdb = || {
+            let (guid, age) = (Guid::parse(&row.text("pdb_guid")?)?, row.number("pdb_age")? as u32);
+            Some(PdbIdentity { name: row.text("pdb_name")?, guid, age })
+        };
+        let module = row.text("module").map(|name| Module {
+            name,
+            size: row.number("image_size").unwrap_or(0) as u64,
+            pdb: pdb(),
+        });
+        let inlined =
+            || Some(row.list("inlined")?.as_string_opt::<i32>()?.iter().flatten().map(str::to_owned).collect());
+        Self {
+            is_return: row.flag("is_return") == Some(true),
+            module: module
+                .map(|module| modules.entry(module).or_insert_with_key(|module| Arc::new(module.clone())).clone()),
+            rva: row.number("rva").map(i64::cast_unsigned),
+            address: row.number("address").map(i64::cast_unsigned),
+            process_key: row.number("process_key").map(|key| key as i32),
+            symbol: row.text("function").map(|function| Symbol {
+                function,
+                source_file: row.text("source_file"),
+                line: row.number("line").map(|line| line as u32),
+                inlined: inlined().unwrap_or_default(),
+            }),
+            unresolved_reason: row.text("unresolved_reason").map(Arc::from),
+        }
+    }
+
+    /// A return address can be the first byte of the next line or function; the call is before it.
+    pub fn wanted(&self) -> Option<(&PdbIdentity, u32)> {
+        Some((self.module.as_ref()?.pdb.as_ref()?, self.rva?.saturating_sub(self.is_return.into()).try_into().ok()?))
+    }
+
+    /// A name is replaced only by one that says as much: a public PDB must not undo a private one.
+    pub fn learn(&mut self, symbol: Option<Symbol>, reason: &Arc<str>, keeps_earlier_reason: bool) {
+        let had_line = self.symbol.as_ref().is_some_and(|known| known.line.is_some());
+        self.symbol = symbol.filter(|symbol| symbol.line.is_some() || !had_line).or(self.symbol.take());
+        self.unresolved_reason =
+            self.unresolved_reason.take().filter(|_| keeps_earlier_reason).or(Some(reason.clone()));
+    }
+
+    pub fn text(&self) -> String {
+        let module = self.module.as_ref().map_or("?", |module| &module.name);
+        match &self.symbol {
+            Some(symbol) => format!("{module}!{}", symbol.function),
+            None => format!("{module}!{:#x}", self.rva.or(self.address).unwrap_or_default()),
+        }
+    }
+
+    pub fn why_unresolved(&self) -> Option<&str> {
+        match (&self.symbol, &self.module, &self.unresolved_reason) {
+            (Some(_), ..) => None,
+            (_, None, _) => Some("it lies in no image or JIT method that the trace lists"),
+            (.., None) => Some("the trace names no PDB for the image; only a merge on the recording machine adds that"),
+            (.., reason) => reason.as_deref(),
+        }
+    }
+}
+
+/// Each thread's start routine.
+pub fn start_frames(
+    catalog: &Catalog,
+    store: &StackStore,
+    numbering: &mut Numbering<FrameRef, FrameId>,
+) -> Vec<Option<FrameId>> {
+    let mut resolver = Resolver::new(catalog, store);
+    let frames = catalog.threads.all.iter().map(|thread| {
+        let (address, wide) = thread.start_address?;
+        // A process's first thread starts before its program is mapped.
+        let context = Context { process: thread.process, ts_ns: thread.lifetime.end_ns.unwrap_or(i64::MAX - 1) };
+        Some(numbering.assign(resolver.leaf(address, wide, context)))
+    });
+    frames.collect()
+}
+
+/// Numbers the frames that occur only inside stacks, and lists all by id.
+pub fn rows(
+    store: &FinishedStacks,
+    stacks: &[StackRef],
+    numbering: &mut Numbering<FrameRef, FrameId>,
+    catalog: &Catalog,
+) -> Vec<FrameRow> {
+    for &frame in stacks.iter().flat_map(|&stack| store.frames_of(stack)) {
+        numbering.assign(frame);
+    }
+    numbering.in_order().iter().map(|&frame| FrameRow::new(store.frame(frame), catalog)).collect()
+}
+
+pub fn stored_rows(trace: &Folder) -> Result<Vec<FrameRow>> {
+    let mut modules = HashMap::default();
+    super::numbered_rows(trace, &FRAMES, &[], "frame_id", |row| Some(FrameRow::stored(row, &mut modules)))
+}
+
+/// A trace that is redone keeps the names that it had, though their PDBs may be gone.
+pub fn inherit_names(frames: &mut [FrameRow], earlier: &[FrameRow]) {
+    let known: HashMap<_, _> =
+        earlier.iter().filter_map(|frame| Some((frame.wanted()?, frame.symbol.as_ref()?))).collect();
+    for frame in frames {
+        if let Some(symbol) = frame.wanted().and_then(|place| known.get(&place).map(|&symbol| symbol.clone())) {
+            frame.symbol = Some(symbol);
+        }
+    }
+}
+
+pub fn columns(rows: &[FrameRow]) -> Columns {
+    let ids: Vec<FrameId> = (0..rows.len()).map(FrameId::from_index).collect();
+    Columns::of(rows)
+        .text("module", |row| Some(&row.module.as_ref()?.name))
+        .address("rva", |row| row.rva)
+        .flag("is_return", |row| Some(row.is_return))
+        .text("function", |row| Some(&row.symbol.as_ref()?.function))
+        .text("source_file", |row| row.symbol.as_ref()?.source_file.as_ref())
+        .int32("line", |row| small(row.symbol.as_ref()?.line?))
+        .text_list("inlined", |row| Some(&row.symbol.as_ref()?.inlined))
+        .int64("image_size", |row| row.rva.and(row.module.as_ref())?.size.try_into().ok())
+        .address("address", |row| row.address)
+        .int32("process_key", |row| row.process_key)
+        .text("unresolved_reason", FrameRow::why_unresolved)
+        .finish()
+        .and(Columns::of(&ids).id("frame_id", |&id| Some(id)).finish())
+        .and(pdb_columns(rows, |row| row.module.as_ref()?.pdb.as_ref()))
+}

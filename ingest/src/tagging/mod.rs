@@ -1,0 +1,52 @@
+//! The tags that a file gets from the options, from its path and from a table.
+
+mod pattern;
+mod table;
+
+use std::path::Path;
+
+use self::pattern::TagPattern;
+use self::table::TagTable;
+use crate::error::Result;
+use crate::store::Tags;
+use crate::{Observer, Options};
+
+pub struct Tagging<'a> {
+    given: &'a Tags,
+    pattern: Option<TagPattern>,
+    table: Option<TagTable>,
+    observer: &'a dyn Observer,
+}
+
+/// Absolute, and with `/` on every system.
+fn path_text(path: &Path) -> String {
+    std::path::absolute(path).as_deref().unwrap_or(path).to_string_lossy().replace('\\', "/")
+}
+
+impl<'a> Tagging<'a> {
+    pub fn new(options: &'a Options, observer: &'a dyn Observer) -> Result<Self> {
+        let pattern = options.tag_pattern.as_deref().map(TagPattern::new).transpose()?;
+        let table = options.tag_file.as_deref().map(|file| TagTable::read(file, observer)).transpose()?;
+        Ok(Self { given: &options.tags, pattern, table, observer })
+    }
+
+    /// The table goes before the pattern, and a tag given outright before both.
+    pub fn tags_of(&self, file: &Path) -> Tags {
+        let (path, mut tags) = (path_text(file), Tags::new());
+        let from_pattern =
+            self.pattern.as_ref().map(|pattern| (pattern.tags_of(&path), "does not match the tag pattern"));
+        let from_table = self.table.as_ref().map(|table| (table.tags_of(&path), "has no row in the tag file"));
+        for (found, lack) in from_pattern.into_iter().chain(from_table) {
+            match found {
+                Some(found) => tags.extend(found),
+                None => self.observer.warned(&format!("{} {lack}, and gets no tags from it", file.display())),
+            }
+        }
+        tags.extend(self.given.clone());
+        tags
+    }
+
+    pub fn finish(&self) {
+        self.table.iter().filter_map(TagTable::unused_rows).for_each(|message| self.observer.noted(&message));
+    }
+}

@@ -1,0 +1,50 @@
+//! Patterns such as `{build}/{test}/{run}.etl`, which match the end of a path.
+
+use regex::Regex;
+
+use crate::error::{Cause, Error, Result};
+use crate::input::ARCHIVE_ENDINGS;
+use crate::store::Tags;
+
+pub struct TagPattern {
+    keys: Vec<String>,
+    expression: Regex,
+}
+
+impl TagPattern {
+    pub fn new(text: &str) -> Result<Self> {
+        let refuse = |reason: &str| Error::new(text, Cause::Usage(format!("is no tag pattern: {reason}")));
+        let literal = |text: &str| regex::escape(text).replace(r"\*\*/", "(?:.*/)?").replace(r"\*", "[^/]*");
+        let with_slashes = text.replace('\\', "/");
+        let (mut rest, mut keys, mut expression) =
+            (with_slashes.trim_start_matches("./").trim_matches('/'), Vec::new(), String::new());
+        while let Some((before, after)) = rest.split_once('{') {
+            let key;
+            (key, rest) = after.split_once('}').ok_or_else(|| refuse("a { is not closed"))?;
+            if key.is_empty() || key.contains(['{', '=', '/']) || keys.iter().any(|known| known == key) {
+                return Err(refuse("each {KEY} needs a name of its own"));
+            }
+            keys.push(key.to_owned());
+            expression += &(literal(before) + "([^/]+?)");
+        }
+        if keys.is_empty() {
+            return Err(refuse("it has no {KEY}, as {build}/{test}/{run}.etl has"));
+        }
+        // A pattern that ends in a slash names folders, with any file in the last one.
+        let endings = ARCHIVE_ENDINGS.map(regex::escape).join("|");
+        let end = if with_slashes.ends_with('/') { "/[^/]+".to_owned() } else { format!("(?:{endings})?") };
+        let expression = Regex::new(&format!("(?i)(?:^|/){expression}{}{end}$", literal(rest)));
+        Ok(Self { keys, expression: expression.map_err(|cause| refuse(&cause.to_string()))? })
+    }
+
+    pub fn tags_of(&self, path: &str) -> Option<Tags> {
+        let values = self.expression.captures(path)?;
+        Some(
+            self.keys
+                .iter()
+                .cloned()
+                .zip(values.iter().skip(1).flatten().map(|value| value.as_str().to_owned()))
+                .collect(),
+        )
+    }
+}

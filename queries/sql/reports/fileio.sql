@@ -1,0 +1,38 @@
+-- File operations, cached or not, and the time that they took (WPA's File I/O).
+-- An operation counts, with its whole time, in the range in which it begins. A DirNotify lasts until a
+-- folder changes, so its time is in no sum.
+-- @needs fileio
+-- @by process, process_name, thread, file, operation, status, stack
+-- @default process, operation
+-- @filters range, process, thread
+-- @order total_ms DESC, count DESC
+-- @column count: Operations.
+-- @column failed: Those that ended with an error.
+-- @column read_bytes: Bytes read; for a read without an end, those asked for.
+-- @column write_bytes: The same for writes.
+-- @column total_ms: Time from begin to end.
+-- @column max_ms: The longest.
+-- @column unfinished: Operations with no end in the trace, and so in neither time.
+-- @warn unfinished: some operations have no end in the trace (column unfinished), so total_ms leaves them out. The xperf flag FILE_IO records ends
+{% import "macros" as m %}
+facts AS (
+  SELECT {{ m.fact_ids() }}, count(*) AS count, count(*) FILTER (WHERE {{ m.failed("status") }}) AS failed,
+    sum(CASE WHEN operation = 'Read' THEN coalesce(moved_bytes, size_bytes) ELSE 0 END) AS read_bytes,
+    sum(CASE WHEN operation = 'Write' THEN coalesce(moved_bytes, size_bytes) ELSE 0 END) AS write_bytes,
+    sum(CASE WHEN operation <> 'DirNotify' THEN duration_ns END) AS total_ns,
+    max(CASE WHEN operation <> 'DirNotify' THEN duration_ns END) AS max_ns,
+    count(*) FILTER (WHERE end_ns IS NULL AND operation <> 'DirNotify') AS unfinished
+  FROM fileio
+  WHERE {{ m.in_range("ts_ns") }}
+  GROUP BY {{ m.fact_ids() }}
+),
+{{ m.named() }},
+{% call m.grouped() %}
+    sum(count) AS count,
+    sum(failed) AS failed,
+    sum(read_bytes) AS read_bytes,
+    sum(write_bytes) AS write_bytes,
+    sum(total_ns) / 1e6 AS total_ms,
+    max(max_ns) / 1e6 AS max_ms,
+    sum(unfinished) AS unfinished
+{% endcall %}

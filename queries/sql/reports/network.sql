@@ -1,0 +1,30 @@
+-- TCP and UDP traffic.
+-- @needs network
+-- @by process, process_name, protocol, remote, local_port, stack
+-- @default process, protocol, remote
+-- @filters range, process
+-- @order total_bytes DESC
+-- @column total_bytes: Bytes sent and received.
+-- @column sent_bytes: Bytes sent, without retransmissions.
+-- @column received_bytes: Bytes received.
+-- @column sends: Sends.
+-- @column receives: Receives.
+-- @column connections: Connections made or accepted.
+-- @column retransmits: Retransmissions.
+{% import "macros" as m %}
+facts AS (
+  SELECT {{ m.actor_ids(["operation"]) }}, count(*) AS count, sum(size_bytes) AS size_bytes
+  FROM network
+  WHERE {{ m.in_range("ts_ns") }}
+  GROUP BY {{ m.actor_ids(["operation"]) }}
+),
+{{ m.named_by_actor() }},
+{% call m.grouped() %}
+    sum(CASE WHEN operation IN ('Send', 'Receive') THEN size_bytes ELSE 0 END) AS total_bytes,
+    sum(CASE WHEN operation = 'Send' THEN size_bytes ELSE 0 END) AS sent_bytes,
+    sum(CASE WHEN operation = 'Receive' THEN size_bytes ELSE 0 END) AS received_bytes,
+    sum(CASE WHEN operation = 'Send' THEN count ELSE 0 END) AS sends,
+    sum(CASE WHEN operation = 'Receive' THEN count ELSE 0 END) AS receives,
+    sum(CASE WHEN operation IN ('Connect', 'Accept') THEN count ELSE 0 END) AS connections,
+    sum(CASE WHEN operation = 'Retransmit' THEN count ELSE 0 END) AS retransmits
+{% endcall %}

@@ -1,0 +1,21 @@
+-- Samples of hardware counters, such as cache misses. They are no measure of time.
+-- @needs pmcsamples
+-- @by counter, process, process_name, thread, module, function, inlined, line, stack, cpu
+-- @always counter
+-- @default process
+-- @filters range, process, thread
+-- @order source, samples DESC
+-- @column samples: Samples.
+-- @column event_count: The counter's events that they stand for; NULL if the trace does not state its interval.
+{% import "macros" as m %}
+facts AS (
+  SELECT {{ m.fact_ids() }}, count(*) AS samples, sum(event_count) AS event_count
+  FROM pmcsamples
+  WHERE {{ m.in_range("ts_ns") }}
+  GROUP BY {{ m.fact_ids() }}
+),
+{{ m.named() }},
+{% call m.grouped() %}
+    sum(samples) AS samples,
+    sum(event_count) AS event_count
+{% endcall %}

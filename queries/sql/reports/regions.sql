@@ -1,0 +1,31 @@
+-- The intervals between providers' start and stop events, whose names --range accepts.
+-- Standby and hibernation are among them. A start without its stop, or a stop without its start, has no duration.
+-- @reads regions
+-- @filters range, process, thread
+-- @option region text =: Only the regions of this name.
+-- @option start text =: With --stop: the regions from each event or mark of this name to the next of that.
+-- @option stop text =: The name that ends them.
+-- @rows 100
+-- @order start_ms, end_ms
+-- @column name: The task, or the event's name without Start or Stop.
+-- @column start_ms: When it started.
+-- @column end_ms: When it stopped.
+-- @column duration_ms: The time between.
+-- @column process_name: The process that started it.
+-- @column pid: Its id.
+-- @column tid: The thread.
+-- @column provider: The provider.
+{% import "macros" as m %}
+{% include "regions" %},
+report AS (
+  SELECT {{ m.labelled() }}, name, start_ns / 1e6 AS start_ms, end_ns / 1e6 AS end_ms, (end_ns - start_ns) / 1e6 AS duration_ms,
+    process_name, pid, tid, provider
+  FROM (
+    SELECT * FROM intervals
+    WHERE {{ m.touches_range("coalesce(start_ns, end_ns)", "coalesce(end_ns, start_ns)") }} AND {{ who_filter }}
+{% if region %}
+      AND {{ is_named("name", region) }}
+{% endif %}
+  ) i
+  JOIN scope ON scope.trace_id = i.trace_id
+)

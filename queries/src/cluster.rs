@@ -1,0 +1,144 @@
+//! Queries on Apache DataFusion Ballista. Its scheduler and executors must know xparq's tables and
+//! functions, so they are started from here.
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
+
+use ballista::prelude::{SessionConfigExt, SessionContextExt};
+use ballista_core::serde::BallistaLogicalExtensionCodec;
+use ballista_executor::executor_process::{ExecutorProcessConfig, start_executor_process};
+use ballista_scheduler::cluster::BallistaCluster;
+use ballista_scheduler::config::SchedulerConfig;
+use ballista_scheduler::scheduler_process::start_server;
+use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::catalog::TableProvider;
+use datafusion::common::{TableReference, exec_datafusion_err, not_impl_err};
+use datafusion::error::Result as PlanResult;
+use datafusion::execution::TaskContext;
+use datafusion::logical_expr::{Extension, LogicalPlan};
+use datafusion::prelude::{SessionConfig, SessionContext};
+use datafusion_proto::logical_plan::LogicalExtensionCodec;
+use url::Url;
+use xparq_storage::Folder;
+
+use crate::error::{Error, Result};
+use crate::lake::new_runtime;
+use crate::lake_table::{LakeTable, Readers};
+use crate::session;
+
+const DEFAULT_PORT: u16 = 50050;
+
+/// Ballista's own default, sort-merge joins, cannot carry the lists that stacks are.
+fn config() -> SessionConfig {
+    SessionConfig::new_with_ballista()
+        .with_ballista_logical_extension_codec(Arc::new(TableCodec::default()))
+        .set_bool("datafusion.optimizer.prefer_hash_join", true)
+}
+
+fn host_and_port(scheduler: &str) -> Result<(String, u16)> {
+    let url =
+        Url::parse(&if scheduler.contains("://") { scheduler.to_owned() } else { format!("df://{scheduler}") }).ok();
+    let found = url.and_then(|url| Some((url.host_str()?.to_owned(), url.port().unwrap_or(DEFAULT_PORT))));
+    found.ok_or_else(|| Error::usage(format!("{scheduler}: write a scheduler's address as df://HOST:PORT")))
+}
+
+pub(crate) async fn connect(scheduler: &str, partitions: usize) -> Result<SessionContext> {
+    let (host, port) = host_and_port(scheduler)?;
+    let unreachable = |cause| Error::new(format!("{scheduler}: no scheduler answers there: {cause}"));
+    std::net::TcpStream::connect(format!("{host}:{port}")).map_err(unreachable)?;
+    let state = session::state(
+        config().with_information_schema(true).with_target_partitions(partitions),
+        session::environment(),
+    )?;
+    Ok(SessionContext::remote_with_state(&format!("df://{host}:{port}"), state).await?)
+}
+
+/// Runs a scheduler until the process ends. It has no authentication: whoever reaches `address`
+/// can read every file that the executors can. `host` is the name under which they reach it.
+pub fn run_scheduler(address: SocketAddr, host: &str) -> Result<(), Error> {
+    let config = SchedulerConfig {
+        bind_host: address.ip().to_string(),
+        bind_port: address.port(),
+        external_host: host.to_owned(),
+        override_config_producer: Some(Arc::new(config)),
+        override_session_builder: Some(Arc::new(|config| session::state(config, session::environment()))),
+        override_logical_codec: Some(Arc::new(TableCodec::default())),
+        ..SchedulerConfig::default()
+    };
+    let serve =
+        async { start_server(BallistaCluster::new_from_config(&config).await?, address, Arc::new(config)).await };
+    new_runtime(None)?.block_on(serve).map_err(|cause| Error::new(format!("{address}: {cause}")))
+}
+
+/// Runs an executor until the process ends. It listens on `address` and on the next port, and keeps
+/// the results between stages in `work_dir`.
+pub fn run_executor(scheduler: &str, address: SocketAddr, host: &str, work_dir: &Path) -> Result<(), Error> {
+    let (scheduler_host, scheduler_port) = host_and_port(scheduler)?;
+    let config = ExecutorProcessConfig {
+        bind_host: address.ip().to_string(),
+        port: address.port(),
+        grpc_port: address.port().wrapping_add(1),
+        external_host: Some(host.to_owned()),
+        scheduler_host,
+        scheduler_port,
+        scheduler_connect_timeout_seconds: 60,
+        work_dir: Some(work_dir.to_string_lossy().into_owned()),
+        override_config_producer: Some(Arc::new(config)),
+        override_runtime_producer: Some(Arc::new(|_| session::environment().build_arc())),
+        override_function_registry: Some(Arc::new((&session::state(config(), session::environment())?).into())),
+        override_logical_codec: Some(Arc::new(TableCodec::default())),
+        ..ExecutorProcessConfig::default()
+    };
+    new_runtime(None)?
+        .block_on(start_executor_process(Arc::new(config)))
+        .map_err(|cause| Error::new(format!("{address}: {cause}")))
+}
+
+/// A table travels as its name and its traces' folders, with a zero byte between them.
+#[derive(Debug, Default)]
+struct TableCodec(BallistaLogicalExtensionCodec);
+
+impl LogicalExtensionCodec for TableCodec {
+    fn try_decode(&self, bytes: &[u8], inputs: &[LogicalPlan], context: &TaskContext) -> PlanResult<Extension> {
+        self.0.try_decode(bytes, inputs, context)
+    }
+
+    fn try_encode(&self, node: &Extension, bytes: &mut Vec<u8>) -> PlanResult<()> {
+        self.0.try_encode(node, bytes)
+    }
+
+    fn try_decode_table_provider(
+        &self,
+        bytes: &[u8],
+        _: &TableReference,
+        _: SchemaRef,
+        _: &TaskContext,
+    ) -> PlanResult<Arc<dyn TableProvider>> {
+        let text = String::from_utf8_lossy(bytes);
+        let mut parts = text.split('\0');
+        let table = parts
+            .next()
+            .and_then(xparq_schema::table)
+            .ok_or_else(|| exec_datafusion_err!("the cluster runs an older xparq"))?;
+        let folders = Folder::all_at(parts.map(Path::new)).map_err(|error| exec_datafusion_err!("{error}"))?;
+        Ok(Arc::new(LakeTable::new(table, folders, Readers::Executors)))
+    }
+
+    fn try_encode_table_provider(
+        &self,
+        name: &TableReference,
+        table: Arc<dyn TableProvider>,
+        bytes: &mut Vec<u8>,
+    ) -> PlanResult<()> {
+        let Some(LakeTable { table, folders, .. }) = table.downcast_ref() else {
+            return not_impl_err!("{name} is not a table of the lake, so a cluster cannot read it");
+        };
+        bytes.extend(table.name.as_bytes());
+        for folder in folders {
+            let path = if folder.remote.is_some() { folder.path.clone() } else { std::path::absolute(&folder.path)? };
+            bytes.extend([b"\0", path.to_string_lossy().as_bytes()].concat());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,294 @@
+//! Two groups of runs side by side, on the rows of `report metrics`.
+
+mod measurements;
+mod statistics;
+
+use std::collections::BTreeMap;
+
+use self::measurements::{Measurements, Metric};
+use self::statistics::{Runs, interval};
+use crate::error::{Error, Result};
+use crate::report::{names, unresolved_pct};
+use crate::selection::has_tags;
+use crate::{Lake, ReportOptions, Trace};
+
+/// The chance that identical builds show any change among the metrics that can fail the comparison,
+/// and the same again among the others.
+const RISK: f64 = 0.02;
+/// A side needs so many runs for a change to be sure, and so many for there to be none.
+const RUNS_TO_FAIL: usize = 3;
+const RUNS_TO_PASS: usize = 5;
+const DEFAULT_METRIC: &str = "cpu";
+/// Names that cover this much more of the weight on one side move weight between functions.
+const COVERAGE_GAP_PCT: f64 = 10.0;
+
+/// What to compare. Start from the default and set what you need.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CompareOptions {
+    /// A side's traces have each key, with one of the values given for it.
+    pub base: Vec<(String, String)>,
+    pub new: Vec<(String, String)>,
+    /// Traces are compared only with those that have the same values for these tags.
+    pub within: Vec<String>,
+    /// The metrics that can fail it, each `NAME` or `NAME:ITEM`; by default `cpu`.
+    pub metrics: Vec<String>,
+    pub fail_over_pct: Option<f64>,
+    /// Smaller changes do not count. It is in the unit of each of `metrics`.
+    pub floor: Option<f64>,
+    /// The range, the filters and the options of `report metrics`.
+    pub report: ReportOptions,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// Surely worse, by more than the threshold and the floor.
+    Regression,
+    Worse,
+    Better,
+    TooFewRuns,
+    NoClearChange,
+}
+
+/// One item of one metric.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Change {
+    /// The values of [`CompareOptions::within`], as in `test=open, machine=a`.
+    pub within: String,
+    pub metric: &'static str,
+    pub item: String,
+    pub unit: &'static str,
+    pub base_runs: usize,
+    pub new_runs: usize,
+    pub base_median: Option<f64>,
+    pub new_median: Option<f64>,
+    /// Where the true change lies, with all comparisons made allowed for.
+    pub interval: Option<(f64, f64)>,
+    pub verdict: Verdict,
+    /// It is among [`CompareOptions::metrics`].
+    pub is_chosen: bool,
+}
+
+impl Change {
+    pub fn change(&self) -> Option<f64> {
+        Some(self.new_median? - self.base_median?)
+    }
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// Sure changes come first, and among them what explains most.
+    pub changes: Vec<Change>,
+    /// [`Verdict::Regression`], [`Verdict::TooFewRuns`] or [`Verdict::NoClearChange`], for the chosen metrics.
+    pub verdict: Verdict,
+    pub warnings: Vec<String>,
+    /// The ids of each side's traces.
+    pub base: Vec<String>,
+    pub new: Vec<String>,
+}
+
+type Sides<'a> = [Vec<&'a Trace>; 2];
+
+struct Candidate {
+    change: Change,
+    metric: Metric,
+    runs: [Runs; 2],
+    floor: f64,
+}
+
+impl Comparison {
+    pub fn of(lake: &Lake, options: &CompareOptions) -> Result<Self> {
+        let chosen = chosen_metrics(options)?;
+        let mut warnings = Vec::new();
+        let sides = sides(lake, options)?;
+        let (groups, mut has_too_few) = groups(&sides, &options.within, &mut warnings)?;
+        let measured = Measurements::read(lake, &options.report, &mut warnings)?;
+        warn_of_differences(lake, &sides, &measured, options, &mut warnings)?;
+        let mut candidates = Vec::new();
+        for (within, group) in &groups {
+            let before = candidates.len();
+            for (metric, item, runs) in measured.of(group) {
+                let is_chosen = chosen.iter().any(|(name, wanted)| {
+                    *name == metric.name && wanted.is_none_or(|wanted| wanted.eq_ignore_ascii_case(item))
+                });
+                let floor = options.floor.filter(|_| is_chosen).unwrap_or(metric.floor());
+                let change = Change {
+                    within: within.clone(),
+                    metric: metric.name,
+                    item: item.to_owned(),
+                    unit: metric.unit,
+                    base_runs: runs[0].count(),
+                    new_runs: runs[1].count(),
+                    base_median: runs[0].median(),
+                    new_median: runs[1].median(),
+                    interval: None,
+                    verdict: Verdict::TooFewRuns,
+                    is_chosen,
+                };
+                candidates.push(Candidate { change, metric, runs, floor });
+            }
+            for (name, item) in &chosen {
+                let is_of = |change: &&Change| {
+                    change.metric == *name && item.is_none_or(|item| item.eq_ignore_ascii_case(&change.item))
+                };
+                let runs = candidates[before..]
+                    .iter()
+                    .map(|candidate| &candidate.change)
+                    .filter(is_of)
+                    .map(|change| change.base_runs.min(change.new_runs));
+                if let runs @ ..RUNS_TO_PASS = runs.max().unwrap_or(0) {
+                    let (metric, place) = (
+                        item.map_or((*name).to_owned(), |item| format!("{name}:{item}")),
+                        Some(within).filter(|text| !text.is_empty()),
+                    );
+                    let place = place.map(|within| format!(" for {within}")).unwrap_or_default();
+                    warnings.push(format!("too few runs{place}: a side has {runs} with {metric}; it takes {RUNS_TO_FAIL} to be sure of a change, and {RUNS_TO_PASS} to pass"));
+                    has_too_few = true;
+                }
+            }
+        }
+        // What never reaches the floor cannot change by that much, and would only widen the intervals.
+        candidates.retain(|Candidate { runs, floor, .. }| runs.iter().any(|side| side.largest() >= *floor));
+        judge(&mut candidates, options.fail_over_pct, &mut warnings);
+        candidates.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
+        let changes: Vec<Change> = candidates.into_iter().map(|candidate| candidate.change).collect();
+        let verdict = match changes.iter().any(|change| change.verdict == Verdict::Regression) {
+            true => Verdict::Regression,
+            false if has_too_few => Verdict::TooFewRuns,
+            false => Verdict::NoClearChange,
+        };
+        let [base, new] = sides.map(|side| side.iter().map(|trace| trace.id.clone()).collect());
+        Ok(Self { changes, verdict, warnings, base, new })
+    }
+}
+
+fn chosen_metrics(options: &CompareOptions) -> Result<Vec<(&'static str, Option<&str>)>> {
+    let given = options.metrics.iter().map(String::as_str).chain(options.metrics.is_empty().then_some(DEFAULT_METRIC));
+    let parts = given.map(|text| text.split_once(':').map_or((text, None), |(name, item)| (name, Some(item))));
+    parts.map(|(name, item)| Ok((Metric::named(name)?.name, item))).collect()
+}
+
+fn sides<'a>(lake: &'a Lake, options: &CompareOptions) -> Result<Sides<'a>> {
+    let side = |tags: &[(String, String)]| {
+        lake.traces().iter().filter(|trace| has_tags(&trace.tags, tags)).collect::<Vec<_>>()
+    };
+    match side(&options.base).into_iter().find(|trace| has_tags(&trace.tags, &options.new)) {
+        Some(both) => Err(Error::usage(format!("{} has the tags of both --base and --new", both.name))),
+        None => Ok([side(&options.base), side(&options.new)]),
+    }
+}
+
+/// The groups that have both sides, and whether one that was run before has no new runs.
+fn groups<'a>(
+    sides: &Sides<'a>,
+    keys: &[String],
+    warnings: &mut Vec<String>,
+) -> Result<(BTreeMap<String, Sides<'a>>, bool)> {
+    if let Some(unknown) = keys.iter().find(|key| !sides.iter().flatten().any(|trace| trace.tags.contains_key(*key))) {
+        return Err(Error::new(format!("no trace of either side has the tag '{unknown}'; `xparq ls` lists the tags")));
+    }
+    let mut groups: BTreeMap<String, Sides> = keys.is_empty().then(Default::default).into_iter().collect();
+    for (index, side) in sides.iter().enumerate() {
+        for &trace in side {
+            let values: Vec<String> =
+                keys.iter().map(|key| format!("{key}={}", trace.tags.get(key).map_or("", String::as_str))).collect();
+            groups.entry(values.join(", ")).or_default()[index].push(trace);
+        }
+    }
+    let count = groups.len();
+    groups.retain(|within, group| {
+        let empty = ["--base", "--new"].into_iter().zip(group.iter()).find(|(_, side)| side.is_empty());
+        warnings.extend(
+            empty.map(|(flag, _)| {
+                format!("too few runs: no trace has the tags of {flag} {within}").trim_end().to_owned()
+            }),
+        );
+        empty.is_none()
+    });
+    let lacks_a_side = groups.len() < count;
+    Ok((groups, lacks_a_side))
+}
+
+fn warn_of_differences(
+    lake: &Lake,
+    sides: &Sides,
+    measured: &Measurements,
+    options: &CompareOptions,
+    warnings: &mut Vec<String>,
+) -> Result<()> {
+    type Property = fn(&Trace) -> Option<String>;
+    let properties: [(&str, Property); 2] = [
+        ("decoder versions", |trace| Some(trace.recipe.decoder_version.to_string())),
+        ("sampling intervals", |trace| Some(format!("{:.3} ms", trace.sample_interval_ns? as f64 / 1e6))),
+    ];
+    for (what, value) in properties {
+        let mut by_value: BTreeMap<String, Vec<&Trace>> = BTreeMap::new();
+        sides
+            .iter()
+            .flatten()
+            .filter_map(|&trace| Some((value(trace)?, trace)))
+            .for_each(|(value, trace)| by_value.entry(value).or_default().push(trace));
+        let each: Vec<String> =
+            by_value.iter().map(|(value, traces)| format!("{value} in {}", names(traces))).collect();
+        warnings.extend((each.len() > 1).then(|| format!("mixed {what}: {}", each.join("; "))));
+    }
+    if sides.iter().all(|side| side.iter().any(|trace| measured.has(trace, "module"))) {
+        let shares = unresolved_pct(lake, &options.report)?;
+        let of_sides: Vec<(f64, &Trace)> =
+            sides.iter().flatten().filter_map(|&trace| Some((*shares.by_trace.get(&trace.id)?, trace))).collect();
+        let by_share = |a: &&(f64, &Trace), b: &&(f64, &Trace)| a.0.total_cmp(&b.0);
+        if let Some((best, worst)) = of_sides
+            .iter()
+            .min_by(by_share)
+            .zip(of_sides.iter().max_by(by_share))
+            .filter(|(best, worst)| worst.0 - best.0 > COVERAGE_GAP_PCT)
+        {
+            warnings.push(format!(
+                "mixed symbol coverage: {:.0}% of the weight is unresolved in {} and {:.0}% in {}, so functions can seem to change; run `xparq symbolize`",
+                best.0, best.1.name, worst.0, worst.1.name
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Bonferroni's rule, with the risk split between the metrics first, so that thousands of functions
+/// do not hide a change in a dozen processes.
+fn judge(candidates: &mut [Candidate], fail_over_pct: Option<f64>, warnings: &mut Vec<String>) {
+    let family = |change: &Change| (change.is_chosen, change.metric);
+    let mut sizes: BTreeMap<_, f64> = BTreeMap::new();
+    candidates.iter().for_each(|candidate| *sizes.entry(family(&candidate.change)).or_default() += 1.0);
+    for Candidate { change, runs: [base, new], floor, .. } in candidates {
+        let families = sizes.keys().filter(|other| other.0 == change.is_chosen).count() as f64;
+        change.interval = interval(base, new, RISK / families / sizes[&family(change)])
+            .filter(|_| base.count().min(new.count()) >= RUNS_TO_FAIL);
+        let limit = fail_over_pct
+            .zip(change.base_median)
+            .filter(|_| change.is_chosen)
+            .map(|(pct, base)| floor.max(base * pct / 100.0));
+        change.verdict = match change.interval.zip(change.change()) {
+            None => Verdict::TooFewRuns,
+            Some(((low, _), _)) if limit.is_some_and(|limit| low > limit) => Verdict::Regression,
+            Some(((low, _), size)) if low > 0.0 && size > *floor => Verdict::Worse,
+            Some(((_, high), size)) if high < 0.0 && -size > *floor => Verdict::Better,
+            Some(_) => Verdict::NoClearChange,
+        };
+        if change.verdict != Verdict::Regression
+            && limit.zip(interval(base, new, 0.05)).is_some_and(|(limit, alone)| alone.0 > limit)
+        {
+            warnings.push(format!(
+                "{} of {} looks worse by more than the threshold, but not surely; more runs would tell",
+                change.metric, change.item
+            ));
+        }
+    }
+}
+
+/// Lower is earlier.
+fn rank(Candidate { change, metric, .. }: &Candidate) -> (Verdict, bool, bool, f64) {
+    let size = change.change().unwrap_or_default().abs() * metric.precision();
+    (change.verdict.max(Verdict::Worse), metric.unit != "ms", !metric.is_cause, -size)
+}

@@ -1,0 +1,153 @@
+//! From the names in `--range` to times in each trace: marks, regions and events.
+
+use datafusion::arrow::array::AsArray;
+use datafusion::arrow::datatypes::Int64Type;
+use foldhash::HashMap;
+
+use super::Moment;
+use super::needs::names;
+use crate::error::{Error, Result};
+use crate::sql_text::quote;
+use crate::{Lake, Trace, trace};
+
+/// Whether the event or region `name` of `provider` is meant by the literal `wanted`: in any letter
+/// case, with or without the provider, and with `Task/Start` the same as `TaskStart`.
+pub fn is_named(name: &str, wanted: &str) -> String {
+    format!(
+        "lower(replace({wanted}, '/', '')) IN (lower(replace({name}, '/', '')), lower(replace(provider || {name}, '/', '')))"
+    )
+}
+
+/// By trace id: starts and ends, in the order of the starts.
+fn intervals(lake: &Lake, query: &str) -> Result<HashMap<String, Vec<(i64, i64)>>> {
+    let mut found: HashMap<String, Vec<_>> = HashMap::default();
+    for batch in lake.query(&format!("SELECT arrow_cast(trace_id, 'Utf8'), {query} ORDER BY 2, 3"))? {
+        let batch = batch?;
+        let times = |column: usize| batch.column(column).as_primitive::<Int64Type>().values().iter().copied();
+        for (id, interval) in batch.column(0).as_string::<i32>().iter().flatten().zip(times(1).zip(times(2))) {
+            found.entry(id.to_owned()).or_default().push(interval);
+        }
+    }
+    Ok(found)
+}
+
+/// The times that a moment can mean in each trace, earliest first.
+fn candidates(
+    lake: &Lake,
+    traces: &[&Trace],
+    moment: &Moment,
+    is_end: bool,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Vec<i64>>> {
+    let regions = |name: &str| {
+        let query = format!(
+            "start_ns, end_ns FROM regions WHERE duration_ns IS NOT NULL AND {}",
+            is_named("name", &quote(name))
+        );
+        intervals(lake, &query)
+    };
+    let edge = |&(start_ns, end_ns): &(i64, i64)| if is_end { end_ns } else { start_ns };
+    match moment {
+        Moment::Nanoseconds(ns) => Ok(vec![vec![*ns]; traces.len()]),
+        Moment::Region(text) => {
+            let numbered = text
+                .rsplit_once('#')
+                .and_then(|(name, number)| Some((name, number.parse::<usize>().ok()?.checked_sub(1)?)));
+            let found = regions(numbered.map_or(text, |(name, _)| name))?;
+            let of = |trace: &Trace| found.get(&trace.id).map_or(&[][..], Vec::as_slice);
+            let repeating: Vec<&Trace> = traces.iter().copied().filter(|trace| of(trace).len() > 1).collect();
+            if numbered.is_none() && !repeating.is_empty() && !is_end {
+                warnings.push(format!(
+                    "'{text}' is there several times in {}; the range is the first, and '{text}#2' is the second",
+                    names(&repeating)
+                ));
+            }
+            Ok(traces
+                .iter()
+                .map(|trace| of(trace).get(numbered.map_or(0, |(_, index)| index)).map(edge).into_iter().collect())
+                .collect())
+        }
+        Moment::Mark(label) => {
+            let mut times = trace::for_each(traces, |trace| {
+                let marks: Vec<i64> =
+                    trace.marks()?.into_iter().filter(|mark| mark.0 == *label).map(|mark| mark.1).collect();
+                Ok(match label.as_str() {
+                    "start" if marks.is_empty() => vec![trace.begin_ns],
+                    // The range leaves its end out, and the last event is at `end_ns`.
+                    "end" if marks.is_empty() => vec![trace.end_ns + 1],
+                    _ => marks,
+                })
+            })?;
+            if times.iter().any(Vec::is_empty) {
+                if times.iter().all(Vec::is_empty) && label.parse::<f64>().is_ok() {
+                    return Err(Error::usage(format!("'{label}' is no time: write it as in 1.5s, 200ms or 30us")));
+                }
+                let events = intervals(
+                    lake,
+                    &format!("ts_ns, ts_ns AS end_ns FROM events WHERE {}", is_named("event", &quote(label))),
+                )?;
+                let regions = regions(label)?;
+                for (trace, times) in traces.iter().zip(&mut times).filter(|(_, times)| times.is_empty()) {
+                    *times = events.get(&trace.id).or(regions.get(&trace.id)).into_iter().flatten().map(edge).collect();
+                    times.sort_unstable();
+                }
+            }
+            Ok(times)
+        }
+    }
+}
+
+fn not_found(moment: &Moment, trace: &Trace) -> Result<Error> {
+    let Moment::Mark(label) = moment else {
+        return Ok(Error::new(format!(
+            "{} has no such whole region as '{moment}'; `xparq report regions` lists them",
+            trace.name
+        )));
+    };
+    let labels: Vec<String> = trace.marks()?.iter().take(10).map(|mark| format!("'{}'", mark.0)).collect();
+    let known = if labels.is_empty() {
+        "it has no marks".to_owned()
+    } else {
+        format!("its marks include {}", labels.join(", "))
+    };
+    Ok(Error::new(format!(
+        "'{label}' is neither a time such as 1.5s nor a mark, event or region in {}; {known}",
+        trace.name
+    )))
+}
+
+/// Each trace with its range. Those that lack a name are left out, unless all do.
+pub fn resolve<'a>(
+    lake: &Lake,
+    traces: Vec<&'a Trace>,
+    (from, until): &(Moment, Moment),
+    warnings: &mut Vec<String>,
+) -> Result<Vec<(&'a Trace, i64, i64)>> {
+    let (starts, ends) =
+        (candidates(lake, &traces, from, false, warnings)?, candidates(lake, &traces, until, true, warnings)?);
+    let (mut ranges, mut lacking) = (Vec::new(), Vec::new());
+    for ((&trace, starts), ends) in traces.iter().zip(&starts).zip(&ends) {
+        let (Some(&from_ns), Some(&first_end_ns)) = (starts.first(), ends.first()) else {
+            lacking.push(trace);
+            continue;
+        };
+        let Some(&until_ns) = ends.iter().find(|&&end_ns| end_ns > from_ns) else {
+            let (from_s, until_s) = (from_ns as f64 / 1e9, first_end_ns as f64 / 1e9);
+            let message = format!("the range must end after it starts, but runs from {from_s}s to {until_s}s");
+            return Err(match (from, until) {
+                (Moment::Nanoseconds(_), Moment::Nanoseconds(_)) => Error::usage(message),
+                _ => Error::new(format!("{}: {message}", trace.name)),
+            });
+        };
+        ranges.push((trace, from_ns, until_ns));
+    }
+    match lacking.first() {
+        Some(first) if ranges.is_empty() => {
+            return Err(not_found(if starts[0].is_empty() { from } else { until }, first)?);
+        }
+        Some(_) if from == until => warnings.push(format!("left out: no region '{from}' in {}", names(&lacking))),
+        Some(_) => warnings.push(format!("left out: no mark '{from}' or '{until}' in {}", names(&lacking))),
+        None => {}
+    }
+    Ok(ranges)
+}

@@ -1,0 +1,45 @@
+//! What every DataFusion session has, here and on a cluster: our functions, and the object stores.
+
+use std::sync::Arc;
+
+use datafusion::error::{DataFusionError, Result};
+use datafusion::execution::object_store::{DefaultObjectStoreRegistry, ObjectStoreRegistry};
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder};
+use datafusion::object_store::ObjectStore;
+use datafusion::prelude::SessionConfig;
+use url::Url;
+
+use crate::kept_steps::kept_steps;
+use crate::ready_overlaps::ready_overlaps;
+
+pub fn environment() -> RuntimeEnvBuilder {
+    RuntimeEnvBuilder::new().with_object_store_registry(Arc::new(Stores::default()))
+}
+
+pub fn state(config: SessionConfig, environment: RuntimeEnvBuilder) -> Result<SessionState> {
+    let builder = SessionStateBuilder::new().with_config(config).with_runtime_env(environment.build_arc()?);
+    let mut state = builder.with_default_features().build();
+    state.register_udf(Arc::new(ready_overlaps()))?;
+    state.register_udwf(Arc::new(kept_steps()))?;
+    Ok(state)
+}
+
+/// Connects to a bucket when a query first reads from it.
+#[derive(Debug, Default)]
+struct Stores(DefaultObjectStoreRegistry);
+
+impl ObjectStoreRegistry for Stores {
+    fn register_store(&self, url: &Url, store: Arc<dyn ObjectStore>) -> Option<Arc<dyn ObjectStore>> {
+        self.0.register_store(url, store)
+    }
+
+    fn get_store(&self, url: &Url) -> Result<Arc<dyn ObjectStore>> {
+        self.0.get_store(url).or_else(|_| {
+            let store = xparq_storage::connect(&url[..url::Position::BeforePath])
+                .map_err(|error| DataFusionError::External(error.into()))?;
+            self.0.register_store(url, store.clone());
+            Ok(store)
+        })
+    }
+}
