@@ -7,12 +7,12 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use xparq_simulator::random::{RandomMachine, Workload};
-use xparq_simulator::{Format, Machine, ms, reason, us};
+use xparq_simulator::{Event, Fields, Format, Machine, Property, ms, reason, us};
 
 pub const GB: u64 = 1_000_000_000;
 
 /// Creates `path` through a partial file, unless it is there.
-fn once(path: PathBuf, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+pub fn once(path: PathBuf, make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
     if !path.exists() {
         eprintln!("making {}", path.display());
         let partial = path.with_extension("partial");
@@ -49,6 +49,36 @@ pub fn simulated(work: &Path, gigabytes: u64, compressed: bool) -> Result<PathBu
             random.step();
         }
         random.settle().stop();
+        Ok(())
+    })
+}
+
+/// Requests on 8 CPUs. Each is a TraceLogging start and stop, around three events with an embedded schema.
+pub fn provider_events(work: &Path) -> Result<PathBuf> {
+    once(work.join("provider-events-1gb.etl"), |path| {
+        let format = Format { cpus: 8, buffer_size: 1 << 16, keeps_truth: false, ..Format::default() };
+        let mut machine = Machine::writing_to(format, BufWriter::new(File::create(path)?));
+        let (mut random, fields, app) =
+            (fastrand::Rng::with_seed(1), || Fields::new(true), machine.process(100, "app.exe"));
+        let threads: Vec<_> = (0..8).map(|number| machine.thread(app, 104 + 4 * number)).collect();
+        (0..).zip(&threads).for_each(|(cpu, &thread)| machine.run(cpu, thread));
+        let schema = fields().narrow_text("Url").u8(1).narrow_text("Status").u8(8);
+        let (request, read) = (Event::tracelogging("Shop", "Request", schema), Event::of(0x5407, 7));
+        let properties = [("Table", 1), ("Rows", 8), ("Handle", 16), ("Offset", 10), ("Cached", 13)];
+        machine.embed_schema(&read, ["Store", "Read", ""], &properties.map(|(name, kind)| Property::of(name, kind)), 5);
+        while machine.bytes_logged() < GB {
+            let (thread, activity) = (threads[random.usize(..8)], random.u128(..));
+            let url = fields().wide_text(&format!("/shop/items/{}", random.u32(..50_000)));
+            let end = |opcode| Event { activity, opcode, ..request.clone() };
+            machine.after(us(random.i64(1..20))).event(thread, &end(1), url.clone().u32(0));
+            for _ in 0..3 {
+                let values = fields().wide_text(&format!("table{}", random.u8(..40))).u32(random.u32(..1000));
+                let values = values.pointer(0x7FF0_0000 + 64 * random.u64(..500)).u64(random.u64(..1 << 20) << 12);
+                machine.after(us(random.i64(1..20))).event(thread, &read, values.u32(random.u32(..2)));
+            }
+            machine.after(us(random.i64(1..20))).event(thread, &end(2), url.u32(200));
+        }
+        machine.stop();
         Ok(())
     })
 }

@@ -1,7 +1,9 @@
 //! Measures xparq beside its baselines, in the same run, and prints Markdown tables.
 
 mod inputs;
+mod lab;
 mod measure;
+mod symbols;
 
 use std::path::{Path, PathBuf};
 
@@ -23,6 +25,14 @@ enum Part {
     Reports,
     /// wait-chain on a chain of 100,000 links, and of four times as many
     Chain,
+    /// 100,000 frames against llvm-symbolizer, and 50 traces of one build
+    Symbols,
+    /// A lake of 500 traces against DuckDB
+    Lab,
+    /// How often compare finds a planted slowdown, and one that is not there
+    Compare,
+    /// The size of the 1 GB traces' pages, and their time to draw; needs the tests' tools
+    Page,
 }
 
 #[derive(Parser)]
@@ -125,8 +135,11 @@ impl Benchmark {
 
     /// The number of rows in a table of the last lake written, or the sum of a column.
     fn count(&self, what: &str) -> Result<f64> {
-        let query =
-            Job::new(&[&beside_us("xparq")?, &"sql", &self.lake(), &format!("SELECT {what}"), &"--format", &"csv"]);
+        self.count_in(&self.lake(), what)
+    }
+
+    fn count_in(&self, lake: &Path, what: &str) -> Result<f64> {
+        let query = Job::new(&[&beside_us("xparq")?, &"sql", &lake, &format!("SELECT {what}"), &"--format", &"csv"]);
         numbers(&query.run(true)?).pop().context("the count is missing")
     }
 
@@ -148,7 +161,8 @@ impl Benchmark {
     }
 
     fn ingest_against_zstd(&self) -> Result<()> {
-        let (large, compressed) = (self.large()?, inputs::simulated(&self.work, 1, true)?);
+        let (mut large, compressed) = (self.large()?, inputs::simulated(&self.work, 1, true)?);
+        large.push(inputs::provider_events(&self.work)?);
         header(
             "Input | Ingest s | / zstd | MB/s | Records/s | Speed-up from 1 thread | Serial share | Peak MiB | Lake MB | / zstd | Stacks",
         );
@@ -275,6 +289,33 @@ impl Benchmark {
         Ok(())
     }
 
+    fn pages(&self) -> Result<()> {
+        header("Page of | xparq html s | / ingest | Peak MiB | Page MB | Drawn after s");
+        let (page, script) =
+            (self.work.join("page.html"), concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/outside/use_page.js"));
+        for trace in self.large()? {
+            let html = Job::new(&[&beside_us("xparq")?, &"html", &self.lake(), &"-o", &page]);
+            let [ingest, made] = compare([&self.ingest(&trace, self.threads)?, &html], 1)?;
+            let draw = |_| -> Result<f64> {
+                let seen: serde_json::Value =
+                    serde_json::from_slice(&Job::new(&[&"node", &script, &page]).run(true)?.output)?;
+                seen["drawnMs"].as_f64().context("the page was not drawn")
+            };
+            let mut drawn_ms = (0..3).map(draw).collect::<Result<Vec<_>>>()?;
+            drawn_ms.sort_by(f64::total_cmp);
+            println!(
+                "| {} | {:.1} | {:.1} | {:.0} | {:.1} | {:.2} |",
+                name(&trace),
+                made.seconds,
+                made.seconds / ingest.seconds,
+                made.peak_mib,
+                page.metadata()?.len() as f64 / 1e6,
+                drawn_ms[1] / 1e3
+            );
+        }
+        Ok(())
+    }
+
     fn reports(&self) -> Result<()> {
         let (large, mut rows) = (self.large()?, vec![String::new(); REPORTS.len()]);
         for trace in &large {
@@ -319,6 +360,10 @@ fn main() -> Result<()> {
             Part::Real => benchmark.real_files(),
             Part::Chain => benchmark.chains(),
             Part::Reports => benchmark.reports(),
+            Part::Symbols => benchmark.symbols(),
+            Part::Lab => benchmark.lab(),
+            Part::Compare => benchmark.comparisons(),
+            Part::Page => benchmark.pages(),
         }?;
     }
     Ok(())

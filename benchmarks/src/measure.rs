@@ -20,12 +20,19 @@ pub struct Job {
 pub struct Measured {
     pub seconds: f64,
     pub peak_mib: f64,
+    pub cpu_seconds: f64,
     pub output: Vec<u8>,
+    pub messages: String,
 }
 
 impl Job {
     pub fn new(words: &[&dyn AsRef<OsStr>]) -> Self {
         Self { words: words.iter().map(PathBuf::from).collect(), fresh_folder: None }
+    }
+
+    pub fn with(mut self, word: impl AsRef<OsStr>) -> Self {
+        self.words.push(word.as_ref().into());
+        self
     }
 
     pub fn with_words(mut self, words: &str) -> Self {
@@ -50,14 +57,19 @@ impl Job {
             fs::remove_dir_all(folder)?;
         }
         let mut command = Command::new("time");
-        command.args(["-f", "%M"]).args(&self.words).env_remove("_NT_SYMBOL_PATH");
+        command.args(["-f", "%M %U %S"]).args(&self.words);
+        for name in ["_NT_SYMBOL_PATH", "_NT_ALT_SYMBOL_PATH", "_NT_SYMCACHE_PATH"] {
+            command.env_remove(name);
+        }
         let start = Instant::now();
         let done =
             command.stdout(if keeps_output { Stdio::piped() } else { Stdio::null() }).output().context("GNU time")?;
         let (seconds, errors) = (start.elapsed().as_secs_f64(), String::from_utf8_lossy(&done.stderr));
         ensure!(done.status.success(), "{:?} failed: {errors}", self.words);
-        let peak_kib: f64 = errors.lines().last().unwrap_or_default().parse()?;
-        Ok(Measured { seconds, peak_mib: peak_kib / 1024.0, output: done.stdout })
+        let used: Vec<f64> =
+            errors.lines().last().unwrap_or_default().split(' ').map(str::parse).collect::<Result<_, _>>()?;
+        let (peak_mib, cpu_seconds) = (used[0] / 1024.0, used[1] + used[2]);
+        Ok(Measured { seconds, peak_mib, cpu_seconds, output: done.stdout, messages: errors.into_owned() })
     }
 }
 

@@ -63,9 +63,11 @@ troubles! {
     DamagedArchive "damaged_archive" Loss "the archive is truncated or damaged; the trace was read as far as it unpacks";
     DamagedBytes "damaged_bytes" Loss "# damaged byte(s) hold no buffer and were skipped";
     DamagedBuffer "damaged_buffer" Loss "# damaged buffer(s) were read only up to the damage";
-    MalformedRecord "malformed_record" Loss "# record(s) are too short, of an unknown version or have an impossible time, and were skipped";
+    MalformedRecord "malformed_record" Loss "# record(s) are too short, of an unknown version, or have an impossible time or a stack past the limit, and were skipped";
     NeverClosed "never_closed" Warning "the logger was never stopped, so the last events and the final rundown can be missing";
     Wrapped "wrapped" Warning "the circular log wrapped and CPUs start at different times; percentages are too low before # ms, where the last one starts";
+    FarTime "time_far_out" Warning "events span # s, far more than the recording; a timestamp is probably damaged, which makes percentages too low, so give a --range";
+    TooManyCpus "cpu_count_impossible" Warning "the header states more than # CPUs, which is impossible; percentages are too low";
     TimeInversion "time_inversion" Warning "# record(s) are older than the one before them on their CPU, and were put in order";
     SwitchChainBreak "switch_chain_break" Warning "# context switch(es) are not followed by that thread's switch-out (lost or filtered events); their run_ns is NULL";
     CompactStates "compact_states_uncertain" Warning "the state codes of compact switches are not known for this Windows build; old_state is the likeliest reading";
@@ -135,8 +137,14 @@ impl Troubles {
                 None => {}
             }
             // For these the number is a measure, not a count.
-            let is_measure =
-                matches!(trouble, Trouble::Wrapped | Trouble::IntervalEstimated | Trouble::IntervalAssumed);
+            let is_measure = matches!(
+                trouble,
+                Trouble::Wrapped
+                    | Trouble::FarTime
+                    | Trouble::TooManyCpus
+                    | Trouble::IntervalEstimated
+                    | Trouble::IntervalAssumed
+            );
             Diagnostic { kind: kind.to_owned(), severity, count: if is_measure { 1 } else { *number }, message }
         };
         self.0.iter().map(describe).collect()

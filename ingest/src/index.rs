@@ -11,6 +11,9 @@ use crate::recording::Recording;
 /// A buffer's header and, even compressed, the start of its first record.
 const PEEK_SIZE: usize = HEADER_SIZE + 56;
 const SEARCH_WINDOW: u64 = 1 << 16;
+/// Real compressed traces expand less than 10 times.
+const MOST_EXPANSION: u64 = 100;
+const FREE_EXPANSION_BYTES: u64 = 32 << 20;
 
 pub struct Buffer {
     /// Index into the recording's files.
@@ -137,6 +140,11 @@ fn check(file: &TraceFile, buffers: &[Buffer], troubles: &mut Troubles) -> Resul
     let algorithm = file.first_buffer.state;
     if matches!(algorithm, 2 | 4) && buffers.iter().any(|buffer| buffer.header.is_compressed()) {
         return Err(file.error(Cause::UnknownCompression(algorithm)));
+    }
+    let expanded: u64 = buffers.iter().map(|buffer| u64::from(buffer.header.filled)).sum();
+    if expanded > FREE_EXPANSION_BYTES.max(file.size.saturating_mul(MOST_EXPANSION)) {
+        let reason = format!("its compressed buffers expand to more than {MOST_EXPANSION} times its size");
+        return Err(file.error(Cause::Limit(reason)));
     }
     if file.header.events_lost == 0 && file.header.buffers_lost == 0 {
         for flagged in buffers.iter().filter(|buffer| buffer.header.follows_a_loss()) {

@@ -21,6 +21,9 @@ mod decode;
 mod diagnostics;
 mod error;
 mod etl;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod ids;
 mod index;
 mod input;

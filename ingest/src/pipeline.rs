@@ -9,6 +9,7 @@ use xparq_schema::{
 };
 
 use crate::catalog::Catalog;
+use crate::catalog::logging::Logging;
 use crate::choice::Choice;
 use crate::chunks::Chunks;
 use crate::decode::{Surveyed, decode};
@@ -77,6 +78,7 @@ impl Pipeline<'_> {
         let counts = std::mem::take(&mut findings.counts).into_sorted();
         troubles.absorb(std::mem::take(&mut findings.troubles));
         warn_of_uneven_cpus(recording, &buffers, findings.sightings.active_ns.is_some(), &mut troubles);
+        warn_of_impossible_capacity(recording, &Logging::new(&findings), &mut troubles);
         self.choice.look_for_providers(&counts, &catalog.schemas, &mut troubles);
         self.check_strictly(&troubles.diagnostics(), &origin.label)?;
         let staging = self.lake.stage(&trace_id)?;
@@ -195,6 +197,24 @@ impl Pipeline<'_> {
 fn cpu_count(recording: &Recording, buffers: &[Buffer]) -> usize {
     let stated = recording.files.iter().map(|file| (file.header.cpu_count as usize).min(MAX_CPUS));
     stated.chain(buffers.iter().map(|buffer| usize::from(buffer.header.cpu) + 1)).max().unwrap_or(1)
+}
+
+/// Time and CPUs are the base of every percentage, and one damaged field can inflate them.
+fn warn_of_impossible_capacity(recording: &Recording, logging: &Logging, troubles: &mut Troubles) {
+    const DAY_S: i64 = 86_400;
+    let headers = || recording.files.iter().map(|file| &file.header);
+    let (start, end) = (headers().map(|header| header.start_time).min(), headers().map(|header| header.end_time).max());
+    let stated_s = end.unwrap_or(0).saturating_sub(start.unwrap_or(0)) / 10_000_000;
+    // A ring in memory holds events from before its file's start, and a clock can be set back.
+    let longest_s =
+        if stated_s >= 0 && headers().all(|header| header.is_whole_log()) { 2 * stated_s + 3600 } else { 365 * DAY_S };
+    let [begin_s, end_s] = [logging.begin_ns, logging.end_ns].map(|ns| ns / 1_000_000_000);
+    if end_s > longest_s || begin_s < -30 * DAY_S {
+        troubles.add(Trouble::FarTime, (end_s - begin_s).cast_unsigned());
+    }
+    if headers().any(|header| header.cpu_count as usize > MAX_CPUS) {
+        troubles.add(Trouble::TooManyCpus, MAX_CPUS as u64);
+    }
 }
 
 fn warn_of_uneven_cpus(recording: &Recording, buffers: &[Buffer], has_events: bool, troubles: &mut Troubles) {

@@ -29,11 +29,13 @@ use crate::session;
 
 const DEFAULT_PORT: u16 = 50050;
 
-/// Ballista's own default, sort-merge joins, cannot carry the lists that stacks are.
 fn config() -> SessionConfig {
     SessionConfig::new_with_ballista()
         .with_ballista_logical_extension_codec(Arc::new(TableCodec::default()))
+        // Ballista's own default, sort-merge joins, cannot carry the lists that stacks are.
         .set_bool("datafusion.optimizer.prefer_hash_join", true)
+        // When a stage turns out empty, the adaptive planner waits for ever for others that it cannot cancel.
+        .set_bool("ballista.planner.adaptive.enabled", false)
 }
 
 fn host_and_port(scheduler: &str) -> Result<(String, u16)> {
@@ -51,7 +53,10 @@ pub(crate) async fn connect(scheduler: &str, partitions: usize) -> Result<Sessio
         config().with_information_schema(true).with_target_partitions(partitions),
         session::environment(),
     )?;
-    Ok(SessionContext::remote_with_state(&format!("df://{host}:{port}"), state).await?)
+    let mut context = SessionContext::remote_with_state(&format!("df://{host}:{port}"), state).await?;
+    // Ballista has put its own list of functions in place of ours.
+    session::add_functions(&mut context)?;
+    Ok(context)
 }
 
 /// Runs a scheduler until the process ends. It has no authentication: whoever reaches `address`

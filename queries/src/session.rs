@@ -20,9 +20,13 @@ pub fn environment() -> RuntimeEnvBuilder {
 pub fn state(config: SessionConfig, environment: RuntimeEnvBuilder) -> Result<SessionState> {
     let builder = SessionStateBuilder::new().with_config(config).with_runtime_env(environment.build_arc()?);
     let mut state = builder.with_default_features().build();
-    state.register_udf(Arc::new(ready_overlaps()))?;
-    state.register_udwf(Arc::new(kept_steps()))?;
+    add_functions(&mut state)?;
     Ok(state)
+}
+
+pub fn add_functions(registry: &mut dyn FunctionRegistry) -> Result<()> {
+    registry.register_udf(Arc::new(ready_overlaps()))?;
+    registry.register_udwf(Arc::new(kept_steps())).map(drop)
 }
 
 /// Connects to a bucket when a query first reads from it.

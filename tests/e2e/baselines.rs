@@ -135,6 +135,27 @@ const EVENTS: &[(&str, &str)] = &[
     ("Windows Kernel/SystemConfig/NIC", "nic: NICDescription=item Ipv6Index=ipv6_index"),
     ("Windows Kernel/SystemConfig/PnP", "pnp: DeviceID=item DeviceDescription=description"),
     ("Windows Kernel/SystemConfig/IDEChannel", "ide_channel: LocationInformation=item DeviceTimingMode=timing_mode"),
+    (
+        "Windows Kernel/TcpIp/SendIPV6",
+        r#"SELECT PACKET, OUTWARDS FROM network WHERE protocol = 'TCP' AND operation = 'Send'"#,
+    ),
+    (
+        "Windows Kernel/TcpIp/RecvIPV6",
+        r#"SELECT PACKET, OUTWARDS FROM network WHERE protocol = 'TCP' AND operation = 'Receive'"#,
+    ),
+    (
+        "Windows Kernel/UdpIp/Send",
+        r#"SELECT PACKET, OUTWARDS FROM network WHERE protocol = 'UDP' AND operation = 'Send'"#,
+    ),
+    (
+        "Windows Kernel/UdpIp/Recv",
+        r#"SELECT PACKET, local_address AS daddr, local_port AS dport, remote_address AS saddr, remote_port AS sport FROM network WHERE operation = 'Receive'"#,
+    ),
+    (
+        "Windows Kernel/Process/PerfCtrRundown",
+        r#"SELECT ts_ns / 1e6 AS time, pid AS "PID", page_faults AS "MemoryCount", handles AS "HandleCount", peak_virtual_bytes AS "PeakVirtualSize",
+          peak_commit_bytes AS "PeakPagefileUsage", working_set_bytes AS "WorkingSetSize", private_bytes AS "PrivatePageCount" FROM processmemory"#,
+    ),
     ("Windows Kernel/SysConfig/BuildInfo", "build: BuildLab=build_lab ProductName=product"),
 ];
 
@@ -150,6 +171,8 @@ fn rows_for(real: &RealLake, trace: &str, query: &str) -> Vec<Value> {
         }
         None => query
             .replace("PROCESS", r#"pid AS "ProcessID", parent_pid AS "ParentID", name AS "ImageFileName", coalesce(session_id, -1) AS "SessionID", object_address AS "UniqueProcessKey", command_line AS "CommandLine""#)
+            .replace("PACKET", r#"ts_ns / 1e6 AS time, pid AS "PID", size_bytes AS size"#)
+            .replace("OUTWARDS", "remote_address AS daddr, remote_port AS dport, local_address AS saddr, local_port AS sport")
             .replace("IMAGE", r#"base AS "ImageBase", size AS "ImageSize""#)
             .replace("TRANSFER", r#"ts_ns / 1e6 AS time, pid AS "PID", tid AS "TID", disk AS "DiskNumber", size_bytes AS "TransferSize", offset_bytes AS "ByteOffset", io_ns / 1e6 AS "ElapsedTimeMSec", path AS "FileName", priority AS "Priority""#),
     };
@@ -178,18 +201,101 @@ fn agrees(ours: &Value, theirs: &str) -> bool {
     }
 }
 
+/// Each EVENT line's name, text and fields.
+fn event_lines(baseline: &str) -> Vec<(&str, &str, HashMap<&str, &str>)> {
+    let parse = |line| {
+        let (time, rest) = str::strip_prefix(line, "EVENT ")?.split_once(": ")?;
+        let (name, _) = rest.split_once(" PID=")?;
+        let fields = rest[name.len() + 1..].split("; ").filter_map(|field| field.split_once('='));
+        Some((name, line, fields.chain([("time", time)]).collect()))
+    };
+    baseline.lines().filter_map(parse).collect()
+}
+
+/// As [`agrees`], for the text in `events.fields`. `None` where the two show different things: a
+/// label for a number, a local time for UTC, or an array.
+fn field_agrees(ours: &str, theirs: &str) -> Option<bool> {
+    let integer = |text: &str| {
+        text.strip_prefix("0x").map_or(text.replace(',', "").parse().ok(), |hex| i128::from_str_radix(hex, 16).ok())
+    };
+    let is_time = theirs.len() > 8 && theirs.as_bytes()[2] == b'/' && theirs.as_bytes()[5] == b'/';
+    match (integer(ours), integer(theirs)) {
+        (Some(ours), Some(theirs)) => Some([0, 1 << 32, 1 << 64].contains(&(ours - theirs))),
+        (None, None) if !is_time && !ours.starts_with('[') => {
+            let real = ours.parse::<f64>().ok().filter(|_| theirs.replace(',', "").parse::<f64>().is_ok());
+            Some(
+                agrees(&real.map_or_else(|| ours.replace(['\n', '\r'], " ").into(), Value::from), theirs)
+                    || agrees(&ours.replace('|', ", ").into(), theirs),
+            )
+        }
+        _ => None,
+    }
+}
+
+/// Fields that the other decoder does not show as logged: it splits one, puts drive letters in
+/// paths, and spells out a label that stands for several bits.
+const REWORKED: [(&str, &str); 4] = [
+    ("Kernel-File", "CreateOptions"),
+    ("Kernel-File", "FileName"),
+    ("KernelEnableParameters", "keywords"),
+    ("KernelEnableParameters", "stacks"),
+];
+
+#[test]
+fn the_fields_of_providers_events_are_those_in_event_lines() {
+    let Some(real) = real_lake() else { return };
+    for (trace, at_least) in [("primitive-types", 50), ("net.4.5.2.x64", 800), ("net.4.5.x86", 100)] {
+        let (baseline, mut compared, mut wrong) = (real.expected(&format!("{trace}.baseline.txt")), 0, Vec::new());
+        let mut lines = event_lines(&baseline);
+        lines.retain(|(name, ..)| {
+            !["Windows Kernel", "KernelTraceControl", "MSNT_SystemTrace"].iter().any(|kernel| name.starts_with(kernel))
+        });
+        let times: Vec<String> = lines.iter().map(|(.., fields)| fields["time"].replace([',', '.'], "")).collect();
+        let query = format!(
+            "SELECT ts_ns / 1e6 AS time, pid, tid, cpu, payload_bytes, fields FROM events WHERE (ts_ns + 500) / 1000 IN ({0}) OR ts_ns / 1000 IN ({0})",
+            times.join(",")
+        );
+        let rows = real.objects(trace, &query);
+        for (_, line, theirs) in &lines {
+            let header =
+                [("time", "time"), ("pid", "PID"), ("tid", "TID"), ("cpu", "ProceNum"), ("payload_bytes", "DataLen")];
+            let verdicts = |row: &Value| -> Vec<Option<String>> {
+                let ours = row["fields"].as_object().into_iter().flatten();
+                ours.filter(|(name, _)| !REWORKED.iter().any(|(event, field)| line.contains(event) && field == name))
+                    .filter_map(|(name, ours)| {
+                        let theirs = theirs.get(name.as_str())?;
+                        let is_equal = field_agrees(ours.as_str().unwrap(), theirs)?;
+                        Some((!is_equal).then(|| format!("{name}: {ours} against {theirs} in {}", &line[..60])))
+                    })
+                    .collect()
+            };
+            // The lines' times are rounded, so several events can fit one.
+            let alike =
+                rows.iter().filter(|row| header.iter().all(|(column, field)| agrees(&row[column], theirs[field])));
+            let best = alike.map(verdicts).min_by_key(|verdicts| verdicts.iter().flatten().count());
+            let best = best.unwrap_or_else(|| panic!("{trace}: no row is like {line}"));
+            compared += best.len();
+            wrong.extend(best.into_iter().flatten());
+        }
+        wrong.dedup();
+        assert!(compared >= at_least && wrong.is_empty(), "{trace}: {compared} compared, and these differ: {wrong:?}");
+    }
+}
+
+#[test]
+fn every_event_with_an_embedded_schema_decodes_to_exactly_its_length() {
+    let Some(real) = real_lake() else { return };
+    // The providers that log a manifest are not among the 51,411.
+    let exact = "SELECT count(*) FROM events WHERE fields IS NOT NULL AND payload IS NULL AND provider NOT IN (SELECT provider FROM events WHERE event = 'ManifestData')";
+    assert_eq!(real.sql("net.4.5.2.x64", exact), json!([[51_411]]));
+}
+
 #[test]
 fn the_values_in_event_lines_are_ours() {
     let Some(real) = real_lake() else { return };
     for trace in TRACES {
         let baseline = real.expected(&format!("{trace}.baseline.txt"));
-        let events = baseline.lines().filter_map(|line| {
-            let (time, rest) = line.strip_prefix("EVENT ")?.split_once(": ")?;
-            let (name, _) = rest.split_once(" PID=")?;
-            let fields = rest[name.len() + 1..].split("; ").filter_map(|field| field.split_once('='));
-            Some((name, line, fields.chain([("time", time)]).collect::<HashMap<_, _>>()))
-        });
-        let events: Vec<_> = events.collect();
+        let events = event_lines(&baseline);
         for (name, query) in EVENTS {
             let rows = rows_for(real, trace, query);
             let mut lines = events.iter().filter(|event| event.0 == *name).peekable();

@@ -5,7 +5,6 @@ use xparq_simulator::{Fields, Format, Machine, ms};
 
 use crate::harness::{Bench, busy_trace};
 use crate::inputs::{gzip, zip};
-use crate::schedules::random_trace;
 
 const BUFFER: usize = 1024;
 /// A sample's record has 32 bytes, and a buffer's header 72.
@@ -93,35 +92,45 @@ fn a_short_payload_is_counted_and_skipped() {
     assert_eq!(salvage(&machine.finish().0, "malformed_record"), 1);
 }
 
-/// XPARQ_SEEDS=5000 searches longer. Debug builds also catch overflows.
 #[test]
-fn random_damage_never_panics() {
-    let bench = Bench::new();
-    let formats = [false, true].map(|more| Format {
-        compressed: more,
-        compact_switches: more,
-        stack_cache: more.then_some(8),
-        buffer_size: 2048,
-        ..Format::default()
-    });
-    let traces = [formats[0].clone(), formats[1].clone(), Format { compressed: false, ..formats[1].clone() }]
-        .map(|format| random_trace(5, 400, format).0);
-    let mut options = xparq_ingest::Options::default();
-    (options.chunk_bytes, options.threads) = (Some(4096), Some(2));
-    let mut damaged = 0;
-    let seeds = std::env::var("XPARQ_SEEDS").map_or(150, |count| count.parse().unwrap());
-    for seed in 0..seeds {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        let mut etl = traces[rng.usize(..3)].clone();
-        for _ in 0..1 << rng.u8(..8) {
-            let (at, length) = (rng.usize(..etl.len() - 8), rng.usize(1..=8));
-            let filler = [0, 0xFF, 0x7F, rng.u8(..)][rng.usize(..4)];
-            etl[at..at + length].fill(filler);
-        }
-        bench.write("trace.etl", &etl);
-        let results = xparq_ingest::ingest(&[bench.path("trace.etl")], &bench.path("lake"), &options, &());
-        damaged += u64::from(results[0].as_ref().is_ok_and(|trace| !trace.diagnostics.is_empty()));
+fn a_real_trace_cut_or_overwritten_anywhere_keeps_its_intact_buffers() {
+    let Some(folder) = crate::real::traces_folder() else { return };
+    let (etl, bench) = (std::fs::read(folder.join("ShutdownPerfDiagLogger.etl")).unwrap(), Bench::new());
+    let size = u32::from_le_bytes(etl[..4].try_into().unwrap()) as usize;
+    // The number of records, and whether a loss is told.
+    let read = |etl: &[u8]| {
+        bench.write("hurt.etl", etl);
         let _ = std::fs::remove_dir_all(bench.path("lake"));
+        let trace = xparq_ingest::ingest(&[bench.path("hurt.etl")], &bench.path("lake"), &Default::default(), &())
+            .remove(0)
+            .unwrap();
+        (trace.record_count, trace.diagnostics.iter().any(|found| found.severity == xparq_ingest::Severity::Loss))
+    };
+    // Counted here from the records' sizes. They all have the kernel's headers or classic ones.
+    let records_in = |buffer: &[u8]| {
+        let number = |at: usize| Some(usize::from(u16::from_le_bytes(buffer.get(at..at + 2)?.try_into().unwrap())));
+        let end = buffer
+            .len()
+            .min(buffer.get(48..52).map_or(0, |filled| u32::from_le_bytes(filled.try_into().unwrap()) as usize));
+        let after = |&at: &usize| {
+            let is_classic = [0x0A, 0x14].contains(&(number(at + 2)? & 0xFF));
+            let size = number(if is_classic { at } else { at + 4 })?;
+            (at + size <= end).then(|| at + size.next_multiple_of(8))
+        };
+        std::iter::successors(Some(72), after).count() as u64 - 1
+    };
+    let expected = |etl: &[u8]| etl.chunks(size).map(records_in).sum::<u64>();
+    assert_eq!(read(&etl), (expected(&etl), false));
+    for seed in 0..std::env::var("XPARQ_SEEDS").map_or(6, |count| count.parse().unwrap()) {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let cut = &etl[..rng.usize(size..etl.len())];
+        assert_eq!(read(cut), (expected(cut), true), "cut at {}", cut.len());
+        let (mut hurt, start) = (etl.clone(), size * rng.usize(1..etl.len() / size));
+        hurt[start..start + size].fill_with(|| if seed % 2 == 0 { rng.u8(..) } else { 0 });
+        assert_eq!(
+            read(&hurt),
+            (expected(&etl) - records_in(&etl[start..start + size]), true),
+            "overwritten at {start}"
+        );
     }
-    assert!(damaged > seeds / 2, "only {damaged} traces were read and found damaged");
 }

@@ -89,6 +89,9 @@ fn provider_and_wpp_records_are_counted() {
     );
     assert_eq!(
         bench.sql("SELECT ts_ns, label, (SELECT count(*) FROM diagnostics) FROM marks"),
-        json!([[ms(1), "after them", 0]])
+        json!([[ms(1), "after them", 1]])
     );
+    // The message without a time is the one diagnostic; the others keep their payloads.
+    let kept = "SELECT provider, event_id, fields IS NULL, CAST(payload AS VARCHAR) FROM events ORDER BY 2";
+    assert_eq!(bench.sql(kept), json!([[guid, 7, true, "abc"], [guid, 7, true, "abc"], [guid, 11, true, "ab"]]));
 }

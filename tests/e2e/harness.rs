@@ -46,6 +46,45 @@ impl Bench {
         self.ok(&format!("ingest {name} --lake lake {flags}"))
     }
 
+    /// To add to and run with [`Outcome::of`], or to start.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = xparq_in(self.0.path());
+        command.args(line.split_whitespace());
+        command
+    }
+
+    /// A line for `sh`, in which `xparq` is ours.
+    pub fn shell(&self, line: &str) -> Command {
+        let (mut shell, plain) = (Command::new("sh"), xparq_in(self.0.path()));
+        for (name, value) in plain.get_envs() {
+            match value {
+                Some(value) => shell.env(name, value),
+                None => shell.env_remove(name),
+            };
+        }
+        let folder = Path::new(plain.get_program()).parent().unwrap().display();
+        shell.current_dir(self.0.path()).args(["-c", &format!("PATH='{folder}':$PATH; {line}")]);
+        shell
+    }
+
+    /// Runs xparq after shell commands that limit it.
+    pub fn run_limited(&self, limits: &str, line: &str) -> Outcome {
+        Outcome::of(&mut self.shell(&format!("{limits}; exec xparq {line}")))
+    }
+
+    /// The rows of each table, for comparing whole lakes. They are the same for any chunk size.
+    pub fn assert_chunks_change_nothing(&self, tables: &str) {
+        self.ok("ingest trace.etl --lake chunked --chunk-bytes 1 --threads 3");
+        for table in tables.split_whitespace() {
+            let rows = |lake| {
+                self.run_args(&["sql", lake, &format!("SELECT * FROM {table}"), "--threads", "1", "--format", "csv"])
+                    .succeeded()
+                    .stdout
+            };
+            assert_eq!(rows("chunked"), rows("lake"), "{table}");
+        }
+    }
+
     pub fn run_args(&self, arguments: &[&str]) -> Outcome {
         run_in(self.0.path(), arguments)
     }
@@ -65,10 +104,7 @@ impl Bench {
     pub fn fails(&self, line: &str, status: i32, words: &[&str]) -> Outcome {
         let outcome = self.run(line);
         assert_eq!(outcome.status, Some(status), "{line}: {}", outcome.stderr);
-        words
-            .iter()
-            .for_each(|word| assert!(outcome.stderr.contains(word), "{line}: no '{word}' in: {}", outcome.stderr));
-        outcome
+        outcome.says(words)
     }
 
     #[track_caller]
@@ -91,21 +127,57 @@ impl Bench {
 }
 
 pub fn run_in(folder: &Path, arguments: &[&str]) -> Outcome {
-    let output = xparq().current_dir(folder).args(arguments).output().unwrap();
-    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    Outcome { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    Outcome::of(xparq_in(folder).args(arguments))
 }
 
-pub fn xparq() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_xparq"));
-    command.env_remove("_NT_SYMBOL_PATH").env_remove("_NT_SYMCACHE_PATH");
+/// With a cache of its own, unless the folder is not ours to write in.
+fn xparq_in(folder: &Path) -> Command {
+    let mut command = xparq();
+    command.current_dir(folder);
+    if folder.starts_with(std::env::temp_dir()) {
+        command.env("XDG_CACHE_HOME", folder.join("home-cache"));
+    }
     command
 }
 
+/// Nothing in the tester's environment can lead it to a server.
+pub fn xparq() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_xparq"));
+    let is_setting = |name: &String| {
+        ["_NT_", "AWS_", "AZURE_", "GOOGLE_"].iter().any(|start| name.starts_with(start))
+            || name.to_lowercase().ends_with("_proxy")
+    };
+    for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(is_setting) {
+        command.env_remove(name);
+    }
+    command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("home-cache"));
+    command
+}
+
+/// Says that this test does not run, and why.
+pub fn skip(reason: &str) {
+    // Not `eprintln!`, whose output the test runner hides.
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED {test}: {reason}\n").as_bytes()).unwrap();
+}
+
 impl Outcome {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap_or_else(|cause| panic!("{command:?}: {cause}"));
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Self { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
+    /// Asserts that standard error has each of `words`.
+    #[track_caller]
+    pub fn says(self, words: &[&str]) -> Self {
+        words.iter().for_each(|word| assert!(self.stderr.contains(word), "no '{word}' in: {}", self.stderr));
+        self
+    }
+
     #[track_caller]
     pub fn succeeded(self) -> Self {
-        assert_eq!(self.status, Some(0), "{}", self.stderr);
+        assert_eq!(self.status, Some(0), "{}{}", self.stderr, self.stdout);
         self
     }
 

@@ -41,7 +41,7 @@ fn the_folder_is_named_by_the_documented_hash_and_holds_every_table() {
         .map(|entry| entry.unwrap().file_name().into_string().unwrap())
         .collect();
     files.sort();
-    let tables = "cswitch diagnostics diskio dpcisr event_counts files frames hardfaults images marks processes readythread samples stacks sysconfig tags threads traces";
+    let tables = "commits cpupower cswitch diagnostics diskio dpcisr event_counts events fileio files frames hardfaults images marks network pagefaults pmcsamples processes processmemory readythread regions registry samples stacks syscalls sysconfig tags threads traces virtualalloc";
     assert_eq!(files, tables.split(' ').map(|table| format!("{table}.parquet")).collect::<Vec<_>>());
     assert_eq!(bench.sql("SELECT DISTINCT trace_id FROM samples"), json!([[id]]));
 }

@@ -1,21 +1,17 @@
 //! The real traces, which are not part of the project: XPARQ_TRACES names their folder.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use serde_json::Value;
 
-use crate::harness::{Outcome, arrays, run_in};
+use crate::harness::{Outcome, arrays, run_in, skip};
 
 /// The folder, or else a line that says which test is skipped.
 pub fn traces_folder() -> Option<PathBuf> {
     let folder = std::env::var_os("XPARQ_TRACES").filter(|folder| !folder.is_empty());
     if folder.is_none() {
-        // Not `eprintln!`, whose output the test runner hides.
-        let test = std::thread::current().name().unwrap_or("a test").to_owned();
-        let line = format!("SKIPPED {test}: set XPARQ_TRACES to the folder of real traces\n");
-        std::io::stderr().write_all(line.as_bytes()).unwrap();
+        skip("set XPARQ_TRACES to the folder of real traces");
     }
     folder.map(|folder| crate::harness::repository().join(folder))
 }
@@ -23,7 +19,7 @@ pub fn traces_folder() -> Option<PathBuf> {
 /// One lake of all of them, shared by the tests.
 pub struct RealLake {
     pub traces: PathBuf,
-    lake: PathBuf,
+    pub lake: PathBuf,
 }
 
 pub fn real_lake() -> Option<&'static RealLake> {

@@ -1,18 +1,20 @@
 //! Function names from PDBs.
 
+use std::io::{Cursor, Write};
+
 use serde_json::{Value, json};
 use xparq_simulator::{Format, Image, Machine, Stack, ms};
 
-use crate::harness::{Bench, repository};
+use crate::harness::{Bench, Outcome, pick, repository};
 
 /// What llvm-pdbutil lists for primes.pdb.
-struct Listing {
-    guid: u128,
+pub struct Listing {
+    pub guid: u128,
     /// The RVA and size of IsPrime.
-    is_prime: (u64, u64),
+    pub is_prime: (u64, u64),
 }
 
-fn listing() -> Listing {
+pub fn listing() -> Listing {
     let text = std::fs::read_to_string(repository().join("tests/simulator/demo/symbols.txt")).unwrap();
     let words = |start: &str| text.lines().find(|line| line.starts_with(start)).unwrap().split(' ').collect::<Vec<_>>();
     let function = words("function IsPrime");
@@ -39,7 +41,7 @@ pub fn trace_of(name: &str, pdb: (u128, u32), stacks: &[&[u64]]) -> Vec<u8> {
     machine.finish().0
 }
 
-fn primes_pdb() -> Vec<u8> {
+pub fn primes_pdb() -> Vec<u8> {
     std::fs::read(repository().join("cli/demo/symbols/primes.pdb")).unwrap()
 }
 
@@ -104,20 +106,198 @@ fn a_return_address_is_looked_up_one_byte_back_with_its_line() {
     assert_eq!(bench.sql("SELECT frames FROM stacks"), json!([[["primes.exe!IsPrime", "primes.exe!IsPrime"]]]));
 }
 
+/// The streams of a plain PDB.
+pub fn streams_of(pdb: &[u8]) -> Vec<Option<Vec<u8>>> {
+    let words =
+        |bytes: &[u8]| bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word) as usize).collect::<Vec<_>>();
+    let [page, _, _, directory_size, _, list] = words(&pdb[32..56])[..] else { unreachable!() };
+    let joined = |pages: &[usize], size: usize| {
+        pages.iter().flat_map(|at| &pdb[at * page..][..page]).copied().take(size).collect::<Vec<u8>>()
+    };
+    let directory = words(&joined(&words(&joined(&[list], 4 * directory_size.div_ceil(page))), directory_size));
+    let (sizes, mut pages) = directory[1..].split_at(directory[0]);
+    sizes
+        .iter()
+        .map(|&size| (size != u32::MAX as usize).then(|| joined(pages.split_off(..size.div_ceil(page)).unwrap(), size)))
+        .collect()
+}
+
+/// Written by Microsoft's own crate.
+pub fn msfz_of(streams: &[Option<Vec<u8>>]) -> Vec<u8> {
+    let mut writer = ms_pdb_msfz::MsfzWriter::new(Cursor::new(Vec::new())).unwrap();
+    writer.reserve_num_streams(streams.len());
+    for (number, stream) in
+        streams.iter().enumerate().skip(1).filter_map(|(number, stream)| Some((number, stream.as_ref()?)))
+    {
+        writer.stream_writer(number as u32).unwrap().write_all(stream).unwrap();
+    }
+    writer.finish().unwrap().1.into_inner()
+}
+
+pub fn cabinet_of(pdb: &[u8]) -> Vec<u8> {
+    let mut builder = cab::CabinetBuilder::new();
+    builder.add_folder(cab::CompressionType::MsZip).add_file("primes.pdb");
+    let mut writer = builder.build(Cursor::new(Vec::new())).unwrap();
+    writer.next_file().unwrap().unwrap().write_all(pdb).unwrap();
+    writer.finish().unwrap().into_inner()
+}
+
+/// Where a store keeps primes.pdb.
+pub fn home() -> String {
+    format!("primes.pdb/{:032X}1", listing().guid)
+}
+
+pub fn primes_trace() -> Vec<u8> {
+    trace_of("primes.exe", (listing().guid, 1), &[&[listing().is_prime.0]])
+}
+
 #[test]
-fn a_precompiled_net_images_pdb_resolves_though_it_has_no_section_headers() {
-    let Some(folder) = crate::real::traces_folder() else { return };
-    let mut archive = zip::ZipArchive::new(std::fs::File::open(folder.join("net.4.5.x86.etl.zip")).unwrap()).unwrap();
-    let (bench, mut pdb) = (Bench::new(), Vec::new());
-    std::io::copy(&mut archive.by_index(1).unwrap(), &mut pdb).unwrap();
-    bench.write("pdbs/mscorlib.ni.pdb", &pdb);
-    // The function starts 45 bytes before 3,098,029.
-    let identity = (0x51e29341_44ba_1562_8ba5_a31be2dae7dc, 1);
-    bench.ingest(
-        "trace.etl",
-        &trace_of("mscorlib.ni.dll", identity, &[&[3_098_029], &[3_097_984], &[3_097_983]]),
-        "--symbols pdbs",
+fn a_stores_cabinets_pointers_and_msfz_files_are_followed() {
+    let (pdb, wanted) = (primes_pdb(), (listing().guid, 1));
+    let forms = [
+        ("PRIMES.PD_", cabinet_of(&pdb)),
+        ("msfz0/primes.pdb", msfz_of(&streams_of(&pdb))),
+        ("file.ptr", br"PATH:..\..\..\far\p.pdb".to_vec()),
+    ];
+    for (name, bytes) in forms {
+        let files = [(&*format!("store/{}/{name}", home()), &bytes[..]), ("far/p.pdb", &pdb)];
+        assert_eq!(function_with(wanted, &files, r#" "SRV*store" ;"#).0, "IsPrime", "{name}");
+        let cut = [(files[0].0, &bytes[..bytes.len() / 2])];
+        let (function, stderr) = function_with(wanted, &cut, "store");
+        assert!(function.is_null() && stderr.contains("were found but not used"), "{name}: {stderr}");
+    }
+}
+
+#[test]
+fn a_hit_is_copied_to_the_caches_on_its_left_in_their_own_layout() {
+    let bench = Bench::new();
+    bench.write("two-tier/index2.txt", b"");
+    bench.write(&format!("far/{}/primes.pd_", home()), &cabinet_of(&primes_pdb()));
+    bench.ingest("trace.etl", &primes_trace(), "--symbols cache*two-tier;srv*near*far");
+    for copy in [format!("two-tier/pr/{}/primes.pdb", home()), format!("near/{}/primes.pdb", home())] {
+        assert!(std::fs::read(bench.path(&copy)).unwrap() == primes_pdb(), "{copy}");
+    }
+}
+
+#[test]
+fn pdbs_in_the_traces_zip_and_in_the_folder_beside_it_are_found_unasked() {
+    let bench = Bench::new();
+    bench.write(&format!("wpr/run.etl.NGENPDB/{}/primes.pdb", home()), &primes_pdb());
+    bench.write("wpr/run.etl", &primes_trace());
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in [("run.etl", primes_trace()), (r"symbols\..\..\Primes.pdb", primes_pdb())] {
+        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(&bytes).unwrap();
+    }
+    bench.write("run.zip", &zip.finish().unwrap().into_inner());
+    for source in ["wpr/run.etl", "run.zip"] {
+        let rows = bench.ok(&format!("report weight {source} --by function --format json")).objects();
+        assert_eq!(pick(&rows, "function"), json!([["IsPrime"]]), "{source}");
+    }
+}
+
+#[test]
+fn the_precompiled_net_images_of_a_real_zip_resolve() {
+    let Some(real) = crate::real::real_lake() else { return };
+    let frames = "SELECT count(*) > 100, count(*) = count(function), max(function) FILTER (WHERE rva = 3098029) FROM frames WHERE module = 'mscorlib.ni.dll'";
+    assert_eq!(real.sql("net.4.5.x86", frames), json!([[true, true, "System.String.wstrcpy(Char*, Char*, Int32)"]]));
+}
+
+#[test]
+fn omap_leads_from_a_rearranged_image_back_to_the_functions() {
+    let Listing { guid, is_prime: (start, size) } = listing();
+    let mut streams = streams_of(&primes_pdb());
+    let (first_new, moved_to) = (streams.len() as u16, 0x8000);
+    // The debug information ends in a list of streams: 3 and 4 are OMAP, 5 the sections, 10 the original ones.
+    let debug = streams[3].as_mut().unwrap();
+    let list = debug.len() - usize::from(debug[48]);
+    let sections = u16::from_le_bytes([debug[list + 10], debug[list + 11]]);
+    for (place, stream) in [(3, first_new), (4, first_new + 1), (10, sections)] {
+        debug[list + 2 * place..][..2].copy_from_slice(&stream.to_le_bytes());
+    }
+    let table = |from: u64, to: u64| {
+        Some([from, to, from + size, 0].iter().flat_map(|&word| (word as u32).to_le_bytes()).collect())
+    };
+    streams.extend([table(moved_to, start), table(start, moved_to)]);
+    let bench = Bench::new();
+    bench.write("pdbs/primes.pdb", &msfz_of(&streams));
+    bench.ingest("trace.etl", &trace_of("primes.exe", (guid, 1), &[&[start + 4], &[moved_to + 4]]), "--symbols pdbs");
+    assert_eq!(bench.sql("SELECT function FROM frames ORDER BY rva"), json!([[null], ["IsPrime"]]));
+}
+
+#[test]
+fn symbolize_adds_names_without_the_etl_and_never_loses_them() {
+    let bench = Bench::with(&primes_trace());
+    std::fs::remove_file(bench.path("trace.etl")).unwrap();
+    let state = || {
+        (bench.sql("SELECT frames FROM stacks"), bench.report("symbols", "module unresolved_frames pdb_name reason"))
+    };
+    assert_eq!(
+        state(),
+        (json!([[["primes.exe!0x1000"]]]), json!([["primes.exe", 1, "primes.pdb", "no symbol path was given"]]))
     );
-    let is_wstrcpy = "SELECT function = 'System.String.wstrcpy(Char*, Char*, Int32)' FROM frames ORDER BY rva";
-    assert_eq!(bench.sql(is_wstrcpy), json!([[false], [true], [true]]));
+    bench.ok("report weight lake --by function").says(&["100% of the weight is unresolved"]);
+
+    bench.write("bad/primes.pdb", b"BSJB");
+    bench.ok("symbolize lake --symbols bad").says(&["0 of 1 frames", "portable"]);
+    assert!(state().1[0][3].as_str().unwrap().contains("portable"));
+    bench.write("good/primes.pdb", &primes_pdb());
+    let named = (json!([[["primes.exe!IsPrime"]]]), json!([["primes.exe", 0, "primes.pdb", null]]));
+    for path in ["good", "bad", "nowhere"] {
+        bench.ok(&format!("symbolize lake --symbols {path}"));
+        assert_eq!(state(), named, "{path}");
+    }
+    assert_eq!(bench.ok("report weight lake --by function").stderr.matches("PDB").count(), 0);
+
+    // Redoing it keeps them too, and gives what a direct ingest gives.
+    let hash = bench.sql("SELECT text_hash FROM stacks");
+    bench.ingest("trace.etl", &primes_trace(), "--force");
+    assert_eq!((state(), bench.sql("SELECT text_hash FROM stacks")), (named, hash));
+}
+
+#[test]
+fn a_batch_parses_a_pdb_once_and_later_runs_use_the_cache() {
+    let (bench, Listing { guid, is_prime: (start, _) }) = (Bench::new(), listing());
+    (0..8)
+        .for_each(|run| bench.write(&format!("runs/{run}.etl"), &trace_of("primes.exe", (guid, 1), &[&[start + run]])));
+    bench.write("pdbs/primes.pdb", &primes_pdb());
+    let ingest = |lake: &str| {
+        let outcome = Outcome::of(
+            bench.command(&format!("ingest runs --lake {lake} --symbols pdbs")).env("_NT_SYMCACHE_PATH", "names"),
+        )
+        .succeeded();
+        let named = bench.run_args(&[
+            "sql",
+            lake,
+            "SELECT count(*) FROM frames WHERE function = 'IsPrime' AND line > 0",
+            "--format",
+            "csv",
+        ]);
+        (
+            outcome.stderr.lines().find(|line| line.starts_with("symbols")).map(str::to_owned),
+            named.stdout.lines().last().unwrap().to_owned(),
+        )
+    };
+    let parsed_once = (Some("symbols: parsed 1 PDB(s)".to_owned()), "8".to_owned());
+    assert_eq!(ingest("first"), parsed_once);
+    assert_eq!(ingest("second"), (None, "8".to_owned()));
+    let cached = bench.path(&format!("names/{}/names.xparqsym", home()));
+    std::fs::write(&cached, &std::fs::read(&cached).unwrap()[..60]).unwrap();
+    assert_eq!(ingest("after-damage"), parsed_once);
+    std::fs::remove_file(bench.path("pdbs/primes.pdb")).unwrap();
+    assert_eq!(ingest("without-the-pdb"), (None, "8".to_owned()));
+}
+
+#[test]
+fn reports_show_inlined_functions_and_lines() {
+    let bench = Bench::new();
+    bench.ok("demo .");
+    let of_primes = "--trace primes-slow --process primes";
+    let source = std::fs::read_to_string(repository().join("tests/simulator/demo/primes.c")).unwrap();
+    let call = 1 + source.lines().position(|line| line.contains("if (Divides")).unwrap();
+    let rows =
+        bench.report(&format!("weight {of_primes} --by inlined,line --limit 1"), "function inlined line weight_ms");
+    assert_eq!(rows, json!([["IsPrime", "Divides", call, 900]]));
+    let tree = bench.report(&format!("calltree {of_primes} --inlined"), "node self_ms");
+    assert!(tree.as_array().unwrap().contains(&json!(["[inlined] Divides", 900])), "{tree}");
 }

@@ -53,14 +53,34 @@ impl HostName {
     }
 }
 
+/// Ballista tells of failed tasks and lost executors only in its log.
+struct Warnings;
+
+impl log::Log for Warnings {
+    fn enabled(&self, _: &log::Metadata) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record) {
+        // It also warns about the statistics of many sound queries.
+        if !record.args().to_string().contains("stage metrics") {
+            crate::exit::warn(record.args());
+        }
+    }
+
+    fn flush(&self) {}
+}
+
 pub fn run(role: &Role) -> anyhow::Result<()> {
+    if log::set_logger(&Warnings).is_ok() {
+        log::set_max_level(log::LevelFilter::Warn);
+    }
     match role {
         Role::Scheduler { listen, name } => Ok(xparq_queries::run_scheduler(*listen, &name.or_address(*listen)?)?),
         Role::Executor { scheduler, listen, name, temp_dir } => {
             let parent = temp_dir.clone().unwrap_or_else(std::env::temp_dir);
-            let folder = tempfile::Builder::new()
-                .prefix("xparq-")
-                .tempdir_in(&parent)
+            let folder = std::fs::create_dir_all(&parent)
+                .and_then(|()| tempfile::Builder::new().prefix("xparq-").tempdir_in(&parent))
                 .with_context(|| parent.display().to_string())?;
             let _scratch = Scratch::of(folder.path());
             Ok(xparq_queries::run_executor(scheduler, *listen, &name.or_address(*listen)?, folder.path())?)

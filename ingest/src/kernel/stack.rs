@@ -5,6 +5,9 @@ use crate::etl::clock::Clock;
 use crate::etl::payload::Payload;
 use crate::etl::record::Record;
 
+/// Windows records 192. The trees of deeper stacks take memory by the square of the depth.
+const DEEPEST_HALF: usize = 1024;
+
 /// Code addresses as the record holds them, innermost first.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Addresses<'a> {
@@ -17,6 +20,11 @@ impl<'a> Addresses<'a> {
     pub fn rest_of(fields: Payload<'a>, wide: bool) -> Self {
         let whole = fields.rest().len() & !(fields.pointer_size() - 1);
         Self { bytes: &fields.rest()[..whole], wide }
+    }
+
+    #[inline(always)]
+    fn unless_too_deep(self) -> Option<Self> {
+        (self.bytes.len() <= DEEPEST_HALF * if self.wide { 8 } else { 4 }).then_some(self)
     }
 
     #[inline]
@@ -60,7 +68,7 @@ impl<'a> StackHalf<'a> {
         let mut fields = record.payload();
         let (event_ns, pid, tid) = (clock.ns(fields.i64()?)?, fields.u32()?, fields.u32()?);
         let (is_kernel, content) = if record.hook == hooks::STACK {
-            let addresses = Addresses::rest_of(fields, record.wide);
+            let addresses = Addresses::rest_of(fields, record.wide).unless_too_deep()?;
             (addresses.is_kernel_half(), HalfContent::Addresses(addresses))
         } else {
             (record.hook == hooks::STACK_KEY_KERNEL, HalfContent::Key(fields.pointer()?))
@@ -72,5 +80,5 @@ impl<'a> StackHalf<'a> {
 /// A key's eviction or rundown, which defines the uses before it.
 pub fn parse_key_definition<'a>(record: &Record<'a>) -> Option<(u64, Addresses<'a>)> {
     let mut fields = record.payload();
-    Some((fields.pointer()?, Addresses::rest_of(fields, record.wide)))
+    Some((fields.pointer()?, Addresses::rest_of(fields, record.wide).unless_too_deep()?))
 }

@@ -3,7 +3,7 @@
 mod cache;
 mod container;
 mod demangle;
-mod path;
+pub mod path;
 mod pdb_file;
 mod publics;
 mod search;

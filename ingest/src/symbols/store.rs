@@ -2,11 +2,12 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, Seek};
+use std::io::{self, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
+use tempfile::NamedTempFile;
 
 use super::path::local_path;
 use crate::kernel::image::PdbIdentity;
@@ -109,15 +110,31 @@ pub fn follow_pointer(bytes: &[u8], folder: &Path) -> Result<PathBuf, String> {
 
 /// Writes a file whole or not at all, so that runs can share its folder.
 pub fn write_atomically(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+    write_beside(path, write)?.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// A copy that is there already stays, because another run may be reading it.
+pub fn copy_atomically(mut from: &File, to: &Path) -> io::Result<()> {
+    from.rewind()?;
+    let Err(refused) = write_beside(to, |file| io::copy(&mut from, file).map(drop))?.persist_noclobber(to) else {
+        return Ok(());
+    };
+    if have_same_bytes(refused.file.path(), to).unwrap_or(false) {
+        return Ok(());
+    }
+    refused.file.persist(to).map(drop).map_err(|failure| failure.error)
+}
+
+fn write_beside(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
     // Not with a temporary file's private permissions: other accounts share stores.
     let mut partial = tempfile::Builder::new().suffix(".partial").make_in(folder, |path| File::create_new(path))?;
     write(partial.as_file_mut())?;
-    partial.persist(path).map(drop).map_err(|failure| failure.error)
+    Ok(partial)
 }
 
-pub fn copy_atomically(mut from: &File, to: &Path) -> io::Result<()> {
-    from.rewind()?;
-    write_atomically(to, |file| io::copy(&mut from, file).map(drop))
+fn have_same_bytes(one: &Path, other: &Path) -> io::Result<bool> {
+    let bytes = |path| File::open(path).map(|file| BufReader::new(file).bytes().map_while(Result::ok));
+    Ok(bytes(one)?.eq(bytes(other)?))
 }

@@ -1,0 +1,34 @@
+//! Doors to single parsers, for `tests/fuzz`. They are no part of the API.
+
+use std::path::PathBuf;
+
+use crate::etl::payload::Payload;
+use crate::etl::xpress;
+use crate::providers::manifest::Manifest;
+use crate::providers::schema::EventSchema;
+use crate::providers::values::Values;
+use crate::providers::{event_info, tracelogging};
+
+/// The number of bytes that came out.
+pub fn decompress(input: &[u8], size: usize) -> usize {
+    xpress::decompress(input, &mut vec![0; size])
+}
+
+/// Reads `bytes` as each kind of schema, and `payload` by those that they are. Gives their number.
+pub fn schemas(bytes: &[u8], payload: &[u8]) -> usize {
+    let mut maps = event_info::ValueMaps::default();
+    event_info::add_map(payload, &mut maps);
+    tracelogging::provider_name(bytes);
+    let (embedded, own) = (event_info::parse(bytes, &maps), tracelogging::parse(bytes));
+    let manifest = Manifest::parse(&String::from_utf8_lossy(bytes)).unwrap_or_default();
+    let all = embedded.iter().map(|info| &info.schema).chain(&own).chain(manifest.events.values().map(AsRef::as_ref));
+    let decode = |schema: &&EventSchema| {
+        _ = [false, true].map(|wide| Values::default().add(schema, Payload::new(payload, wide)))
+    };
+    all.inspect(decode).count()
+}
+
+/// The number of places that a symbol path names. None of them is visited.
+pub fn symbol_path(text: &str) -> usize {
+    crate::symbols::path::parse(text, Some(&PathBuf::from("store")), drop).len()
+}

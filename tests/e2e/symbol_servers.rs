@@ -1,0 +1,235 @@
+//! Symbol servers, played by an HTTP server on loopback.
+
+use std::io::Cursor;
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+use tiny_http::{Header, Response};
+use xparq_simulator::{Format, Image, Machine, Stack};
+
+use crate::harness::{Bench, Outcome};
+use crate::symbols::{cabinet_of, home, listing, msfz_of, primes_pdb, primes_trace, streams_of};
+use crate::tools::wait_until;
+
+type Answer = Response<Cursor<Vec<u8>>>;
+
+struct SymbolServer {
+    url: String,
+    requests: Arc<Mutex<Vec<String>>>,
+}
+
+fn status(code: u16) -> Option<Answer> {
+    Some(Response::from_data(Vec::new()).with_status_code(code))
+}
+
+impl SymbolServer {
+    /// `answer` gets the path and all requests so far. With `None` the server never answers.
+    fn new(answer: impl Fn(&str, &Mutex<Vec<String>>) -> Option<Answer> + Send + Sync + 'static) -> Self {
+        let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
+        let (url, requests) = (format!("http://{}", server.server_addr()), Arc::new(Mutex::new(Vec::new())));
+        let (seen, answer) = (requests.clone(), Arc::new(answer));
+        std::thread::spawn(move || {
+            for request in server.incoming_requests() {
+                seen.lock().unwrap().push(request.url().to_owned());
+                let (seen, answer) = (seen.clone(), answer.clone());
+                std::thread::spawn(move || match answer(request.url(), &seen) {
+                    Some(response) => drop(request.respond(response)),
+                    None => std::mem::forget(request),
+                });
+            }
+        });
+        Self { url, requests }
+    }
+
+    fn with(file: &'static str, bytes: Vec<u8>) -> Self {
+        Self::new(move |path, _| {
+            if path.ends_with(&format!("/{}/{file}", home())) {
+                Some(Response::from_data(bytes.clone()))
+            } else {
+                status(404)
+            }
+        })
+    }
+
+    fn count(&self) -> usize {
+        self.requests.lock().unwrap().len()
+    }
+}
+
+fn ingest(bench: &Bench, path: &str) -> (Value, Outcome) {
+    let _ = std::fs::remove_dir_all(bench.path("lake"));
+    bench.write("trace.etl", &primes_trace());
+    let outcome = Outcome::of(bench.command("ingest trace.etl --lake lake").env("_NT_SYMBOL_PATH", path)).succeeded();
+    (bench.sql("SELECT coalesce(function, unresolved_reason) FROM frames")[0][0].clone(), outcome)
+}
+
+#[test]
+fn each_form_is_downloaded_once_into_the_cache() {
+    let pdb = primes_pdb();
+    let msfz = msfz_of(&streams_of(&pdb));
+    for (file, sent, cached, kept) in [
+        ("primes.pdb", &pdb, "primes.pdb", &pdb),
+        ("primes.pd_", &cabinet_of(&pdb), "primes.pdb", &pdb),
+        ("primes.pdb", &msfz, "msfz0/primes.pdb", &msfz),
+    ] {
+        let (bench, server) = (Bench::new(), SymbolServer::with(file, sent.clone()));
+        let path = format!("srv*cache*{}/symbols/", server.url);
+        assert_eq!(ingest(&bench, &path).0, "IsPrime");
+        assert_eq!(server.requests.lock().unwrap()[0], format!("/symbols/{}/primes.pdb", home()));
+        assert!(std::fs::read(bench.path(&format!("cache/{}/{cached}", home()))).unwrap() == *kept);
+        let asked = server.count();
+        assert_eq!((ingest(&bench, &path).0, server.count()), (json!("IsPrime"), asked));
+    }
+}
+
+#[test]
+fn no_server_is_asked_for_what_a_folder_before_it_has() {
+    let (bench, server) = (Bench::new(), SymbolServer::with("primes.pdb", primes_pdb()));
+    bench.write("pdbs/primes.pdb", &primes_pdb());
+    assert_eq!((ingest(&bench, &format!("pdbs;srv*{}", server.url)).0, server.count()), (json!("IsPrime"), 0));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_path_written_for_windows_works_with_the_default_store() {
+    let (bench, server) = (Bench::new(), SymbolServer::with("primes.pdb", primes_pdb()));
+    let (function, outcome) = ingest(&bench, &format!(r"SRV*C:\Symbols*{}", server.url));
+    assert_eq!(function, "IsPrime");
+    outcome.says(&["Windows path"]);
+    assert!(bench.path(&format!("home-cache/xparq/symbols/{}/primes.pdb", home())).exists());
+}
+
+#[test]
+fn redirects_are_followed_and_passing_failures_retried() {
+    let storage = SymbolServer::with("primes.pdb", primes_pdb());
+    let target = storage.url.clone();
+    let front = SymbolServer::new(move |path, seen| match seen.lock().unwrap().len() {
+        1 => status(503),
+        2 => status(429),
+        _ => Some(status(302)?.with_header(Header::from_bytes("Location", format!("{target}{path}")).unwrap())),
+    });
+    assert_eq!((ingest(&Bench::new(), &format!("srv*cache*{}", front.url)).0, front.count()), (json!("IsPrime"), 3));
+}
+
+#[test]
+fn a_proxy_from_the_environment_is_used() {
+    let (proxy, origin) = (SymbolServer::with("primes.pdb", primes_pdb()), SymbolServer::new(|_, _| status(404)));
+    for variable in ["HTTP_PROXY", "_NT_SYMBOL_PROXY"] {
+        let bench = Bench::with(&primes_trace());
+        Outcome::of(
+            bench.command(&format!("symbolize lake --symbols srv*cache*{}", origin.url)).env(variable, &proxy.url),
+        )
+        .says(&["1 of 1 frames"]);
+    }
+    assert_eq!((proxy.count(), origin.count()), (2, 0));
+}
+
+#[test]
+fn a_failing_or_silent_server_costs_only_its_own_names_and_bounded_tries() {
+    let good = SymbolServer::with("primes.pdb", primes_pdb());
+    for (bad, cause) in [(SymbolServer::new(|_, _| status(500)), "500"), (SymbolServer::new(|_, _| None), "timed out")]
+    {
+        let bench = Bench::with(&primes_trace());
+        let symbolize = |path: &str| {
+            Outcome::of(bench.command(&format!("symbolize lake --symbols {path}")).env("XPARQ_SYMBOL_TIMEOUT", "2"))
+                .succeeded()
+        };
+        let with_password = bad.url.replace("://", "://user:secret@");
+        assert!(
+            !symbolize(&format!("srv*cache*{with_password}"))
+                .says(&["could not be asked", cause])
+                .stderr
+                .contains("secret")
+        );
+        assert_eq!(bad.count(), 3);
+        symbolize(&format!("srv*cache*{};srv*cache*{}", bad.url, good.url)).says(&["1 of 1 frames"]);
+    }
+}
+
+#[test]
+fn what_is_not_the_pdb_never_gets_into_the_cache() {
+    for sent in [b"<html>Please log in</html>".to_vec(), primes_pdb()[..9000].to_vec()] {
+        let (bench, server) = (Bench::new(), SymbolServer::with("primes.pdb", sent));
+        assert!(ingest(&bench, &format!("srv*cache*{}", server.url)).0.as_str().unwrap().contains("damaged"));
+        assert!(!bench.path("cache/primes.pdb").exists());
+    }
+}
+
+#[test]
+fn a_miss_is_remembered_until_it_is_retried() {
+    let server = SymbolServer::new(|_, seen| {
+        if seen.lock().unwrap().len() <= 3 { status(404) } else { Some(Response::from_data(primes_pdb())) }
+    });
+    let (bench, path) = (Bench::new(), format!("srv*cache*{}", server.url));
+    assert_eq!(ingest(&bench, &path).0, "the PDB is not on the symbol path");
+    assert!(ingest(&bench, &path).0.as_str().unwrap().contains("--retry-missing"));
+    assert_eq!(server.count(), 3);
+    bench.ok(&format!("symbolize lake --symbols {path} --retry-missing")).says(&["1 of 1 frames"]);
+}
+
+/// One sample in each image, whose PDBs have these names.
+fn trace_naming(pdbs: &[&str]) -> Vec<u8> {
+    let mut machine = Machine::new(Format::default());
+    let app = machine.process(100, "app.exe");
+    let thread = machine.thread(app, 104);
+    machine.run(0, thread);
+    for (index, stem) in pdbs.iter().enumerate() {
+        let image = Image {
+            pdb: Some((listing().guid, 1)),
+            ..Image::user(&format!("{stem}.dll"), 0x100_0000 * (1 + index as u64))
+        };
+        machine.image(app, &image);
+        machine.after(1000).call(thread, &Stack::of(&[image.at(listing().is_prime.0)])).sample(0);
+    }
+    machine.finish().0
+}
+
+#[test]
+fn downloads_run_side_by_side_and_runs_share_a_cache() {
+    // No answer comes before four requests are open.
+    let server = SymbolServer::new(|_, seen| {
+        wait_until("four requests are open", || seen.lock().unwrap().len() >= 4);
+        Some(Response::from_data(primes_pdb()))
+    });
+    let bench = Bench::new();
+    bench.write("trace.etl", &trace_naming(&["a", "b", "c", "d"]));
+    let ingest = |lake: &str| bench.ok(&format!("ingest trace.etl --lake {lake} --symbols srv*cache*{}", server.url));
+    ingest("lake");
+    std::fs::remove_dir_all(bench.path("cache")).unwrap();
+    std::thread::scope(|scope| {
+        ["one", "two", "three"]
+            .map(|lake| scope.spawn(move || ingest(lake)))
+            .into_iter()
+            .map(|run| run.join().unwrap().stderr)
+            .for_each(|said| assert!(!said.contains("not used"), "{said}"))
+    });
+    assert_eq!(bench.sql("SELECT count(function) FROM frames"), json!([[4]]));
+    let home = bench.path(&format!("cache/{}", home().replace("primes", "a")));
+    assert_eq!(home.read_dir().unwrap().count(), 1);
+    assert!(std::fs::read(home.join("a.pdb")).unwrap() == primes_pdb());
+}
+
+#[test]
+fn a_name_from_a_trace_cannot_lead_outside_the_cache() {
+    let (bench, server) = (Bench::new(), SymbolServer::new(|_, _| Some(Response::from_data(primes_pdb()))));
+    bench.write(
+        "in/trace.etl",
+        &trace_naming(&["../../escaped", r"..\..\escaped2", "..", "c:drive", "a?b", "%2e%2e%2f", "nul"]),
+    );
+    bench.ok(&format!("ingest in/trace.etl --lake in/lake --symbols srv*in/deep/cache*{}/base", server.url));
+    let names = |folder: &str| {
+        let mut names: Vec<String> = bench
+            .path(folder)
+            .read_dir()
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
+        names.sort();
+        names.join(" ")
+    };
+    assert_eq!([names(""), names("in"), names("in/deep")], ["home-cache in", "deep lake trace.etl", "cache"]);
+    assert_eq!(names("in/deep/cache"), "%2e%2e%2f.pdb escaped.pdb escaped2.pdb");
+    assert!(
+        server.requests.lock().unwrap().iter().all(|path| path.starts_with("/base/") && path.matches('/').count() == 4)
+    );
+}
