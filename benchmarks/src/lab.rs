@@ -48,7 +48,7 @@ fn test_run(seed: u64) -> Vec<u8> {
             let frame = images[random.usize(..20).min(random.usize(..20))].at(0x1000 + 16 * random.u64(..200));
             machine.call(thread, &Stack::of(&[images[0].at(0x800), frame]));
         }
-        let (running, waiting) = (random.usize(..CPUS.into()), random.usize(CPUS.into()..24));
+        let (running, waiting) = (random.usize(..usize::from(CPUS)), random.usize(CPUS.into()..24));
         machine.after(ms(1)).wait_for(threads[running], reason::USER_REQUEST, threads[waiting]);
         threads.swap(running, waiting);
     }

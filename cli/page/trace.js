@@ -1,6 +1,7 @@
 // The page of one trace.
 
 const MOST_LANES = 14;
+const LONGEST_LANE_NAME = 25;
 const MOST_MARK_LINES = 30;
 
 /** @param {TracePage} page */
@@ -57,7 +58,7 @@ function selectionPanel({ series, source, chosen, cpuReport }, axis) {
   axis.listeners.push(update);
   update();
   const help = element("p", { class: "help" }, "Drag across a graph to zoom; double-click to show all. A click in a legend hides that series.");
-  return element("aside", { id: "selection" }, element("h2", {}, range, " ", showAll), help, names.length ? holder : "", element("p", { class: "help" }, "To go deeper:"), command);
+  return element("aside", { id: "selection" }, element("h2", {}, range, " ", showAll), help, element("p", { class: "help" }, "To go deeper:"), command, names.length ? holder : "");
 }
 
 /** Intervals as bars, in a lane for each name. @param {{ lane: string, fromMs: number, untilMs: number, text: string }[]} bars @param {string} colour */
@@ -72,9 +73,13 @@ function barsIn(bars, colour) {
     x: shown.map(({ fromMs, untilMs }) => (untilMs - fromMs) / 1000),
     hovertext: shown.map(({ text }) => plain(text)),
     hoverinfo: "text",
+    text: shown.map(({ text }) => (shown.length <= MOST_LANES ? plain(text) : "")),
+    textposition: "inside",
+    insidetextanchor: "start",
+    textangle: 0,
     marker: { color: colour, line: { color: colour, width: 1 } },
   };
-  return { series, lanes: lanes.length };
+  return { series, lanes };
 }
 
 /** @param {TracePage} page @param {TimeAxis} axis */
@@ -92,8 +97,17 @@ function graphs(page, axis) {
   /** @param {Series[]} all @param {string} unit @param {string} [colour] */
   const lines = (all, unit, colour) => all.map(({ name, values }, place) => axis.steps(name, values, colour ?? byPlace(name, place), unit));
   const inPercent = { yaxis: { ticksuffix: "%" } };
-  /** @param {number} count */
-  const lanes = (count) => ({ height: 60 + 17 * count, hovermode: "closest", showlegend: false, barmode: "overlay", yaxis: { type: "category", autorange: "reversed", dtick: 1 } });
+  /** @param {string} name */
+  const shortened = (name) => plain(name.length > LONGEST_LANE_NAME ? `…${name.slice(1 - LONGEST_LANE_NAME)}` : name);
+  /** @param {string[]} names */
+  const lanes = (names) => ({
+    height: 60 + 17 * names.length,
+    hovermode: "closest",
+    showlegend: false,
+    barmode: "overlay",
+    uniformtext: { mode: "hide", minsize: 10 },
+    yaxis: { type: "category", autorange: "reversed", tickvals: names.map(plain), ticktext: names.map(shortened), ticklabelstandoff: 6 },
+  });
 
   const processes = axis.percent(fewest(series.cpuByProcess), info.cpu_count);
   add("cpu-by-process", "CPU by process, as a share of all CPUs", axis.stacked(processes, byProcess, "%"), { ...inPercent, height: 230 });
@@ -106,7 +120,7 @@ function graphs(page, axis) {
     const texts = marks.map((row) => plain(row.label));
     const points = { x: marks.map((row) => row.time_ms / 1000), y: marks.map(() => "Marks"), text: texts, hoverinfo: "x+text", marker: { symbol: "diamond", size: 9, color: "#343a40" }, cliponaxis: false };
     const labelled = { mode: marks.length <= 8 ? "markers+text" : "markers", textposition: marks.map((_, at) => (at % 2 ? "bottom center" : "top center")) };
-    add("marks", "Marks and regions", [{ ...points, ...labelled }, bars.series], lanes(bars.lanes + 1));
+    add("marks", "Marks and regions", [{ ...points, ...labelled }, bars.series], lanes(["Marks", ...bars.lanes]));
   }
   if (page.findings.some(({ kind }) => kind === "wait")) {
     const bars = barsIn(waits, COLOURS[1]);
@@ -119,8 +133,8 @@ function graphs(page, axis) {
     const colorscale = [[0, "#f8f9fa"], [1, COLOURS[0]]];
     const cells = { type: "heatmap", x: axis.edgesMs.map((ms) => ms / 1000), z: series.cpuByCpu.map(({ values }) => values), y: series.cpuByCpu.map(({ name }) => `CPU ${name}`) };
     const look = { zmin: 0, zmax: 100, colorscale, showscale: false, hovertemplate: "%{y}: %{z:.1f}% at %{x}<extra></extra>" };
-    const layout = lanes(Math.min(series.cpuByCpu.length * 0.7, 16));
-    add("cpu-by-cpu", "Each CPU", [{ ...cells, ...look }], { ...layout, yaxis: { ...layout.yaxis, dtick: Math.ceil(series.cpuByCpu.length / 16) } });
+    const named = cells.y.filter((_, cpu) => cpu % Math.ceil(cells.y.length / 16) === 0);
+    add("cpu-by-cpu", "Each CPU", [{ ...cells, ...look }], { ...lanes(named), height: 60 + 12 * named.length });
   }
   add("idle-states", "Idle states, as a share of all CPUs", axis.stacked(series.idleStates, byPlace, "%"), inPercent);
   add("interrupts", "DPCs and ISRs, as a share of all CPUs", axis.stacked(series.interrupts, byPlace, "%"), inPercent);
@@ -161,7 +175,7 @@ function graphs(page, axis) {
   const lives = records(page.lifetimes).map((row) => ({ lane: row.process_name ?? "Unknown", fromMs: row.start_ms ?? info.begin_ms, untilMs: row.end_ms ?? info.end_ms, text: `${issuer(row)}: ${duration(row.lifetime_ms)}` }));
   if (lives.length) {
     const bars = barsIn(lives, COLOURS[5]);
-    add("lifetimes", `Processes that start or end${bars.lanes === MOST_LANES ? ", the longest-lived" : ""}`, [bars.series], lanes(bars.lanes));
+    add("lifetimes", `Processes that start or end${bars.lanes.length === MOST_LANES ? ", the longest-lived" : ""}`, [bars.series], lanes(bars.lanes));
   }
   return sections;
 }

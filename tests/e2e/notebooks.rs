@@ -14,6 +14,7 @@ pub fn traces_of_every_kind() -> Vec<Vec<u8>> {
     let builders = [registry, syscalls, memory, network, power, counters, events::tracelogging, events::embedded];
     let mut traces = builders.map(|build| build()).to_vec();
     let (mut machine, thread) = events::machine();
+    machine.run(0, thread);
     machine.at(ms(3)).hard_fault(thread, ms(1), r"C:\page.dat", 4096);
     traces.extend([machine.finish().0, files(true, 3), regions::start_up(20, 0)]);
     traces.insert(0, random_trace(1, 300, Format { events_lost: 1, ..Format::default() }).0);

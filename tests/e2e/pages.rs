@@ -52,7 +52,7 @@ fn graphs_hover_and_zoom_together_and_names_stay_text() {
     assert_eq!(seen["zoomed"]["firstRow"][1], format!("{expected_ms:.1}"));
     let command = seen["zoomed"]["command"].as_str().unwrap().strip_prefix("xparq ").unwrap();
     let rows = bench.ok(&format!("{command} --process zebra --format json")).objects();
-    assert_eq!(rows[0]["cpu_ms"], expected_ms);
+    assert_eq!(rows[0]["weight_ms"], expected_ms);
     assert!(!seen["sections"].to_string().contains("disk"));
 }
 
@@ -78,7 +78,7 @@ fn each_kind_of_event_has_its_graph() {
     let sections = "cpu-total cpu-by-cpu cpu-by-thread interrupts disk-usage disk-counts disk-by-process disk-offsets";
     assert_has(&seen, "sections", &sections.split(' ').collect::<Vec<_>>());
     assert_has(&used(&tools, &Bench::with(&crate::operations::power()), "lake"), "sections", &["idle-states"]);
-    assert_has(&used(&tools, &Bench::with(&crate::events::tracelogging()), "lake"), "sections", &["events"]);
+    assert_has(&used(&tools, &Bench::with(&crate::events::tracelogging()), "lake"), "sections", &["providers"]);
 }
 
 #[test]

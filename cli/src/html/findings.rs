@@ -133,7 +133,7 @@ pub fn saturated_disk(usage: &[Series], edges_ms: &[f64]) -> Option<Value> {
     finding(
         "disk",
         format!("{} was saturated for {}", disk.name, duration(ms)),
-        format!("For so long it was busy at least {SATURATED_PCT}% of the time."),
+        format!("That long, in all, it was at least {SATURATED_PCT}% busy."),
         "disk-usage",
     )
 }

@@ -6,6 +6,7 @@ use crate::format::Header;
 use crate::machine::Machine;
 
 /// Packed little-endian fields.
+#[derive(Clone)]
 pub struct Fields {
     pub bytes: Vec<u8>,
     wide: bool,
