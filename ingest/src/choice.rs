@@ -27,8 +27,19 @@ impl Recipe {
     /// A stored trace is not redone only to forget a manifest, nor by an older decoder.
     pub fn is_met_by(&self, stored: &Self) -> bool {
         self.decoder_version <= stored.decoder_version
-            && (&self.tables_left_out, &self.providers_kept) == (&stored.tables_left_out, &stored.providers_kept)
+            && stored.keeps_all_of(self)
             && (self.manifests.is_none() || self.manifests == stored.manifests)
+    }
+
+    /// Whether it has each table and provider that `other` has.
+    pub fn keeps_all_of(&self, other: &Self) -> bool {
+        let items = |list: &Option<String>| {
+            list.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect::<BTreeSet<_>>()
+        };
+        let has_providers =
+            other.providers_kept.is_some() && items(&other.providers_kept).is_subset(&items(&self.providers_kept));
+        items(&self.tables_left_out).is_subset(&items(&other.tables_left_out))
+            && (self.providers_kept.is_none() || has_providers)
     }
 }
 

@@ -56,6 +56,10 @@ pub(crate) enum Cause {
     Removed,
     #[error("another run keeps changing it; try again")]
     Contended,
+    #[error(
+        "the lake has tables or providers of it that this choice lacks; choose them too, or drop them with --force"
+    )]
+    WouldDrop,
     #[error("past a limit: {0}")]
     Limit(String),
     #[error("{0}")]

@@ -70,6 +70,10 @@ impl Pipeline<'_> {
         let (stored, name) = self.stored_and_name(&trace_id, origin)?;
         if let Some(stored) = stored.as_ref().filter(|stored| self.is_current(stored)) {
             return self.keep(stored, &origin.label, origin.tags);
+        } else if !self.options.force
+            && stored.as_ref().is_some_and(|stored| !self.choice.recipe.keeps_all_of(&stored.recipe))
+        {
+            return Err(Error::new(&origin.label, Cause::WouldDrop));
         }
         findings.routes.sort(&buffers);
         findings.stack_keys.sort();
@@ -81,6 +85,9 @@ impl Pipeline<'_> {
         warn_of_impossible_capacity(recording, &Logging::new(&findings), &mut troubles);
         self.choice.look_for_providers(&counts, &catalog.schemas, &mut troubles);
         self.check_strictly(&troubles.diagnostics(), &origin.label)?;
+        if let Some(Err(damage)) = stored.as_ref().map(StoredTrace::tags) {
+            self.observer.warned(&format!("the trace's old tags are lost: {damage}"));
+        }
         let staging = self.lake.stage(&trace_id)?;
         stopwatch.serial("catalog");
 
@@ -170,6 +177,14 @@ impl Pipeline<'_> {
     pub fn keep(&self, stored: &StoredTrace, label: &str, tags: &Tags) -> Result<Ingested> {
         let (diagnostics, had) = (stored.diagnostics()?, stored.tags()?);
         self.check_strictly(&diagnostics, label)?;
+        for (key, old, new) in
+            tags.iter().filter_map(|(key, new)| Some((key, had.get(key).filter(|old| *old != new)?, new)))
+        {
+            self.observer.warned(&format!(
+                "{label} is in the lake already, as {}; its tag {key} changes from {old} to {new}",
+                stored.name
+            ));
+        }
         if tags.iter().any(|(key, value)| had.get(key) != Some(value)) {
             self.lake.change_tags(&stored.folder, &stored.trace_id, &|all| all.extend(tags.clone()))?;
         }

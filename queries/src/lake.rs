@@ -12,12 +12,13 @@ use xparq_schema::Table;
 
 use crate::error::{Error, Result};
 use crate::join_check::joins_across_traces;
-use crate::lake_table::{LakeTable, Readers};
+use crate::lake_table::{LakeTable, OnlyFolders, Readers};
 use crate::local_files::MOST_SHARED_FILES;
 use crate::report::names;
+use crate::rows::Part;
 use crate::selection::select;
 use crate::spill_pool::SpillPool;
-use crate::{Rows, Trace, session, views};
+use crate::{BoundReport, Rows, Trace, session, views};
 
 /// Which traces to open, and with what resources. Start from the default: all traces, all CPUs.
 #[derive(Clone, Debug, Default)]
@@ -46,6 +47,7 @@ pub struct LakeOptions {
 pub struct Lake {
     traces: Vec<Trace>,
     context: SessionContext,
+    readers: Readers,
     pub(crate) runtime: Runtime,
 }
 
@@ -100,7 +102,7 @@ impl Lake {
                 Arc::new(LakeTable::new(table, having.map(|trace| trace.storage.clone()).collect(), readers)),
             )?;
         }
-        Ok(Self { traces, context, runtime })
+        Ok(Self { traces, context, readers, runtime })
     }
 
     /// Oldest first.
@@ -111,6 +113,22 @@ impl Lake {
     /// Runs statements separated by semicolons, and gives the rows of the last. Those before it can
     /// create views or change settings, but cannot be queries, whose rows would be lost.
     pub fn query(&self, sql: &str) -> Result<Rows<'_>> {
+        self.query_only(sql, None)
+    }
+
+    /// The rows of the report's `sql`. Over many traces it takes far less memory than that query.
+    pub fn query_report(&self, report: &BoundReport) -> Result<Rows<'_>> {
+        match report.parts.split_first().filter(|_| self.readers != Readers::Executors) {
+            Some((first, rest)) => Ok(Rows { later_parts: rest.iter().cloned().collect(), ..self.query_part(first)? }),
+            None => self.query(&report.sql),
+        }
+    }
+
+    pub(crate) fn query_part(&self, part: &Part) -> Result<Rows<'_>> {
+        self.query_only(&part.sql, Some(part.folders.clone()))
+    }
+
+    fn query_only(&self, sql: &str, folders: Option<Arc<OnlyFolders>>) -> Result<Rows<'_>> {
         self.runtime.block_on(async {
             let mut statements = DFParser::parse_sql(sql)?;
             let last = statements.pop_back().ok_or_else(|| Error::usage("the query is empty"))?;
@@ -124,7 +142,8 @@ impl Lake {
                 }
                 self.context.execute_logical_plan(plan).await?.collect().await?;
             }
-            let (state, plan) = self.context.execute_logical_plan(self.plan(last).await?).await?.into_parts();
+            let (mut state, plan) = self.context.execute_logical_plan(self.plan(last).await?).await?.into_parts();
+            folders.into_iter().for_each(|folders| state.config_mut().set_extension(folders));
             let plan = state.optimize(&plan)?;
             let tables = tables_in(&plan)?;
             let mut warnings = if self.traces.len() > 1 { joins_across_traces(&plan)? } else { Vec::new() };
@@ -136,6 +155,7 @@ impl Lake {
                 tables,
                 warnings,
                 is_done: false,
+                later_parts: Default::default(),
             })
         })
     }

@@ -1,5 +1,7 @@
 //! One table over the chosen traces' files. It opens nothing until a query scans it.
 
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -36,6 +38,10 @@ pub enum Readers {
     #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
     Executors,
 }
+
+/// As an extension of a session's settings, it narrows every table to these traces.
+#[derive(Debug)]
+pub struct OnlyFolders(pub HashSet<PathBuf>);
 
 #[derive(Debug)]
 pub struct LakeTable {
@@ -88,19 +94,21 @@ impl TableProvider for LakeTable {
         _filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let Some(first) = self.folders.first() else {
+        let only = state.config().get_extension::<OnlyFolders>();
+        let is_wanted = |folder: &&Folder| only.as_ref().is_none_or(|only| only.0.contains(&folder.path));
+        let folders: Vec<&Folder> = self.folders.iter().filter(is_wanted).collect();
+        let Some(first) = folders.first() else {
             return Ok(Arc::new(EmptyExec::new(datafusion::common::project_schema(&self.schema, projection)?)));
         };
         let mut source =
             ParquetSource::new(self.schema.clone()).with_table_parquet_options(state.table_options().parquet.clone());
         let files: Vec<PartitionedFile> = if first.remote.is_some() || self.readers == Readers::Executors {
-            map_in_parallel(&self.folders, first.readers(), |folder| self.object(folder))
+            map_in_parallel(&folders, first.readers(), |folder| self.object(folder))
                 .into_iter()
                 .collect::<Result<_>>()?
         } else {
             let (mut local, name) = (LocalFiles::default(), self.table.file_name());
-            let files =
-                self.folders.iter().map(|folder| local.add(folder.file(&name), self.readers == Readers::Sharing));
+            let files = folders.iter().map(|folder| local.add(folder.file(&name), self.readers == Readers::Sharing));
             let files = files.collect::<Result<_>>()?;
             source = source.with_parquet_file_reader_factory(Arc::new(local));
             files

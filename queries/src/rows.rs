@@ -1,4 +1,6 @@
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::SchemaRef;
@@ -9,6 +11,7 @@ use xparq_schema::Table;
 
 use crate::Lake;
 use crate::error::{Error, Result};
+use crate::lake_table::OnlyFolders;
 use crate::trace::{self, Trace};
 
 /// A query's result, computed as it is read.
@@ -18,6 +21,14 @@ pub struct Rows<'a> {
     pub(crate) tables: Vec<&'static Table>,
     pub(crate) warnings: Vec<String>,
     pub(crate) is_done: bool,
+    pub(crate) later_parts: VecDeque<Part>,
+}
+
+/// A query for some of the traces. The rows of all parts, one after another, are the result.
+#[derive(Clone, Debug)]
+pub(crate) struct Part {
+    pub sql: String,
+    pub folders: Arc<OnlyFolders>,
 }
 
 impl Rows<'_> {
@@ -63,17 +74,25 @@ impl Iterator for Rows<'_> {
     type Item = Result<RecordBatch>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if self.is_done {
-            return None;
+        while !self.is_done {
+            // Parquet's decoders can panic on a damaged page.
+            let next = catch_unwind(AssertUnwindSafe(|| self.lake.runtime.block_on(self.stream.next())));
+            let gave_up = |_| Some(Err(DataFusionError::Execution("the query engine gave up".to_owned())));
+            let ending = match next.unwrap_or_else(gave_up) {
+                Some(Ok(batch)) => return Some(Ok(batch)),
+                Some(Err(error)) => Err(self.explain(error)),
+                None => match self.later_parts.pop_front().map(|part| self.lake.query_part(&part)) {
+                    Some(Ok(rows)) => {
+                        self.stream = rows.stream;
+                        continue;
+                    }
+                    Some(Err(error)) => Err(error),
+                    None => self.check_unchanged(),
+                },
+            };
+            self.is_done = true;
+            return ending.err().map(Err);
         }
-        // Parquet's decoders can panic on a damaged page.
-        let next = catch_unwind(AssertUnwindSafe(|| self.lake.runtime.block_on(self.stream.next())));
-        let next =
-            next.unwrap_or_else(|_| Some(Err(DataFusionError::Execution("the query engine gave up".to_owned()))));
-        self.is_done = !matches!(next, Some(Ok(_)));
-        match next {
-            Some(batch) => Some(batch.map_err(|error| self.explain(error))),
-            None => self.check_unchanged().err().map(Err),
-        }
+        None
     }
 }

@@ -342,3 +342,14 @@ fn tables_that_were_not_chosen_are_empty_and_say_so_until_a_later_ingest_fills_t
     assert_eq!(bench.report("fileio --by process --tag a=1", "count"), json!([[5]]));
     bench.fails("ingest trace.etl --lake lake --tables sample", 2, &["is no table"]);
 }
+
+#[test]
+fn a_narrower_choice_drops_no_stored_rows_without_force() {
+    let bench = Bench::with(&crate::harness::busy_trace(5, Format::default()));
+    let samples = || bench.sql("SELECT count(*) FROM samples");
+    bench.ok("ingest trace.etl --lake lake --tables diskio --providers Shop").says(&["present"]);
+    assert_eq!(samples(), json!([[10]]));
+    bench.ok("ingest trace.etl --lake lake --tables samples --force");
+    bench.fails("ingest trace.etl --lake lake --tables diskio", 1, &["trace.etl", "--force"]);
+    assert_eq!(samples(), json!([[10]]));
+}

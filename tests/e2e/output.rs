@@ -129,3 +129,13 @@ fn schema_and_report_list_what_there_is() {
     assert!(has(bench.ok("report --format json"), "report", "waits"));
     assert!(bench.ok("report weight").stdout.contains("| `weight_pct` |"));
 }
+
+#[test]
+fn a_result_never_replaces_a_trace() {
+    let bench = bench();
+    let before = std::fs::read(bench.path("trace.etl")).unwrap();
+    for line in ["report weight trace.etl --format csv", "export perfetto lake", "html trace.etl"] {
+        bench.fails(&format!("{line} -o trace.etl"), 2, &["trace.etl", "another name"]);
+    }
+    assert_eq!(std::fs::read(bench.path("trace.etl")).unwrap(), before);
+}

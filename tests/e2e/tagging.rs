@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use xparq_simulator::Format;
 
 use crate::harness::{Bench, busy_trace};
+use crate::schedules::random_trace;
 
 fn with_runs(paths: &[&str]) -> Bench {
     let bench = Bench::new();
@@ -32,6 +33,7 @@ fn a_tree_is_tagged_by_its_paths_and_a_second_run_skips_it() {
     let before = written();
     bench.ok(line);
     assert_eq!(written(), before);
+    bench.ok("ingest runs/8 --lake lake --tag build=9").says(&["build changes from 8 to 9"]);
     bench.fails("ingest runs --lake lake --tag-pattern {build", 2, &["{build", "not closed"]);
 }
 
@@ -87,10 +89,27 @@ fn retention_goes_by_the_time_of_recording() {
     }
     let names = || bench.sql("SELECT name FROM traces ORDER BY name");
     bench.fails("rm lake", 2, &["--all"]);
-    bench.ok("rm lake --older-than 90d --dry-run");
+    bench.fails("rm lake --older-than 90d --keep kep=yes", 2, &["'keep'"]);
+    bench.ok("rm lake --older-than 90d --keep keep=no --dry-run").says(&["spares no trace"]);
     assert_eq!(names(), json!([["kept"], ["old"], ["recent"]]));
-    bench.ok("rm lake --older-than 90d --keep keep=yes");
+    bench.ok("rm lake --older-than 90d --keep Keep=YES");
     bench.ok("rm lake --older-than 90d --keep keep=yes");
     assert_eq!(names(), json!([["kept"], ["recent"]]));
     assert_eq!(bench.path("lake").read_dir().unwrap().count(), 2);
+}
+
+#[test]
+fn a_report_over_many_traces_has_the_rows_of_its_single_query() {
+    let bench = Bench::new();
+    for seed in 0..14 {
+        bench.write(&format!("runs/{}/{seed}.etl", seed % 3), &random_trace(seed, 100, Format::default()).0);
+    }
+    bench.ok("ingest runs --lake lake --tag-pattern {build}/");
+    let reports = "info;weight --by process,module;weight --by tag:build,function --limit 3;calltree --limit 4;waits;cpu-timeline;disk;metrics;summary --table cswitch --by process --sum run_ns";
+    for report in reports.split(';') {
+        let (name, flags) = report.split_once(' ').unwrap_or((report, ""));
+        let line = format!("report {name} lake {flags}");
+        let query = bench.ok(&format!("{line} --show-sql")).stdout;
+        assert_eq!(bench.ok(&format!("{line} --format json")).objects(), bench.objects(&query), "{report}");
+    }
 }

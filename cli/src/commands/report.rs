@@ -182,7 +182,7 @@ pub fn show(lake: &Lake, report: &Report, mut options: ReportOptions, output: &O
     layout.tree =
         bound.tree_weight.clone().map(Tree::ByDepth).or((report.name() == "processes").then_some(Tree::OfProcesses));
 
-    let rows = lake.query(&bound.sql)?;
+    let rows = lake.query_report(&bound)?;
     let (schema, mut row_count, mut doubts) = (rows.schema(), 0, Vec::new());
     let batches = rows.map(|batch| {
         let batch = batch?;

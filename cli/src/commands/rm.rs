@@ -6,7 +6,7 @@ use clap::Args;
 use xparq_queries::{Lake, Trace};
 
 use crate::arguments::{Selection, parse_tag};
-use crate::exit::{Usage, each_or_count_failures, note, say};
+use crate::exit::{Usage, each_or_count_failures, note, say, warn};
 
 /// Delete traces from a lake
 #[derive(Args)]
@@ -16,7 +16,7 @@ pub struct Arguments {
     /// Only traces recorded more than this long ago, as in 36h, 90d or 2y
     #[arg(long, value_name = "AGE", value_parser = parse_age)]
     older_than: Option<Duration>,
-    /// Spare the traces with this tag; can be repeated
+    /// Spare the traces with this tag, in any letter case; can be repeated
     #[arg(long, value_name = "K=V", value_parser = parse_tag)]
     keep: Vec<(String, String)>,
     /// Every trace, if none is chosen
@@ -33,6 +33,23 @@ pub struct Arguments {
 fn parse_age(text: &str) -> Result<Duration, &'static str> {
     let age = humantime::parse_duration(text).ok().filter(|_| !text.trim_end().ends_with(['m', 'M']));
     age.ok_or("write an age as in 30min, 36h, 90d, 8w, 6months or 2y")
+}
+
+fn has_in_any_case(trace: &Trace, (key, value): &(String, String)) -> bool {
+    trace.tags.iter().any(|tag| tag.0.eq_ignore_ascii_case(key) && tag.1.eq_ignore_ascii_case(value))
+}
+
+/// A slip in `--keep` would delete what it is meant to spare.
+fn check_spelling(traces: &[Trace], tag @ (key, value): &(String, String)) -> anyhow::Result<()> {
+    let keys = || traces.iter().flat_map(|trace| trace.tags.keys());
+    if !keys().any(|known| known.eq_ignore_ascii_case(key))
+        && let Some(near) = keys().find(|known| strsim::damerau_levenshtein(known, key) == 1)
+    {
+        bail!(Usage(format!("no trace has the tag '{key}', but some have '{near}'; nothing was deleted")));
+    } else if !traces.iter().any(|trace| has_in_any_case(trace, tag)) {
+        warn(format_args!("--keep {key}={value} spares no trace"));
+    }
+    Ok(())
 }
 
 impl Arguments {
@@ -57,8 +74,9 @@ impl Arguments {
                 trace.start_time_us.is_some_and(|start_us| now_us - i128::from(start_us) > age.as_micros() as i128)
             })
         };
-        let is_spared = |trace: &&Trace| self.keep.iter().any(|(key, value)| trace.tags.get(key) == Some(value));
+        let is_spared = |trace: &&Trace| self.keep.iter().any(|tag| has_in_any_case(trace, tag));
         let lake = Lake::open(&self.lake, &self.selection.options())?;
+        self.keep.iter().try_for_each(|tag| check_spelling(lake.traces(), tag))?;
         let traces = lake.traces().iter().filter(is_old).filter(|trace| !is_spared(trace));
         Ok(traces.map(|trace| (trace.folder.clone(), format!("{} ({})", trace.name, trace.id))).collect())
     }

@@ -39,7 +39,11 @@ impl<'a> Profile<'a> {
 
     pub fn stacks(&self) -> Result<impl Iterator<Item = Result<Stack>>> {
         let (count, time) = if self.is_of_waits { ("count", "off_cpu_ms") } else { ("samples", "weight_ms") };
-        Ok(stream(self.lake, &self.sql)?.map(move |row| {
+        let mut rows = stream(self.lake, &self.sql)?.peekable();
+        if rows.peek().is_none() {
+            crate::exit::warn("no stack matches the filters");
+        }
+        Ok(rows.map(move |row| {
             let row = row?;
             let mut frames = row.list("stack");
             frames.extend(row.get("module").filter(|_| frames.is_empty()).map(str::to_owned));

@@ -13,6 +13,9 @@ use crate::exit::warn;
 use crate::export::{Profile, Stack};
 
 const ITEMS: usize = 6;
+
+/// Values by item, and then by trace.
+type Items<'a> = BTreeMap<&'a str, HashMap<&'a str, f64>>;
 const CHANGES: usize = 300;
 const DEFAULT_TAG: &str = "build";
 
@@ -37,12 +40,12 @@ pub fn trends_page(lake: &Lake, across: Option<&str>, filters: ReportOptions) ->
     let bound = Report::named("metrics")?.bind(lake, &filters)?;
     bound.warnings.iter().for_each(warn);
     let rows = query(lake, &format!("SELECT trace_id, metric, item, unit, value FROM (\n{}\n)", bound.sql))?;
-    let mut by_metric: BTreeMap<(&str, &str), BTreeMap<&str, HashMap<&str, f64>>> = BTreeMap::new();
+    let mut by_metric: BTreeMap<(&str, &str), Items> = BTreeMap::new();
     for row in &rows {
         let items = by_metric.entry((text(row, "metric"), text(row, "unit"))).or_default();
         items.entry(text(row, "item")).or_default().insert(text(row, "trace_id"), number(row, "value"));
     }
-    let trend = |((metric, unit), items): (&(&str, &str), &BTreeMap<&str, HashMap<&str, f64>>)| {
+    let trend = |((metric, unit), items): (&(&str, &str), &Items)| {
         let mut largest: Vec<(&str, f64)> =
             items.iter().map(|(item, values)| (*item, values.values().sum())).filter(|(_, sum)| *sum > 0.0).collect();
         largest.sort_by(|a, b| b.1.total_cmp(&a.1));

@@ -101,6 +101,16 @@ impl Output {
 /// To a file or to standard output. A file appears only once it is whole, so a failed query
 /// leaves an earlier result as it was.
 pub fn write_to(file: Option<&Path>, write: impl FnOnce(&mut Sink) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    let is_trace = |file: &&Path| {
+        let name = file.to_string_lossy().to_lowercase();
+        [".etl", ".etl.gz", ".zip", ".7z", ".diagsession"].iter().any(|ending| name.ends_with(ending)) && file.is_file()
+    };
+    if let Some(trace) = file.filter(is_trace) {
+        anyhow::bail!(crate::exit::Usage(format!(
+            "{}: the result would replace a trace; give -o another name",
+            trace.display()
+        )));
+    }
     let buffered = |out: &mut Sink| {
         let mut out = BufWriter::with_capacity(1 << 16, out);
         write(&mut out)?;

@@ -23,12 +23,14 @@ const MANIFEST_MAGIC: u8 = 0x5B;
 #[derive(Default)]
 pub struct SchemaRecords {
     /// By hash: the provider, the schema and the traits.
-    tracelogging: HashMap<u64, (Guid, Box<[u8]>, Box<[u8]>)>,
+    tracelogging: HashMap<u64, (Guid, Bytes, Bytes)>,
     /// By provider, pid and number of pieces, and then by piece.
-    manifests: BTreeMap<(Guid, u32, u16), BTreeMap<u16, Box<[u8]>>>,
-    pub event_infos: Vec<Box<[u8]>>,
-    pub value_maps: Vec<Box<[u8]>>,
+    manifests: BTreeMap<(Guid, u32, u16), BTreeMap<u16, Bytes>>,
+    pub event_infos: Vec<Bytes>,
+    pub value_maps: Vec<Bytes>,
 }
+
+type Bytes = Box<[u8]>;
 
 impl SchemaRecords {
     pub fn add(&mut self, header: &EventHeader, pid: u32) -> Option<()> {

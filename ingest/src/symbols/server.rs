@@ -70,6 +70,12 @@ impl Servers {
                     lock(&self.failures).remove(server);
                     return Ok(found);
                 }
+                // It will not let us in for any other file either.
+                Err(Failure::Lasting(cause))
+                    if cause.contains(StatusCode::UNAUTHORIZED.as_str()) && cause.starts_with("it answers") =>
+                {
+                    break cause;
+                }
                 Err(Failure::Lasting(cause)) => return Err(cause),
                 Err(Failure::Passing(cause, _)) if attempt == ATTEMPTS => break cause,
                 Err(Failure::Passing(_, asked_s)) => {

@@ -15,11 +15,14 @@
 {% import "macros" as m %}
 {% set on_stack = ["stack_id"] if "function" in by else [] %}
 {% set finer = (", source_file, line" if "line" in by else "") ~ (", array_to_string(inlined, ' > ')" if "inlined" in by else "") %}
+{#- Modules are few and frames many, so for modules alone the name comes before the sum. -#}
+{% set named_first = ["frame_id"] if "module" in by and not ("function" in by or finer) else [] %}
+{% set summed_by = m.fact_ids(on_stack + (["module"] if named_first else []), without=named_first) %}
 taken AS (
-  SELECT {{ m.fact_ids(on_stack) }}, count(*) AS samples, sum(weight_ns) AS weight_ns
-  FROM samples
+  SELECT {{ summed_by }}, count(*) AS samples, sum(weight_ns) AS weight_ns
+  FROM samples{{ " LEFT JOIN (SELECT trace_id, frame_id, module FROM frames) USING (trace_id, frame_id)" if named_first else "" }}
   WHERE {{ m.in_range("ts_ns") }}
-  GROUP BY {{ m.fact_ids(on_stack) }}
+  GROUP BY {{ summed_by }}
 ),
 {% if on_stack %}
 {% set others = m.fact_ids(on_stack, without=["frame_id"]) %}
@@ -44,7 +47,7 @@ facts AS (
 {% else %}
 facts AS (SELECT *, 0 AS inclusive_ns FROM taken),
 {% endif %}
-{{ m.named("sum(samples) OVER (PARTITION BY group_number) AS all_samples") }},
+{{ m.named("sum(samples) OVER (PARTITION BY group_number) AS all_samples", without=named_first) }},
 {% call m.grouped() %}
     sum(samples) AS samples,
     sum(weight_ns) / 1e6 AS weight_ms,

@@ -33,16 +33,16 @@ trace_number * 4294967296 + {{ stack_id }}
 {%- endmacro %}
 
 {#- The CTE `named`: `facts` with its trace's scope and the names of its ids. -#}
-{% macro named(extra="") -%}
+{% macro named(extra="", without=[]) -%}
 named AS (
-  SELECT facts.*, scope.* EXCLUDE (trace_id){% for columns in lookup_columns %},
-    {{ columns }}{% endfor %}{% if extra %},
+  SELECT facts.*, scope.* EXCLUDE (trace_id){% for id in lookup_ids %}{% if id not in without %},
+    {{ lookup_columns[loop.index0] }}{% endif %}{% endfor %}{% if extra %},
     {{ extra }}{% endif %}
   FROM facts
   JOIN scope ON scope.trace_id = facts.trace_id
-{% for join in lookup_joins %}
-  LEFT JOIN {{ join }}
-{% endfor %}
+{% for id in lookup_ids %}{% if id not in without %}
+  LEFT JOIN {{ lookup_joins[loop.index0] }}
+{% endif %}{% endfor %}
 )
 {%- endmacro %}
 

@@ -1,6 +1,7 @@
 //! Turns a report and its options into one query that stands alone.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use minijinja::{Environment, UndefinedBehavior, Value};
 
@@ -14,11 +15,13 @@ use super::summary::Summary;
 use super::wait_chain::segments;
 use super::{Report, ReportOptions, unresolved};
 use crate::error::{Error, Result};
+use crate::lake_table::OnlyFolders;
+use crate::rows::Part;
 use crate::sql_files::SHARED;
 use crate::sql_text::{quote, quote_name};
 use crate::{Lake, Trace, trace};
 
-/// A report, ready to run with [`Lake::query`].
+/// A report, ready to run with [`Lake::query_report`], or as its `sql` with [`Lake::query`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct BoundReport {
@@ -31,7 +34,11 @@ pub struct BoundReport {
     pub label_columns: usize,
     /// If the rows are a tree: the column by which its nodes are ranked.
     pub tree_weight: Option<String>,
+    pub(crate) parts: Vec<Part>,
 }
+
+/// What a report sums on its way takes memory for each trace, so it takes so many at a time.
+const TRACES_IN_PART: usize = 12;
 
 const MOST_INTERVALS: i64 = 1_000_000;
 
@@ -105,14 +112,26 @@ impl Report {
             ("stack_keys", Value::from(self.stacks(&dimensions))),
             ("segments", Value::from(segments.transpose()?.unwrap_or_default())),
         ];
-        let values = values.into_iter().chain(scope_values(&scope)).chain(grouping_values(&scope, &dimensions, filter));
-        let values = values.chain(summary.into_iter().flat_map(|summary| summary.values));
+        let values = values.into_iter().chain(summary.into_iter().flat_map(|summary| summary.values));
         context.extend(values.map(|(name, value)| (name.to_owned(), value)));
+        let render = |scope: &Scope| {
+            let values = scope_values(scope).into_iter().chain(grouping_values(scope, &dimensions, filter.clone()));
+            self.render(values.map(|(name, value)| (name.to_owned(), value)).chain(context.clone()).collect())
+        };
+        let part = |scope: &Scope| {
+            let folders = scope.members.iter().map(|member| member.trace.storage.path.clone()).collect();
+            Ok(Part { sql: render(scope)?, folders: Arc::new(OnlyFolders(folders)) })
+        };
+        // The segments of a chain are in the query already, for all traces.
+        let has_parts = scope.members.len() > TRACES_IN_PART && self.name() != "wait-chain";
+        let parts =
+            if has_parts { scope.parts(TRACES_IN_PART).iter().map(part).collect::<Result<_>>()? } else { Vec::new() };
 
         let warnings_by_column =
             self.described("warn").map(|(words, text)| (words[0].to_owned(), text.to_owned())).collect();
         Ok(BoundReport {
-            sql: self.render(context)?,
+            sql: render(&scope)?,
+            parts,
             warnings,
             warnings_by_column,
             label_columns: scope.labels().len(),

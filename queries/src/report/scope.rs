@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::sql_text::{quote, quote_name};
 use crate::{Lake, Trace};
 
+#[derive(Clone)]
 pub struct Member<'a> {
     pub trace: &'a Trace,
     pub from_ns: i64,
@@ -62,6 +63,20 @@ impl<'a> Scope<'a> {
             ));
         }
         Ok(Self { group_count: if tags.is_empty() { traces.len() } else { groups.len() }, members, tags })
+    }
+
+    /// In the order of its groups, cut between them into parts of about `size` traces.
+    pub fn parts(&self, size: usize) -> Vec<Self> {
+        let mut members = self.members.clone();
+        members.sort_by_key(|member| member.group);
+        let mut parts: Vec<Self> = Vec::new();
+        for group in members.chunk_by(|a, b| a.group == b.group) {
+            match parts.last_mut().filter(|part| part.members.len() + group.len() <= size) {
+                Some(part) => part.members.extend_from_slice(group),
+                None => parts.push(Self { members: group.to_vec(), tags: self.tags.clone(), ..*self }),
+            }
+        }
+        parts
     }
 
     /// The columns that name a row's trace or group.
