@@ -26,7 +26,7 @@ function moduleColour({ name }) {
 /** Red grew and blue shrank. @param {Frame} frame */
 function changeColour({ ms, newMs }) {
   const change = (newMs - ms) / Math.max(ms, newMs);
-  return `hsl(${change > 0 ? 4 : 212} 85% ${95 - 33 * Math.min(1, Math.sqrt(2 * Math.abs(change)))}%)`;
+  return `hsl(${change > 0 ? 4 : 212} 85% ${95 - 22 * Math.min(1, Math.sqrt(2 * Math.abs(change)))}%)`;
 }
 
 /** @param {FlameRow[]} rows @param {boolean} isDifference */

@@ -1,7 +1,7 @@
 // The page of one trace.
 
 const MOST_LANES = 14;
-const LONGEST_LANE_NAME = 25;
+const LONGEST_LANE_NAME = 21;
 const MOST_MARK_LINES = 30;
 
 /** @param {TracePage} page */
@@ -124,7 +124,9 @@ function graphs(page, axis) {
   }
   if (page.findings.some(({ kind }) => kind === "wait")) {
     const bars = barsIn(waits, COLOURS[1]);
-    add("wait-times", "The longest waits", [bars.series], { ...lanes(bars.lanes), margin: { ...MARGIN, t: 4 } });
+    // The bars have the whole name.
+    const [layout, ticktext] = [lanes(bars.lanes), bars.lanes.map((name) => shortened(name.match(/thread \d+/)?.[0] ?? name))];
+    add("wait-times", "The longest waits", [bars.series], { ...layout, margin: { ...MARGIN, t: 4 }, yaxis: { ...layout.yaxis, ticktext } });
   }
   add("cpu-by-thread", "CPU by thread, as a share of one CPU", axis.stacked(axis.percent(series.cpuByThread, 1), byPlace, "%"), { ...inPercent, height: 190 });
   if (processes.length) {

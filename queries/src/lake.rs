@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::common::spawn_buffered;
 use datafusion::physical_plan::execute_stream;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion::sql::parser::{DFParser, Statement};
@@ -124,8 +125,10 @@ impl Lake {
         }
     }
 
+    /// It starts to run at once, before its rows are read.
     pub(crate) fn query_part(&self, part: &Part) -> Result<Rows<'_>> {
-        self.query_only(&part.sql, Some(part.folders.clone()))
+        let (rows, _within) = (self.query_only(&part.sql, Some(part.folders.clone()))?, self.runtime.enter());
+        Ok(Rows { stream: spawn_buffered(rows.stream, 1), ..rows })
     }
 
     fn query_only(&self, sql: &str, folders: Option<Arc<OnlyFolders>>) -> Result<Rows<'_>> {
@@ -156,6 +159,7 @@ impl Lake {
                 warnings,
                 is_done: false,
                 later_parts: Default::default(),
+                next_part: None,
             })
         })
     }

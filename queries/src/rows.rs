@@ -22,6 +22,8 @@ pub struct Rows<'a> {
     pub(crate) warnings: Vec<String>,
     pub(crate) is_done: bool,
     pub(crate) later_parts: VecDeque<Part>,
+    /// It is planned and runs while this one does, so that no CPU waits between them.
+    pub(crate) next_part: Option<Result<SendableRecordBatchStream>>,
 }
 
 /// A query for some of the traces. The rows of all parts, one after another, are the result.
@@ -75,15 +77,18 @@ impl Iterator for Rows<'_> {
 
     fn next(&mut self) -> Option<Self::Item> {
         while !self.is_done {
+            if self.next_part.is_none() {
+                self.next_part = self.later_parts.pop_front().map(|part| Ok(self.lake.query_part(&part)?.stream));
+            }
             // Parquet's decoders can panic on a damaged page.
             let next = catch_unwind(AssertUnwindSafe(|| self.lake.runtime.block_on(self.stream.next())));
             let gave_up = |_| Some(Err(DataFusionError::Execution("the query engine gave up".to_owned())));
             let ending = match next.unwrap_or_else(gave_up) {
                 Some(Ok(batch)) => return Some(Ok(batch)),
                 Some(Err(error)) => Err(self.explain(error)),
-                None => match self.later_parts.pop_front().map(|part| self.lake.query_part(&part)) {
-                    Some(Ok(rows)) => {
-                        self.stream = rows.stream;
+                None => match self.next_part.take() {
+                    Some(Ok(stream)) => {
+                        self.stream = stream;
                         continue;
                     }
                     Some(Err(error)) => Err(error),

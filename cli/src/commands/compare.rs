@@ -16,7 +16,7 @@ const TABLE_ROWS: usize = 25;
 /// Set two groups of runs side by side, and rank what changed
 #[derive(Args)]
 #[command(
-    after_help = "Exit status with --fail-over: 0 passed, 3 a regression, 4 too few runs to tell.\n\nExample:\n  xparq compare lake --base build=slow --new build=fast",
+    after_help = "Exit status with --fail-over: 0 passed, 3 a regression, 4 too few runs to tell.\n\nExample:\n  xparq compare lake --base build=1233 --new build=1234 --fail-over 5",
     mut_arg("base", |base| base.required(true))
 )]
 pub struct Arguments {

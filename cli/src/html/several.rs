@@ -74,7 +74,9 @@ pub fn comparison_page(lake: &Lake, comparison: &Comparison, headline: &str, fil
         Err(error) if error.downcast_ref().is_some_and(xparq_queries::Error::lacks_events) => Value::Null,
         profile => flame(&profile?, per_run)?,
     };
-    let title = format!("Ranked changes, the first {} of {}", changes.len(), comparison.changes.len());
+    let cut = (changes.len() < comparison.changes.len())
+        .then(|| format!(", the first {} of {}", changes.len(), comparison.changes.len()));
+    let title = format!("Ranked changes{}", cut.unwrap_or_default());
     Ok(
         json!({ "kind": "comparison", "title": headline, "warnings": comparison.warnings, "changes": table("changes", &title, &changes), "flame": difference }),
     )
