@@ -9,7 +9,7 @@ function plain(text) {
   return String(text ?? "Unknown").replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
 
-/** Drawing in turns lets the top of the page show first. @type {Promise<unknown>} */
+/** Graphs are drawn once the page is laid out, and they know their width. @type {Promise<unknown>} */
 let drawing = Promise.resolve();
 
 /**
@@ -28,7 +28,6 @@ function chart(series, layout, whenDrawn = () => {}) {
   };
   const config = { displayModeBar: false, responsive: true, doubleClick: false, showTips: false, showAxisRangeEntryBoxes: false };
   drawing = drawing
-    .then(() => new Promise((next) => setTimeout(next)))
     .then(() => Plotly.newPlot(holder, series, { ...common, ...layout }, config))
     .then(whenDrawn);
   return holder;

@@ -34,11 +34,15 @@ function records(table) {
   return table ? table.rows.map((row) => Object.fromEntries(table.columns.map((name, at) => [name, row[at]]))) : [];
 }
 
+/** @param {number} minimumFractionDigits @param {number} maximumFractionDigits */
+const numberFormat = (minimumFractionDigits, maximumFractionDigits) => new Intl.NumberFormat("en-US", { minimumFractionDigits, maximumFractionDigits });
+/** For numbers from 1 up, and for smaller ones. */
+const [MEASURES, COUNTS] = [[numberFormat(1, 1), numberFormat(1, 3)], [numberFormat(0, 2), numberFormat(0, 3)]];
+
 /** @param {string} column @param {Cell} value */
 function cellText(column, value) {
   if (typeof value !== "number" || /(^|_)(pid|tid|age)$/.test(column)) return value === null ? "–" : String(value);
-  const decimals = /_(ms|pct)$/.test(column) ? 1 : 0;
-  return value.toLocaleString("en-US", { minimumFractionDigits: decimals, maximumFractionDigits: Math.abs(value) < 1 ? 3 : decimals || 2 });
+  return (/_(ms|pct)$/.test(column) ? MEASURES : COUNTS)[Number(Math.abs(value) < 1)].format(value);
 }
 
 /** A table that a click on a column's head sorts. @param {string[]} columns @param {Cell[][]} rows */

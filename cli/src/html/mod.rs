@@ -25,6 +25,8 @@ const SCRIPTS: [&str; 6] = [
     include_str!("../../page/several.js"),
     include_str!("../../page/main.js"),
 ];
+/// Chromium compiles a script that starts so in one go, which is quicker for a large one.
+const COMPILE_HINT: &str = "//# allFunctionsCalledOnLoad";
 /// Whatever a name from a trace might get past the scripts, the page can reach nothing.
 const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:";
 
@@ -46,7 +48,8 @@ pub fn write_page(data: &Value, out: &mut Sink) -> Result<()> {
 <body>
 <noscript>This page draws its graphs with JavaScript.</noscript>
 <script type="application/json" id="data">{data}</script>
-<script>{CHART_LIBRARY}</script>
+<script>{COMPILE_HINT}
+{CHART_LIBRARY}</script>
 <script>"use strict";
 {}</script>
 </body>
