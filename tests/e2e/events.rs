@@ -236,7 +236,7 @@ fn providers_are_chosen_by_name_or_guid_and_the_lake_says_so() {
     bench.ingest("trace.etl", &tracelogging(), "--providers SHOP,typo").says(&["have no events", "typo"]);
     assert_eq!(bench.sql(events), json!([[2, "shop,typo"]]));
     bench.ok("report events lake").says(&["--providers"]);
-    bench.ok("ingest trace.etl --lake lake --providers {11111111-2222-3333-4444-555555555555}");
+    bench.ok("ingest trace.etl --lake lake --force --providers {11111111-2222-3333-4444-555555555555}");
     assert_eq!(bench.report("events", "event"), json!([["0"], ["9"]]));
 }
 

@@ -51,7 +51,7 @@ fn ingesting_again_applies_tags_and_force_keeps_the_name_and_tags() {
     let bench = Bench::new();
     bench.ingest("a.etl", &busy_trace(3, Format::default()), "--name nightly --tag build=1 --tag os=11");
     let first = bench.sql("SELECT ingested_at FROM traces");
-    assert!(bench.ok("ingest a.etl --lake lake --tag build=2").stderr.starts_with("present"));
+    bench.ok("ingest a.etl --lake lake --tag build=2").says(&["present: ", "from 1 to 2"]);
     assert_eq!(bench.sql("SELECT ingested_at FROM traces"), first);
     assert!(bench.ok("ingest a.etl --lake lake --force").stderr.starts_with("replaced"));
     assert_ne!(bench.sql("SELECT ingested_at FROM traces"), first);
