@@ -284,9 +284,18 @@ fn shown_sql_gives_the_same_rows_whatever_the_names_hold() {
         ])
         .succeeded();
     bench.ingest("configured.etl", &crate::listings::configured_machine().finish().0, "--tag demo=configured");
+    // The first has lost events, of which `sql` would warn.
+    for (number, etl) in crate::notebooks::traces_of_every_kind().iter().enumerate().skip(1) {
+        bench.write(&format!("others/{number}.etl"), etl);
+    }
+    bench.ok("ingest others --lake lake --tag demo=others");
+    let not_in_demo =
+        "cpupower cpupower-timeline events fileio memory network pagefaults pmc regions registry syscalls virtualalloc";
     for report in xparq_queries::Report::all() {
-        let manual = report.manual();
+        let is_other = not_in_demo.split(' ').any(|name| name == report.name());
+        let manual = if is_other { String::new() } else { report.manual() };
         let own = match report.name() {
+            _ if is_other => "--tag demo=others",
             "butterfly" => "--tag demo=primes --function IsPrime",
             "summary" => "--tag demo=primes --table samples --by process,function,stack --sum weight_ns",
             "sysconfig" => "--tag demo=configured",
