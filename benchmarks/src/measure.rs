@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use walkdir::WalkDir;
 
 /// A command line, and a folder to remove before each run.
 #[derive(Clone)]
@@ -97,9 +98,10 @@ pub fn warm(path: &Path) -> Result<()> {
 }
 
 pub fn folder_size(folder: &Path) -> Result<u64> {
-    let size = |entry: io::Result<fs::DirEntry>| {
-        let path = entry?.path();
-        if path.is_dir() { folder_size(&path) } else { Ok(path.metadata()?.len()) }
-    };
-    fs::read_dir(folder)?.map(size).sum()
+    let mut size = 0;
+    for entry in WalkDir::new(folder) {
+        let metadata = entry?.metadata()?;
+        size += if metadata.is_file() { metadata.len() } else { 0 };
+    }
+    Ok(size)
 }

@@ -19,7 +19,7 @@ function heading({ title, info, findings }) {
   return element("header", {}, element("h1", {}, title, " ", about), element("ul", { id: "findings" }, ...cards));
 }
 
-/** For a POSIX shell and for PowerShell. @param {string} word */
+/** For a POSIX shell. @param {string} word */
 function shellWord(word) {
   return /^[\w./:=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

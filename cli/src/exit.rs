@@ -1,17 +1,19 @@
 //! Messages on standard error, and the exit status.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use crate::output::printable;
 
 /// The command line is wrong: status 2.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Usage(pub String);
 
 /// All has been said, and this is the exit status.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("failed")]
 pub struct Reported(u8);
 
 impl Reported {
@@ -23,21 +25,6 @@ impl Reported {
         Self(if error.is_usage() { 2 } else { 1 })
     }
 }
-
-impl Display for Usage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl Display for Reported {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("failed")
-    }
-}
-
-impl std::error::Error for Usage {}
-impl std::error::Error for Reported {}
 
 /// One line on standard error. If that is closed, there is nobody to tell.
 pub fn say(label: &str, message: impl Display) {
@@ -81,8 +68,11 @@ pub fn status(result: anyhow::Result<()>) -> ExitCode {
 
 /// One failure does not stop the rest: each gets its line, and the result says how many there were.
 pub fn each_or_count_failures<T>(items: &[T], work: impl Fn(&T) -> anyhow::Result<()>) -> anyhow::Result<()> {
-    match items.iter().filter_map(|item| work(item).err()).inspect(complain).count() {
-        0 => Ok(()),
-        failed => anyhow::bail!("{failed} of {} failed, as listed above", items.len()),
-    }
+    sum_up(items.iter().filter_map(|item| work(item).err()).inspect(complain).count(), items.len())
+}
+
+/// After each failure has had its line.
+pub fn sum_up(failed: usize, all: usize) -> anyhow::Result<()> {
+    anyhow::ensure!(failed == 0, "{failed} of {all} failed, as listed above");
+    Ok(())
 }

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use anyhow::Result;
-use xparq_queries::Lake;
 use xparq_queries::arrow::array::{ArrayRef, RecordBatch};
+use xparq_queries::{Lake, Rows};
 
 use crate::output::{lists, texts};
 
@@ -53,7 +53,11 @@ impl Row {
 
 /// The rows of a query, as they are computed.
 pub fn stream<'a>(lake: &'a Lake, sql: &str) -> Result<impl Iterator<Item = Result<Row>> + use<'a>> {
-    Ok(lake.query(sql)?.flat_map(|batch| {
+    Ok(one_by_one(lake.query(sql)?))
+}
+
+pub fn one_by_one(rows: Rows<'_>) -> impl Iterator<Item = Result<Row>> {
+    rows.flat_map(|batch| {
         let rows = || -> Result<Vec<Result<Row>>> {
             let batch = batch?;
             let columns =
@@ -61,5 +65,5 @@ pub fn stream<'a>(lake: &'a Lake, sql: &str) -> Result<impl Iterator<Item = Resu
             Ok((0..batch.num_rows()).map(|index| Ok(Row { columns: columns.clone(), index })).collect())
         };
         rows().unwrap_or_else(|error| vec![Err(error)])
-    }))
+    })
 }

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
-use xparq_storage::map_in_parallel;
+use xparq_storage::{Tags, map_in_parallel};
 
 use crate::choice::Choice;
 use crate::error::{Error, InFile, Result};
-use crate::input::{Candidate, Opened, candidates, name_inside, open_traces};
+use crate::input::{Candidate, Opened, TraceFile, candidates, name_inside, open_traces};
 use crate::pipeline::{Origin, Pipeline};
 use crate::recording::Recording;
-use crate::store::{Lake, Source, StoredTrace, Tags};
+use crate::store::{Lake, Source, StoredTrace};
 use crate::symbols::{Nearby, Symbols};
 use crate::tagging::Tagging;
 use crate::workers::thread_pool;
@@ -135,7 +135,7 @@ impl<'a> Batch<'a> {
         }
         let (tags, pool) = (self.tagging.tags_of(&file.path), thread_pool(threads).in_file(&file.path)?);
         let nearby = Nearby { packed: pdbs, sources: vec![file.path.clone()] };
-        let ingest = |trace: crate::input::TraceFile| {
+        let ingest = |trace: TraceFile| {
             let (label, default_name) = (trace.label.clone(), trace.name.clone());
             let origin =
                 Origin { label, default_name, source: source.clone(), source_traces, tags: &tags, nearby: &nearby };

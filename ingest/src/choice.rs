@@ -3,45 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use xparq_schema::{EVENT_TABLES, Table};
+use xparq_storage::{Recipe, decode_text};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::diagnostics::{Trouble, Troubles};
 use crate::error::{Cause, Error, InFile, Result};
 use crate::etl::guid::Guid;
-use crate::input::decode_text;
 use crate::providers::manifest::Manifest;
 use crate::providers::schemas::Schemas;
 use crate::survey::counts::{RecordKind, Tally};
 use crate::{DECODER_VERSION, Options};
-
-/// All that decides which rows a file gives, as `traces` records it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Recipe {
-    pub decoder_version: i32,
-    pub tables_left_out: Option<String>,
-    pub providers_kept: Option<String>,
-    pub manifests: Option<String>,
-}
-
-impl Recipe {
-    /// A stored trace is not redone only to forget a manifest, nor by an older decoder.
-    pub fn is_met_by(&self, stored: &Self) -> bool {
-        self.decoder_version <= stored.decoder_version
-            && stored.keeps_all_of(self)
-            && (self.manifests.is_none() || self.manifests == stored.manifests)
-    }
-
-    /// Whether it has each table and provider that `other` has.
-    pub fn keeps_all_of(&self, other: &Self) -> bool {
-        let items = |list: &Option<String>| {
-            list.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect::<BTreeSet<_>>()
-        };
-        let has_providers =
-            other.providers_kept.is_some() && items(&other.providers_kept).is_subset(&items(&self.providers_kept));
-        items(&self.tables_left_out).is_subset(&items(&other.tables_left_out))
-            && (self.providers_kept.is_none() || has_providers)
-    }
-}
 
 pub struct Choice {
     pub recipe: Recipe,

@@ -153,18 +153,3 @@ fn check(file: &TraceFile, buffers: &[Buffer], troubles: &mut Troubles) -> Resul
     }
     Ok(())
 }
-
-/// If a circular log wrapped: the time from which every CPU's events are kept.
-pub fn complete_from_ns(recording: &Recording, buffers: &[Buffer]) -> Option<i64> {
-    let in_rings = buffers.iter().filter(|buffer| buffer.offset > 0 && recording.files[buffer.file].header.is_ring());
-    let mut oldest_by_cpu = std::collections::BTreeMap::new();
-    for buffer in in_rings {
-        let Some(first_ns) = buffer.first_ns else { continue };
-        let this = (buffer.header.sequence, first_ns);
-        oldest_by_cpu.entry(buffer.header.cpu).and_modify(|oldest| *oldest = this.min(*oldest)).or_insert(this);
-    }
-    // A log that has not wrapped still has the first buffer that it gave to each CPU.
-    let lowest_sequence = oldest_by_cpu.values().map(|oldest| oldest.0).min()?;
-    let has_wrapped = lowest_sequence > i64::from(recording.header().cpu_count) + 1;
-    oldest_by_cpu.values().map(|oldest| oldest.1).max().filter(|_| has_wrapped)
-}

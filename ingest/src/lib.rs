@@ -14,6 +14,7 @@
 //! ```
 
 mod batch;
+mod capacity;
 mod catalog;
 mod choice;
 mod chunks;

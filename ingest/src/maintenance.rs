@@ -62,8 +62,7 @@ pub fn change_tags(
 /// Deletes a trace, even a damaged one.
 pub fn remove(trace_folder: &Path) -> Result<(), Error> {
     let (lake, trace, name) = locate(trace_folder, &std::env::temp_dir())?;
-    let is_named_by_id = name.len() == 32 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-    lake.remove(&trace, &if is_named_by_id { name } else { stored(&trace)?.trace_id })
+    lake.remove(&trace, &if xparq_storage::is_trace_id(&name) { name } else { stored(&trace)?.trace_id })
 }
 
 /// Looks the frames of stored traces up in the PDBs of `options.symbols`. It needs no .etl file, and

@@ -44,7 +44,6 @@ impl Options {
     }
 
     pub(crate) fn thread_count(&self) -> usize {
-        let of_machine = || std::thread::available_parallelism().map_or(1, std::num::NonZeroUsize::get);
-        self.threads.filter(|&threads| threads > 0).unwrap_or_else(of_machine)
+        self.threads.filter(|&threads| threads > 0).unwrap_or_else(xparq_storage::cpu_count)
     }
 }

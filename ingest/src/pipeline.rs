@@ -7,27 +7,25 @@ use xparq_schema::{
     DIAGNOSTICS, EVENT_COUNTS, FILES, FRAMES, IMAGES, MARKS, PROCESSES, PROCESSMEMORY, SYSCONFIG, THREADS, TRACES,
     Table,
 };
+use xparq_storage::Tags;
 
+use crate::capacity::{cpu_count, warn_of_impossible_capacity, warn_of_uneven_cpus};
 use crate::catalog::Catalog;
-use crate::catalog::logging::Logging;
 use crate::choice::Choice;
 use crate::chunks::Chunks;
 use crate::decode::{Surveyed, decode};
-use crate::diagnostics::{Diagnostic, Severity, Trouble, Troubles};
+use crate::diagnostics::{Diagnostic, Severity};
 use crate::error::{Cause, Error, Result};
 use crate::ids::{Id, StackRef};
-use crate::index::{Buffer, complete_from_ns, index};
+use crate::index::index;
 use crate::outcome::Stopwatch;
 use crate::recording::Recording;
 use crate::stacks::store::StackStore;
-use crate::store::{Columns, Lake, Source, StoredTrace, Tags};
+use crate::store::{Columns, Lake, Source, StoredTrace};
 use crate::survey::survey;
 use crate::symbols::{Nearby, Symbols};
 use crate::tables::{frames, lifetimes, stacks, summary};
 use crate::{Ingested, Observer, Options, Status};
-
-/// The most CPUs that a buffer's header can tell apart.
-const MAX_CPUS: usize = 2048;
 
 /// Where a recording came from.
 pub struct Origin<'a> {
@@ -82,10 +80,10 @@ impl Pipeline<'_> {
         let counts = std::mem::take(&mut findings.counts).into_sorted();
         troubles.absorb(std::mem::take(&mut findings.troubles));
         warn_of_uneven_cpus(recording, &buffers, findings.sightings.active_ns.is_some(), &mut troubles);
-        warn_of_impossible_capacity(recording, &Logging::new(&findings), &mut troubles);
+        warn_of_impossible_capacity(recording, &catalog.logging, &mut troubles);
         self.choice.look_for_providers(&counts, &catalog.schemas, &mut troubles);
         self.check_strictly(&troubles.diagnostics(), &origin.label)?;
-        if let Some(Err(damage)) = stored.as_ref().map(StoredTrace::tags) {
+        if let Some(Err(damage)) = stored.as_ref().map(|stored| stored.folder.tags()) {
             self.observer.warned(&format!("the trace's old tags are lost: {damage}"));
         }
         let staging = self.lake.stage(&trace_id)?;
@@ -175,7 +173,7 @@ impl Pipeline<'_> {
 
     /// Leaves a stored trace as it is, but for new tags.
     pub fn keep(&self, stored: &StoredTrace, label: &str, tags: &Tags) -> Result<Ingested> {
-        let (diagnostics, had) = (stored.diagnostics()?, stored.tags()?);
+        let (diagnostics, had) = (stored.diagnostics()?, stored.folder.tags()?);
         self.check_strictly(&diagnostics, label)?;
         for (key, old, new) in
             tags.iter().filter_map(|(key, new)| Some((key, had.get(key).filter(|old| *old != new)?, new)))
@@ -204,39 +202,6 @@ impl Pipeline<'_> {
         match diagnostics.iter().find(|found| self.options.strict && found.severity == Severity::Loss) {
             Some(loss) => Err(Error::new(label, Cause::Strict(loss.message.clone()))),
             None => Ok(()),
-        }
-    }
-}
-
-/// The header's count, unless buffers name more CPUs.
-fn cpu_count(recording: &Recording, buffers: &[Buffer]) -> usize {
-    let stated = recording.files.iter().map(|file| (file.header.cpu_count as usize).min(MAX_CPUS));
-    stated.chain(buffers.iter().map(|buffer| usize::from(buffer.header.cpu) + 1)).max().unwrap_or(1)
-}
-
-/// Time and CPUs are the base of every percentage, and one damaged field can inflate them.
-fn warn_of_impossible_capacity(recording: &Recording, logging: &Logging, troubles: &mut Troubles) {
-    const DAY_S: i64 = 86_400;
-    let headers = || recording.files.iter().map(|file| &file.header);
-    let (start, end) = (headers().map(|header| header.start_time).min(), headers().map(|header| header.end_time).max());
-    let stated_s = end.unwrap_or(0).saturating_sub(start.unwrap_or(0)) / 10_000_000;
-    // A ring in memory holds events from before its file's start, and a clock can be set back.
-    let longest_s =
-        if stated_s >= 0 && headers().all(|header| header.is_whole_log()) { 2 * stated_s + 3600 } else { 365 * DAY_S };
-    let [begin_s, end_s] = [logging.begin_ns, logging.end_ns].map(|ns| ns / 1_000_000_000);
-    if end_s > longest_s || begin_s < -30 * DAY_S {
-        troubles.add(Trouble::FarTime, (end_s - begin_s).cast_unsigned());
-    }
-    if headers().any(|header| header.cpu_count as usize > MAX_CPUS) {
-        troubles.add(Trouble::TooManyCpus, MAX_CPUS as u64);
-    }
-}
-
-fn warn_of_uneven_cpus(recording: &Recording, buffers: &[Buffer], has_events: bool, troubles: &mut Troubles) {
-    if has_events {
-        troubles.add(Trouble::SharedBuffers, recording.header().shares_buffers().into());
-        if let Some(complete_ns) = complete_from_ns(recording, buffers) {
-            troubles.add(Trouble::Wrapped, (complete_ns.max(1) as u64).div_ceil(1_000_000));
         }
     }
 }

@@ -58,7 +58,7 @@ pub(crate) fn new_runtime(threads: Option<NonZeroUsize>) -> Result<Runtime> {
 }
 
 fn thread_count(threads: Option<NonZeroUsize>) -> usize {
-    threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    threads.map_or_else(xparq_storage::cpu_count, NonZeroUsize::get)
 }
 
 fn local_context(options: &LakeOptions, readers: Readers) -> Result<SessionContext> {
@@ -97,7 +97,7 @@ impl Lake {
             }
         };
         for table in xparq_schema::TABLES {
-            let having = traces.iter().filter(|trace| table.is_written_by(trace.recipe.decoder_version));
+            let having = traces.iter().filter(|trace| trace.recipe.has_file_of(table));
             context.register_table(
                 table.name,
                 Arc::new(LakeTable::new(table, having.map(|trace| trace.storage.clone()).collect(), readers)),
@@ -168,7 +168,7 @@ impl Lake {
     pub(crate) fn gap_in(&self, table: &Table) -> Option<String> {
         let reason = |trace: &Trace| {
             let is_filtered = ["events", "regions"].contains(&table.name) && trace.recipe.providers_kept.is_some();
-            trace.lacks(table).or(is_filtered.then_some("--providers chose only some"))
+            trace.recipe.lacks(table).or(is_filtered.then_some("--providers chose only some"))
         };
         let lacking: Vec<&Trace> = self.traces.iter().filter(|trace| reason(trace).is_some()).collect();
         Some(format!(

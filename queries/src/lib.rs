@@ -7,7 +7,7 @@
 //!
 //! let lake = Lake::open("lake".as_ref(), &LakeOptions::default())?;
 //! let query = Report::named("weight")?.bind(&lake, &ReportOptions::default())?;
-//! for batch in lake.query(&query.sql)? {
+//! for batch in lake.query_report(&query)? {
 //!     println!("{} rows", batch?.num_rows());
 //! }
 //! # Ok::<(), xparq_queries::Error>(())
@@ -15,6 +15,7 @@
 
 #[cfg(feature = "cluster")]
 mod cluster;
+mod columns;
 mod compare;
 mod error;
 mod join_check;

@@ -49,7 +49,7 @@ impl Rows<'_> {
         let concerns_a_file = ["Parquet", "Arrow error: External", "gave up"].iter().any(|sign| text.contains(sign));
         let tables = &self.tables;
         let check = |trace: &Trace| {
-            let mut present = tables.iter().filter(|table| table.is_written_by(trace.recipe.decoder_version));
+            let mut present = tables.iter().filter(|table| trace.recipe.has_file_of(table));
             Ok(present.try_for_each(|table| trace.storage.rows(table, &[], |_| None::<()>).map(drop))?)
         };
         let traces: Vec<&Trace> = self.lake.traces().iter().filter(|_| concerns_a_file).collect();

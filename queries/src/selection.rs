@@ -1,9 +1,8 @@
 //! Chooses traces by name, id, tag and date.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
-use xparq_storage::{Folder, map_in_parallel};
+use xparq_storage::{Folder, Tags, map_in_parallel, without_endings};
 
 use crate::error::{Error, Result};
 use crate::trace::read_tags;
@@ -46,11 +45,11 @@ pub fn select(lake: &Path, options: &LakeOptions) -> Result<Vec<Trace>> {
 }
 
 /// Whether `tags` has each key of `wanted`, with one of the values given for it.
-pub fn has_tags(tags: &BTreeMap<String, String>, wanted: &[(String, String)]) -> bool {
+pub fn has_tags(tags: &Tags, wanted: &[(String, String)]) -> bool {
     wanted.iter().all(|(key, _)| wanted.iter().any(|(other, value)| other == key && tags.get(key) == Some(value)))
 }
 
-fn has_chosen_tags(tags: &BTreeMap<String, String>, options: &LakeOptions) -> bool {
+fn has_chosen_tags(tags: &Tags, options: &LakeOptions) -> bool {
     has_tags(tags, &options.tags)
         && (options.groups.is_empty() || options.groups.iter().any(|group| has_tags(tags, group)))
 }
@@ -63,10 +62,6 @@ fn is_chosen(trace: &Trace, options: &LakeOptions) -> bool {
 
 /// A name matches with or without the endings of a trace's file.
 fn is_called(trace: &Trace, wanted: &str) -> bool {
-    let stem = |name| {
-        [".zip", ".7z", ".gz", ".diagsession", ".etl"]
-            .iter()
-            .fold(name, |name: &str, ending| name.strip_suffix(ending).unwrap_or(name))
-    };
-    stem(&trace.name) == stem(wanted) || (wanted.len() >= SHORTEST_ID_PREFIX && trace.id.starts_with(wanted))
+    without_endings(&trace.name) == without_endings(wanted)
+        || (wanted.len() >= SHORTEST_ID_PREFIX && trace.id.starts_with(wanted))
 }

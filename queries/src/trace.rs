@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use xparq_schema::{DIAGNOSTICS, EVENT_COUNTS, FORMAT_VERSION, MARKS, TAGS, TRACES, Table};
-use xparq_storage::{Folder, Row, map_in_parallel};
+use xparq_schema::{DIAGNOSTICS, EVENT_COUNTS, FORMAT_VERSION, MARKS, TRACES};
+use xparq_storage::{Folder, Recipe, Row, Tags, map_in_parallel};
 
 use crate::error::{Error, Result};
 
@@ -31,15 +31,6 @@ pub struct Trace {
     pub(crate) written: Option<SystemTime>,
 }
 
-/// What decided a trace's rows. Ids of one recipe mean nothing in another.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Recipe {
-    pub decoder_version: i64,
-    tables_left_out: Option<String>,
-    pub providers_kept: Option<String>,
-    manifests: Option<String>,
-}
-
 const COLUMNS: [&str; 13] = [
     "trace_id",
     "name",
@@ -57,9 +48,9 @@ const COLUMNS: [&str; 13] = [
 ];
 
 /// `None` if the trace has been removed since the lake was listed.
-pub(crate) fn read_tags(folder: &Folder) -> Result<Option<BTreeMap<String, String>>> {
-    match folder.rows(&TAGS, &["key", "value"], |row| Some((row.text("key")?, row.text("value")?))) {
-        Ok(tags) => Ok(Some(tags.into_iter().collect())),
+pub(crate) fn read_tags(folder: &Folder) -> Result<Option<Tags>> {
+    match folder.tags() {
+        Ok(tags) => Ok(Some(tags)),
         // A newer format may keep tags another way, and that is the thing to say.
         Err(error) => Trace::read(folder, BTreeMap::new())?.map_or(Ok(None), |_| Err(error.into())),
     }
@@ -77,7 +68,7 @@ pub(crate) fn for_each<T: Send>(traces: &[&Trace], read: impl Fn(&Trace) -> Resu
 
 impl Trace {
     /// `None` as for [`read_tags`].
-    pub(crate) fn read(folder: &Folder, tags: BTreeMap<String, String>) -> Result<Option<Self>> {
+    pub(crate) fn read(folder: &Folder, tags: Tags) -> Result<Option<Self>> {
         let written = written(folder);
         let Some(bytes) = folder.read(&TRACES.file_name())? else { return Ok(None) };
         let (file, mut version) = (folder.file(&TRACES.file_name()), 0);
@@ -94,12 +85,7 @@ impl Trace {
                 cpu_count: row.number("cpu_count")?,
                 kernel_flags: row.text("kernel_flags").unwrap_or_default().split('+').map(str::to_owned).collect(),
                 sample_interval_ns: row.number("sample_interval_ns"),
-                recipe: Recipe {
-                    decoder_version: row.number("decoder_version")?,
-                    tables_left_out: row.text("tables_left_out"),
-                    providers_kept: row.text("providers_kept"),
-                    manifests: row.text("manifests"),
-                },
+                recipe: Recipe::of(row)?,
                 storage: folder.clone(),
                 written,
             })
@@ -110,15 +96,6 @@ impl Trace {
             return Err(Error::in_file(&folder.path, advice));
         }
         Ok(Some(traces.pop().ok_or_else(|| xparq_storage::Error::damaged(&file, "it describes no trace"))?))
-    }
-
-    /// Why `table` is empty here whatever the .etl file holds, if it is.
-    pub(crate) fn lacks(&self, table: &Table) -> Option<&'static str> {
-        if !table.is_written_by(self.recipe.decoder_version) {
-            return Some("the xparq that ingested it had no such table");
-        }
-        let mut left_out = self.recipe.tables_left_out.iter().flat_map(|names| names.split(','));
-        left_out.any(|name| name == table.name).then_some("--tables left it out")
     }
 
     /// What is missing from this trace: lost events, and damage.

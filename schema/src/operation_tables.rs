@@ -16,6 +16,7 @@ const STACK: &[Column] = columns! {
 pub static FILEIO: Table = Table {
     name: "fileio",
     meaning: "One row for each operation on a file, cached or not, with its end.",
+    first_decoder: 2,
     column_groups: &[
         columns! {
             ts_ns: Int64, "When it began.";
@@ -42,6 +43,7 @@ pub static FILEIO: Table = Table {
 pub static REGISTRY: Table = Table {
     name: "registry",
     meaning: "One row for each operation on the registry.",
+    first_decoder: 2,
     column_groups: &[
         columns! {
             start_ns: Int64, "When it began.";
@@ -64,6 +66,7 @@ pub static REGISTRY: Table = Table {
 pub static SYSCALLS: Table = Table {
     name: "syscalls",
     meaning: "One row for each system call, from enter to exit. Finding its thread takes context switches.",
+    first_decoder: 2,
     column_groups: &[
         columns! {
             start_ns: Int64, "The enter. NULL if the trace has only the exit.";
@@ -83,6 +86,7 @@ pub static SYSCALLS: Table = Table {
 pub static VIRTUALALLOC: Table = Table {
     name: "virtualalloc",
     meaning: "One row for each call that reserves, commits or frees memory. It describes the process whose memory that is, and the thread if it is that process's.",
+    first_decoder: 2,
     column_groups: &[
         TIME_AND_CPU,
         WHO,
@@ -99,6 +103,7 @@ pub static VIRTUALALLOC: Table = Table {
 pub static COMMITS: Table = Table {
     name: "commits",
     meaning: "One row for each run of pages that one call of virtualalloc committed and that were freed together, or never. A page that is committed twice counts once.",
+    first_decoder: 2,
     column_groups: &[
         columns! {
             ts_ns: Int64, "When they were committed.";
@@ -116,6 +121,7 @@ pub static COMMITS: Table = Table {
 pub static PAGEFAULTS: Table = Table {
     name: "pagefaults",
     meaning: "One row for each page fault, soft or hard.",
+    first_decoder: 2,
     column_groups: &[
         TIME_AND_CPU,
         WHO,
@@ -131,6 +137,7 @@ pub static PAGEFAULTS: Table = Table {
 pub static NETWORK: Table = Table {
     name: "network",
     meaning: "One row for each TCP or UDP operation. It names a process, and no thread.",
+    first_decoder: 2,
     column_groups: &[
         TIME_AND_CPU,
         WHO,
@@ -152,6 +159,7 @@ pub static NETWORK: Table = Table {
 pub static CPUPOWER: Table = Table {
     name: "cpupower",
     meaning: "One row for each change of a processor's idle state or frequency. The view cpu_states has the times between.",
+    first_decoder: 2,
     column_groups: &[
         TIME_AND_CPU,
         columns! {
@@ -165,6 +173,7 @@ pub static CPUPOWER: Table = Table {
 pub static PMCSAMPLES: Table = Table {
     name: "pmcsamples",
     meaning: "One row for each sample of a hardware counter. They stand for events, not for time, and are in no weight.",
+    first_decoder: 2,
     column_groups: &[
         TIME_AND_CPU,
         WHO,
@@ -181,6 +190,7 @@ pub static PMCSAMPLES: Table = Table {
 pub static EVENTS: Table = Table {
     name: "events",
     meaning: "One row for each event of any provider, and for each kernel event that has no other table.",
+    first_decoder: 2,
     column_groups: &[
         TIME_AND_CPU,
         WHO,
@@ -209,6 +219,7 @@ pub static EVENTS: Table = Table {
 pub static REGIONS: Table = Table {
     name: "regions",
     meaning: "One row for each pair of a provider's start and stop event, and for each standby or hibernation. It describes the thread that started it.",
+    first_decoder: 2,
     column_groups: &[
         columns! {
             start_ns: Int64, "The start. NULL for a stop without one.";
@@ -227,6 +238,7 @@ pub static REGIONS: Table = Table {
 pub static PROCESSMEMORY: Table = Table {
     name: "processmemory",
     meaning: "One row for each reading of a process's memory counters: at its exit, and when logging stops.",
+    first_decoder: 2,
     column_groups: &[columns! {
         ts_ns: Int64, "Time of the reading.";
         pid: Int32, "Process id.";

@@ -15,6 +15,8 @@ const TRACE_ID: Column = Column {
 pub struct Table {
     pub name: &'static str,
     pub meaning: &'static str,
+    /// The first `decoder_version` that wrote its file.
+    pub(crate) first_decoder: i64,
     pub(crate) column_groups: &'static [&'static [Column]],
 }
 
@@ -26,7 +28,7 @@ impl Table {
 
     /// Whether a trace of this `decoder_version` has the table. In an older one it reads as empty.
     pub fn is_written_by(&self, decoder_version: i64) -> bool {
-        decoder_version >= 2 || !crate::tables::ADDED_IN_DECODER_2.iter().any(|added| added.name == self.name)
+        decoder_version >= self.first_decoder
     }
 
     /// The table's file in a trace's folder.

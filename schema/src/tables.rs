@@ -59,21 +59,6 @@ pub static EVENT_TABLES: &[&Table] = &[
     &REGIONS,
 ];
 
-pub(crate) static ADDED_IN_DECODER_2: &[&Table] = &[
-    &FILEIO,
-    &REGISTRY,
-    &SYSCALLS,
-    &VIRTUALALLOC,
-    &COMMITS,
-    &PAGEFAULTS,
-    &NETWORK,
-    &CPUPOWER,
-    &PMCSAMPLES,
-    &EVENTS,
-    &REGIONS,
-    &PROCESSMEMORY,
-];
-
 /// The table called `name`.
 pub fn table(name: &str) -> Option<&'static Table> {
     TABLES.iter().copied().find(|table| table.name == name)
@@ -96,6 +81,7 @@ const PDB: &[Column] = columns! {
 pub static TRACES: Table = Table {
     name: "traces",
     meaning: "One row for the trace.",
+    first_decoder: 1,
     column_groups: &[columns! {
         name: Text, "The name given at ingest, by default the file's.";
         start_time: Timestamp, "The wall-clock time at which ts_ns is 0.";
@@ -132,6 +118,7 @@ pub static TRACES: Table = Table {
 pub static TAGS: Table = Table {
     name: "tags",
     meaning: "One row for each tag of the trace.",
+    first_decoder: 1,
     column_groups: &[columns! {
         key: Text, "The tag's name, unique in the trace.";
         value: Text, "Its value.";
@@ -141,6 +128,7 @@ pub static TAGS: Table = Table {
 pub static EVENT_COUNTS: Table = Table {
     name: "event_counts",
     meaning: "One row for each kind of record. The counts add up to traces.record_count.",
+    first_decoder: 1,
     column_groups: &[columns! {
         provider: Text, "The name of the kernel group or of a merge's class; of any other provider, its GUID.";
         event: Text, "The name of such a record; of any other, its number.";
@@ -157,6 +145,7 @@ pub static EVENT_COUNTS: Table = Table {
 pub static DIAGNOSTICS: Table = Table {
     name: "diagnostics",
     meaning: "One row for each kind of trouble met at ingest.",
+    first_decoder: 1,
     column_groups: &[columns! {
         kind: Text, "A fixed name, such as events_lost.";
         count: Int64, "How often it happened.";
@@ -168,6 +157,7 @@ pub static DIAGNOSTICS: Table = Table {
 pub static PROCESSES: Table = Table {
     name: "processes",
     meaning: "One row for each lifetime of a process.",
+    first_decoder: 1,
     column_groups: &[columns! {
         process_key: Int32, "Names this lifetime within the trace.";
         pid: Int32, "Process id.";
@@ -189,6 +179,7 @@ pub static PROCESSES: Table = Table {
 pub static THREADS: Table = Table {
     name: "threads",
     meaning: "One row for each lifetime of a thread. Each CPU has an idle thread of its own.",
+    first_decoder: 1,
     column_groups: &[columns! {
         thread_key: Int32, "Names this lifetime within the trace.";
         process_key: Int32, "Its process, in processes.";
@@ -205,6 +196,7 @@ pub static THREADS: Table = Table {
 pub static IMAGES: Table = Table {
     name: "images",
     meaning: "One row for each mapping of a program, library or driver. Drivers have pid 0.",
+    first_decoder: 1,
     column_groups: &[
         columns! {
             process_key: Int32, "The process, in processes.";
@@ -228,6 +220,7 @@ pub static IMAGES: Table = Table {
 pub static CSWITCH: Table = Table {
     name: "cswitch",
     meaning: "One row for each context switch. It describes the thread switched in: the wait that ends here, and the run that follows.",
+    first_decoder: 1,
     column_groups: &[
         columns! {
             ts_ns: Int64, "Time of the switch.";
@@ -262,6 +255,7 @@ pub static CSWITCH: Table = Table {
 pub static READYTHREAD: Table = Table {
     name: "readythread",
     meaning: "One row for each wake-up. It describes the thread woken.",
+    first_decoder: 1,
     column_groups: &[
         columns! {
             ts_ns: Int64, "Time of the wake-up.";
@@ -282,6 +276,7 @@ pub static READYTHREAD: Table = Table {
 pub static SAMPLES: Table = Table {
     name: "samples",
     meaning: "One row for each timer sample of a CPU.",
+    first_decoder: 1,
     column_groups: &[
         columns! {
             ts_ns: Int64, "Time of the sample.";
@@ -301,6 +296,7 @@ pub static SAMPLES: Table = Table {
 pub static STACKS: Table = Table {
     name: "stacks",
     meaning: "One row for each distinct stack, with its kernel and user halves joined.",
+    first_decoder: 1,
     column_groups: &[columns! {
         stack_id: Int32, "Names the stack within the trace.";
         frame_ids: Int32List, "Its frames from root to leaf, in frames.";
@@ -312,6 +308,7 @@ pub static STACKS: Table = Table {
 pub static FRAMES: Table = Table {
     name: "frames",
     meaning: "One row for each place in code, as a leaf or as a return address.",
+    first_decoder: 1,
     column_groups: &[
         columns! {
             frame_id: Int32, "Names the frame within the trace.";
@@ -336,6 +333,7 @@ pub static FRAMES: Table = Table {
 pub static DISKIO: Table = Table {
     name: "diskio",
     meaning: "One row for each disk read, write or flush. It describes the thread that issued it.",
+    first_decoder: 1,
     column_groups: &[
         columns! {
             start_ns: Int64, "When it was issued.";
@@ -361,6 +359,7 @@ pub static DISKIO: Table = Table {
 pub static HARDFAULTS: Table = Table {
     name: "hardfaults",
     meaning: "One row for each page fault that read from a file. Its read is in diskio too.",
+    first_decoder: 1,
     column_groups: &[
         columns! {
             start_ns: Int64, "When the fault began.";
@@ -381,6 +380,7 @@ pub static HARDFAULTS: Table = Table {
 pub static FILES: Table = Table {
     name: "files",
     meaning: "One row for each time that the trace names a file. Keys are reused.",
+    first_decoder: 1,
     column_groups: &[columns! {
         ts_ns: Int64, "Time of the naming; for most files that of the final rundown.";
         file_key: Address, "The kernel's key for the file.";
@@ -391,6 +391,7 @@ pub static FILES: Table = Table {
 pub static DPCISR: Table = Table {
     name: "dpcisr",
     meaning: "One row for each deferred procedure call or interrupt service routine.",
+    first_decoder: 1,
     column_groups: &[columns! {
         start_ns: Int64, "When it began.";
         ts_ns: Int64, "When it ended.";
@@ -408,6 +409,7 @@ pub static DPCISR: Table = Table {
 pub static MARKS: Table = Table {
     name: "marks",
     meaning: "One row for each mark set with xperf -m or wpr -marker.",
+    first_decoder: 1,
     column_groups: &[columns! {
         ts_ns: Int64, "Time of the mark.";
         label: Text, "Its text.";
@@ -417,6 +419,7 @@ pub static MARKS: Table = Table {
 pub static SYSCONFIG: Table = Table {
     name: "sysconfig",
     meaning: "One row for each fact about the machine.",
+    first_decoder: 1,
     column_groups: &[columns! {
         section: Text, "The subject, such as cpu, disk or service.";
         item: Text, "Which one, where there can be several.";

@@ -1,11 +1,11 @@
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::{fs, io, thread};
+use std::{fs, io};
 
 use bytes::Bytes;
 use xparq_schema::{TRACES, trace_folders};
 
 use crate::error::{Error, Result};
+use crate::parallel::cpu_count;
 use crate::remote::{Remote, is_url};
 
 /// Requests in flight to an object store, where time goes to waiting.
@@ -76,10 +76,6 @@ impl Folder {
 
     /// How many threads are worth using to read many small files here.
     pub fn readers(&self) -> usize {
-        if self.remote.is_some() {
-            REQUESTS_AT_ONCE
-        } else {
-            thread::available_parallelism().map_or(1, NonZeroUsize::get)
-        }
+        if self.remote.is_some() { REQUESTS_AT_ONCE } else { cpu_count() }
     }
 }

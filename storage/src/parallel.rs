@@ -1,5 +1,10 @@
+use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{panic, thread};
+
+pub fn cpu_count() -> usize {
+    thread::available_parallelism().map_or(1, NonZeroUsize::get)
+}
 
 /// `job` of each item, in order. The threads are its own, so a job may block or take locks.
 pub fn map_in_parallel<'a, Item: Sync, Out: Send>(

@@ -1,5 +1,6 @@
 //! Reads the small tables without a query engine.
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
@@ -9,10 +10,12 @@ use arrow_array::{ArrayRef, RecordBatch};
 use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
-use xparq_schema::Table;
+use xparq_schema::{TAGS, Table};
 
 use crate::error::{Error, Result};
 use crate::folder::Folder;
+
+pub type Tags = BTreeMap<String, String>;
 
 /// A getter gives `None` for NULL, and for a column that an older trace lacks.
 pub struct Row<'a> {
@@ -46,6 +49,11 @@ impl Row<'_> {
         Some(self.column(name)?.as_list_opt::<i32>()?.value(self.index))
     }
 
+    /// For a row of `tags`.
+    pub fn tag(&self) -> Option<(String, String)> {
+        Some((self.text("key")?, self.text("value")?))
+    }
+
     /// What `convert` makes of each row of a Parquet file. With no `columns`, all are read.
     pub fn all_in<T>(
         bytes: Bytes,
@@ -74,6 +82,10 @@ impl Row<'_> {
 }
 
 impl Folder {
+    pub fn tags(&self) -> Result<Tags> {
+        Ok(self.rows(&TAGS, &["key", "value"], |row| row.tag())?.into_iter().collect())
+    }
+
     /// As [`Row::all_in`], for a table of this trace.
     pub fn rows<T>(&self, table: &Table, columns: &[&str], convert: impl FnMut(&Row) -> Option<T>) -> Result<Vec<T>> {
         let (name, file) = (table.file_name(), self.file(&table.file_name()));

@@ -101,9 +101,9 @@ fn a_script_function_takes_over_its_addresses_without_an_unload() {
 fn a_real_traces_method_has_the_name_and_place_of_its_baseline_line() {
     let Some(real) = crate::real::real_lake() else { return };
     // The baseline has System.AppDomain.SetupDomain at 0x7f95eb10090, 633 bytes long, in process 3676.
-    let inside = "SELECT DISTINCT module, function FROM frames JOIN processes USING (process_key) WHERE pid = 3676 AND address - 8767617433744 BETWEEN 1 AND 632";
-    assert_eq!(
-        real.sql("net.4.5.2.x64", &inside.replace("8767617433744", &0x7f9_5eb1_0090_u64.to_string())),
-        json!([["mscorlib.dll", "System.AppDomain.SetupDomain"]])
+    let inside = format!(
+        "SELECT DISTINCT module, function FROM frames JOIN processes USING (process_key) WHERE pid = 3676 AND address - {} BETWEEN 1 AND 632",
+        0x7f9_5eb1_0090_u64
     );
+    assert_eq!(real.sql("net.4.5.2.x64", &inside), json!([["mscorlib.dll", "System.AppDomain.SetupDomain"]]));
 }

@@ -34,6 +34,7 @@ mod symbol_oracles;
 mod symbol_servers;
 mod symbols;
 mod tagging;
+mod timelines;
 mod tools;
 mod trees;
 mod waiting;

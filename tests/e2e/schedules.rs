@@ -7,17 +7,10 @@ use xparq_simulator::{Format, Machine, Truth, us};
 use crate::harness::Bench;
 
 pub fn random_trace(seed: u64, steps: usize, format: Format) -> (Vec<u8>, Truth) {
-    let workload = Workload {
-        seed,
-        processes: 3,
-        threads_per_process: 4,
-        stacks_per_process: 12,
-        stack_depth: 4..=12,
-        call_sites: 20,
-        other_steps_pct: 25,
-    };
-    let mut random =
-        RandomMachine::new(Machine::new(Format { sample_interval_ns: Some(us(500)), ..format }), &workload);
+    let mut random = RandomMachine::new(
+        Machine::new(Format { sample_interval_ns: Some(us(500)), ..format }),
+        &Workload::small(seed),
+    );
     (0..steps).for_each(|_| random.step());
     random.settle().finish()
 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use xparq_simulator::{Format, Image, Machine, Stack, ms};
 
 use crate::harness::{Bench, Outcome, pick, repository};
+use crate::inputs::zip;
 
 /// What llvm-pdbutil lists for primes.pdb.
 pub struct Listing {
@@ -184,12 +185,7 @@ fn pdbs_in_the_traces_zip_and_in_the_folder_beside_it_are_found_unasked() {
     let bench = Bench::new();
     bench.write(&format!("wpr/run.etl.NGENPDB/{}/primes.pdb", home()), &primes_pdb());
     bench.write("wpr/run.etl", &primes_trace());
-    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, bytes) in [("run.etl", primes_trace()), (r"symbols\..\..\Primes.pdb", primes_pdb())] {
-        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
-        zip.write_all(&bytes).unwrap();
-    }
-    bench.write("run.zip", &zip.finish().unwrap().into_inner());
+    bench.write("run.zip", &zip(&[("run.etl", &primes_trace()), (r"symbols\..\..\Primes.pdb", &primes_pdb())]));
     for source in ["wpr/run.etl", "run.zip"] {
         let rows = bench.ok(&format!("report weight {source} --by function --format json")).objects();
         assert_eq!(pick(&rows, "function"), json!([["IsPrime"]]), "{source}");

@@ -57,8 +57,11 @@ pub fn run(Arguments { format, source, output_file, waits, filters, mut options 
     }
     let source = options.open(&source)?;
     let profile = Profile::of(&source.lake, filters, waits)?;
-    profile.warnings.iter().for_each(warn);
-    write_to(output_file.as_deref(), |out| {
-        if format == Format::Folded { folded::write(&profile, out) } else { pprof::write(&profile, out) }
-    })
+    profile.report.warnings.iter().for_each(warn);
+    let mut stacks = profile.stacks()?.peekable();
+    if stacks.peek().is_none() {
+        warn("no stack matches the filters");
+    }
+    let write = if format == Format::Folded { folded::write } else { pprof::write };
+    write_to(output_file.as_deref(), |out| write(stacks, waits, out))
 }

@@ -5,7 +5,7 @@ use clap::Args;
 use xparq_ingest::Status;
 
 use crate::arguments::{Decoding, parse_tag};
-use crate::exit::{Reported, note};
+use crate::exit::{Reported, note, sum_up};
 use crate::progress::Progress;
 
 /// Decode traces into a lake of Parquet files
@@ -53,9 +53,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     {
         note("--symbols does not change traces that the lake has already; `xparq symbolize` does");
     }
-    match (&results[..], results.iter().filter(|result| result.is_err()).count()) {
-        (_, 0) => Ok(()),
-        ([Err(only)], _) => bail!(Reported::of(only)),
-        (all, failed) => bail!("{failed} of {} failed, as listed above", all.len()),
+    match &results[..] {
+        [Err(only)] => bail!(Reported::of(only)),
+        all => sum_up(all.iter().filter(|result| result.is_err()).count(), all.len()),
     }
 }

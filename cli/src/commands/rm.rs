@@ -56,12 +56,11 @@ impl Arguments {
     /// Given only whole ids, nothing is read, so that a damaged trace can be deleted.
     fn by_id(&self) -> Option<Vec<(PathBuf, String)>> {
         let Selection { traces, tags, since, last } = &self.selection;
-        let is_id = |text: &String| text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
         let is_all =
             tags.is_empty() && since.is_none() && last.is_none() && self.older_than.is_none() && self.keep.is_empty();
         let lake = xparq_storage::Folder::at(&self.lake)
             .ok()
-            .filter(|_| is_all && !traces.is_empty() && traces.iter().all(is_id))?;
+            .filter(|_| is_all && !traces.is_empty() && traces.iter().all(|id| xparq_storage::is_trace_id(id)))?;
         let found =
             |id: &String| Some((lake.file(id), id.clone())).filter(|(path, _)| lake.remote.is_some() || path.is_dir());
         traces.iter().map(found).collect()

@@ -48,15 +48,8 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     }
 }
 
-/// PowerShell's `>` writes UTF-16, and Windows editors put a byte order mark before UTF-8.
 fn read_text(file: &Path) -> anyhow::Result<String> {
-    let bytes = std::fs::read(file)?;
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    anyhow::ensure!(
-        !is_malformed && !text.contains('\0'),
-        "not UTF-8, nor UTF-16 with a byte order mark; save it as UTF-8"
-    );
-    Ok(text.into_owned())
+    xparq_storage::decode_text(&std::fs::read(file)?).context("is neither UTF-8 nor UTF-16; save it as UTF-8")
 }
 
 fn execute(lake: &Lake, query: &str, output: &Output) -> anyhow::Result<()> {

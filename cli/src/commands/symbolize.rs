@@ -7,7 +7,7 @@ use indicatif::HumanCount;
 use xparq_queries::Lake;
 
 use crate::arguments::{Selection, Symbols};
-use crate::exit::{note, say, warn};
+use crate::exit::{note, say, sum_up, warn};
 use crate::progress::Progress;
 
 /// Add function names to traces in a lake; it needs no .etl file, and no name is lost
@@ -63,8 +63,5 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     if lacks_names {
         note("`xparq report symbols LAKE` says why names are missing");
     }
-    if failed > 0 {
-        bail!("{failed} of {} failed, as listed above", folders.len());
-    }
-    Ok(())
+    sum_up(failed, folders.len())
 }

@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::Profile;
+use super::Stack;
 use crate::output::{Sink, printable};
 
-pub fn write(profile: &Profile, out: &mut Sink) -> Result<()> {
+pub fn write(stacks: impl Iterator<Item = Result<Stack>>, is_of_waits: bool, out: &mut Sink) -> Result<()> {
     let mut totals: BTreeMap<String, i64> = BTreeMap::new();
-    for stack in profile.stacks()? {
+    for stack in stacks {
         let stack = stack?;
         // The format has no escapes.
         let names: Vec<String> =
             [&stack.process].into_iter().chain(&stack.frames).map(|name| printable(name).replace(';', ":")).collect();
-        *totals.entry(names.join(";")).or_default() += if profile.is_of_waits { stack.ns } else { stack.count };
+        *totals.entry(names.join(";")).or_default() += if is_of_waits { stack.ns } else { stack.count };
     }
-    let amount = |total: i64| if profile.is_of_waits { (total + 500) / 1000 } else { total };
+    let amount = |total: i64| if is_of_waits { (total + 500) / 1000 } else { total };
     Ok(totals
         .into_iter()
         .filter(|(_, total)| amount(*total) > 0)

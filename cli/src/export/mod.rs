@@ -6,16 +6,15 @@ mod perfetto_messages;
 pub mod pprof;
 
 use anyhow::Result;
-use xparq_queries::{Lake, Report, ReportOptions};
+use xparq_queries::{BoundReport, Lake, Report, ReportOptions};
 
-use crate::rows::stream;
+use crate::rows::one_by_one;
 
 /// Stacks with what was spent on them, from `report weight` or `report waits`.
 pub struct Profile<'a> {
     lake: &'a Lake,
-    sql: String,
+    pub report: BoundReport,
     pub is_of_waits: bool,
-    pub warnings: Vec<String>,
 }
 
 pub struct Stack {
@@ -33,16 +32,12 @@ impl<'a> Profile<'a> {
             if is_of_waits { ("waits", "process_name,stack") } else { ("weight", "process_name,module,stack") };
         filters.by = by.split(',').map(str::to_owned).collect();
         filters.parameters.clear();
-        let bound = Report::named(report)?.bind(lake, &filters)?;
-        Ok(Self { lake, sql: bound.sql, is_of_waits, warnings: bound.warnings })
+        Ok(Self { lake, report: Report::named(report)?.bind(lake, &filters)?, is_of_waits })
     }
 
     pub fn stacks(&self) -> Result<impl Iterator<Item = Result<Stack>>> {
         let (count, time) = if self.is_of_waits { ("count", "off_cpu_ms") } else { ("samples", "weight_ms") };
-        let mut rows = stream(self.lake, &self.sql)?.peekable();
-        if rows.peek().is_none() {
-            crate::exit::warn("no stack matches the filters");
-        }
+        let rows = one_by_one(self.lake.query_report(&self.report)?);
         Ok(rows.map(move |row| {
             let row = row?;
             let mut frames = row.list("stack");

@@ -8,6 +8,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use prost::Message;
 
+use super::Stack;
 use crate::output::Sink;
 
 #[derive(Message)]
@@ -98,13 +99,13 @@ impl Builder {
     }
 }
 
-pub fn write(source: &super::Profile, out: &mut Sink) -> Result<()> {
+pub fn write(stacks: impl Iterator<Item = Result<Stack>>, is_of_waits: bool, out: &mut Sink) -> Result<()> {
     let mut builder = Builder::default();
     // The format wants the empty text first.
     builder.text("");
-    let (count, time) = if source.is_of_waits { ("waits", "off_cpu") } else { ("samples", "cpu") };
+    let (count, time) = if is_of_waits { ("waits", "off_cpu") } else { ("samples", "cpu") };
     builder.profile.value_types = vec![builder.pair(count, "count"), builder.pair(time, "nanoseconds")];
-    for stack in source.stacks()? {
+    for stack in stacks {
         let stack = stack?;
         let locations = stack.frames.iter().rev().chain([&stack.process]).map(|name| builder.location(name)).collect();
         let labels = vec![builder.pair("process", &stack.process)];

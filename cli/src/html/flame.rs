@@ -4,6 +4,7 @@ use std::collections::{BinaryHeap, HashMap};
 
 use anyhow::Result;
 use serde_json::{Value, json};
+use xparq_queries::{Lake, ReportOptions};
 
 use super::tables::rounded;
 use crate::export::{Profile, Stack};
@@ -38,7 +39,16 @@ fn steps(stack: &Stack) -> Vec<&str> {
 
 /// `share` gives a stack's side and the factor of its time. The result is the nodes,
 /// depth first as `[depth, name, ms, ms of the second side]`; null if there are none.
-pub fn flame(profile: &Profile, share: impl Fn(&Stack) -> Option<(usize, f64)>) -> Result<Value> {
+pub fn flame(
+    lake: &Lake,
+    filters: ReportOptions,
+    is_of_waits: bool,
+    share: impl Fn(&Stack) -> Option<(usize, f64)>,
+) -> Result<Value> {
+    let profile = match Profile::of(lake, filters, is_of_waits) {
+        Err(error) if error.downcast_ref().is_some_and(xparq_queries::Error::lacks_events) => return Ok(Value::Null),
+        profile => profile?,
+    };
     let (mut nodes, mut names) = (vec![Node::default()], vec!["All".to_owned()]);
     let (mut codes, mut edges) = (HashMap::<String, usize>::new(), HashMap::new());
     for stack in profile.stacks()? {

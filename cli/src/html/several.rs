@@ -7,17 +7,18 @@ use serde_json::{Value, json};
 use xparq_queries::{Comparison, Lake, Report, ReportOptions, Trace};
 
 use super::flame::flame;
-use super::tables::{Object, number, objects, query, rounded, table, text};
+use super::tables::{Object, number, objects, rounded, table, text};
 use crate::commands::compare::batch;
 use crate::exit::warn;
-use crate::export::{Profile, Stack};
+use crate::export::Stack;
 
 const ITEMS: usize = 6;
 
-/// Values by item, and then by trace.
-type Items<'a> = BTreeMap<&'a str, HashMap<&'a str, f64>>;
 const CHANGES: usize = 300;
 const DEFAULT_TAG: &str = "build";
+
+/// Values by item, and then by trace.
+type Items<'a> = BTreeMap<&'a str, HashMap<&'a str, f64>>;
 
 /// Steps along a tag are in the order in which each was first recorded.
 pub fn trends_page(lake: &Lake, across: Option<&str>, filters: ReportOptions) -> Result<Value> {
@@ -39,7 +40,7 @@ pub fn trends_page(lake: &Lake, across: Option<&str>, filters: ReportOptions) ->
     }
     let bound = Report::named("metrics")?.bind(lake, &filters)?;
     bound.warnings.iter().for_each(warn);
-    let rows = query(lake, &format!("SELECT trace_id, metric, item, unit, value FROM (\n{}\n)", bound.sql))?;
+    let rows = objects(lake.query_report(&bound)?.map(|batch| Ok(batch?)))?;
     let mut by_metric: BTreeMap<(&str, &str), Items> = BTreeMap::new();
     for row in &rows {
         let items = by_metric.entry((text(row, "metric"), text(row, "unit"))).or_default();
@@ -70,10 +71,7 @@ pub fn comparison_page(lake: &Lake, comparison: &Comparison, headline: &str, fil
     let per_run = |stack: &Stack| {
         sides.iter().position(|ids| ids.contains(&stack.trace_id)).map(|side| (side, 1.0 / sides[side].len() as f64))
     };
-    let difference = match Profile::of(lake, filters, false) {
-        Err(error) if error.downcast_ref().is_some_and(xparq_queries::Error::lacks_events) => Value::Null,
-        profile => flame(&profile?, per_run)?,
-    };
+    let difference = flame(lake, filters, false, per_run)?;
     let cut = (changes.len() < comparison.changes.len())
         .then(|| format!(", the first {} of {}", changes.len(), comparison.changes.len()));
     let title = format!("Ranked changes{}", cut.unwrap_or_default());

@@ -12,7 +12,6 @@ use super::tables::{Object, bind, number, options, process_label, query, report,
 use super::timeline::{Series, Timeline, to_json};
 use super::waits::{Wait, longest_waits};
 use crate::exit::warn;
-use crate::export::Profile;
 
 const TABLE_ROWS: usize = 100;
 /// The table by process adds these up; the graphs show fewer.
@@ -38,13 +37,6 @@ impl CpuSource {
             }
             _ => Self { report: "cpu", column: "cpu", shortest_ns: 100_000 },
         })
-    }
-}
-
-fn flame_of(lake: &Lake, is_of_waits: bool) -> Result<Value> {
-    match Profile::of(lake, ReportOptions::default(), is_of_waits) {
-        Err(error) if error.downcast_ref().is_some_and(xparq_queries::Error::lacks_events) => Ok(Value::Null),
-        profile => flame(&profile?, |_| Some((0, 1.0))),
     }
 }
 
@@ -148,6 +140,7 @@ pub fn trace_page(lake: &Lake, source: &Path) -> Result<Value> {
             &query(lake, "SELECT severity, kind, count, message FROM diagnostics ORDER BY severity, kind")?,
         ),
     ];
+    let flame_of = |is_of_waits| flame(lake, whole.clone(), is_of_waits, |_| Some((0, 1.0)));
     let chosen = if source.is_file() { Vec::new() } else { vec!["--trace", &trace.id[..trace.id.len().min(12)]] };
     Ok(json!({
         "kind": "trace",
@@ -164,8 +157,8 @@ pub fn trace_page(lake: &Lake, source: &Path) -> Result<Value> {
         "lifetimes": table("", "", &longest(lake, "processes", "coalesce(start_ms, end_ms) IS NOT NULL", "lifetime_ms")?),
         "regions": table("", "", &longest(lake, "regions", "duration_ms IS NOT NULL", "duration_ms")?),
         "marks": table("", "", &report(lake, "marks", &options("", Some(BARS)))?),
-        "samplesFlame": flame_of(lake, false)?,
-        "waitsFlame": flame_of(lake, true)?,
+        "samplesFlame": flame_of(false)?,
+        "waitsFlame": flame_of(true)?,
         "waits": waits.iter().map(wait_json).collect::<Value>(),
         "tables": tables.into_iter().flatten().collect::<Value>(),
     }))

@@ -103,13 +103,11 @@ impl Output {
 pub fn write_to(file: Option<&Path>, write: impl FnOnce(&mut Sink) -> anyhow::Result<()>) -> anyhow::Result<()> {
     let is_trace = |file: &&Path| {
         let name = file.to_string_lossy().to_lowercase();
-        [".etl", ".etl.gz", ".zip", ".7z", ".diagsession"].iter().any(|ending| name.ends_with(ending)) && file.is_file()
+        file.is_file()
+            && (xparq_storage::is_named_like_a_trace(&name) || name.ends_with(".zip") || name.ends_with(".7z"))
     };
     if let Some(trace) = file.filter(is_trace) {
-        anyhow::bail!(crate::exit::Usage(format!(
-            "{}: the result would replace a trace; give -o another name",
-            trace.display()
-        )));
+        bail!(Usage(format!("{}: the result would replace a trace; give -o another name", trace.display())));
     }
     let buffered = |out: &mut Sink| {
         let mut out = BufWriter::with_capacity(1 << 16, out);

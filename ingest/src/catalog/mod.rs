@@ -14,6 +14,7 @@ pub mod threads;
 use self::files::FileNames;
 use self::images::Images;
 use self::jit::JitCode;
+use self::logging::Logging;
 use self::paths::DriveLetters;
 use self::processes::Processes;
 use self::sampling::Sampling;
@@ -33,12 +34,13 @@ pub struct Catalog {
     pub jit: JitCode,
     pub schemas: Schemas,
     pub sampling: Sampling,
+    pub logging: Logging,
 }
 
 impl Catalog {
     pub fn new(findings: &mut Findings, cpu_count: usize, manifests: &[Manifest]) -> Self {
         findings.definitions.sort();
-        let first_sample_ns = findings.edges.first_sample_ns();
+        let (first_sample_ns, logging) = (findings.edges.first_sample_ns(), Logging::new(findings));
         let Findings { definitions, sightings, troubles, .. } = findings;
         let drives = DriveLetters::new(&definitions.system_info);
         let files = FileNames::new(&definitions.file_names, &drives);
@@ -52,6 +54,6 @@ impl Catalog {
             processes.owner_or_inferred(pid, seen_ns);
         }
         let schemas = Schemas::new(std::mem::take(&mut definitions.schemas), manifests, troubles);
-        Self { cpu_count, processes, threads, images, files, registry_keys, drives, jit, schemas, sampling }
+        Self { cpu_count, processes, threads, images, files, registry_keys, drives, jit, schemas, sampling, logging }
     }
 }

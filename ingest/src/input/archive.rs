@@ -9,15 +9,16 @@ use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::Path;
 use std::sync::Arc;
 
+use xparq_storage::ARCHIVE_ENDINGS;
+
 use super::TraceFile;
 use crate::error::{Cause, Error, InFile, Result};
 use crate::etl::logfile::LogfileHeader;
 use crate::kernel::image::file_name;
 
-pub const ARCHIVE_ENDINGS: [&str; 4] = [".zip", ".7z", ".gz", ".diagsession"];
-/// An archive may expand to so many times its size, or to [`FREE_EXPANSION_BYTES`]. Real ones reach 30.
-const MOST_EXPANSION: u64 = 200;
-const FREE_EXPANSION_BYTES: u64 = 256 << 20;
+/// An archive may expand to so many times its size, or to [`ALWAYS_UNPACKED_BYTES`]. Real ones reach 30.
+const MOST_TIMES_UNPACKED: u64 = 200;
+const ALWAYS_UNPACKED_BYTES: u64 = 256 << 20;
 /// Each stays open until its archive is done.
 const MOST_MEMBERS: usize = 4096;
 
@@ -40,9 +41,9 @@ pub fn open_traces(path: &Path, temp_dir: &Path) -> Result<Opened> {
     let signature = read_signature(&mut file).in_file(path)?;
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let metadata = file.metadata().in_file(path)?;
-    let limit = if metadata.is_file() { metadata.len().saturating_mul(MOST_EXPANSION) } else { u64::MAX };
+    let limit = if metadata.is_file() { metadata.len().saturating_mul(MOST_TIMES_UNPACKED) } else { u64::MAX };
     let mut archive =
-        Unpacker { path, temp_dir, bytes_left: limit.max(FREE_EXPANSION_BYTES), traces: Vec::new(), pdbs: Vec::new() };
+        Unpacker { path, temp_dir, bytes_left: limit.max(ALWAYS_UNPACKED_BYTES), traces: Vec::new(), pdbs: Vec::new() };
     if LogfileHeader::starts(&signature) {
         if metadata.is_file() {
             return Ok(Opened {
@@ -161,7 +162,7 @@ impl Unpacker<'_> {
     fn spend(&mut self, bytes: u64) -> Result<()> {
         let too_much = || {
             Cause::Limit(format!(
-                "it expands to more than {MOST_EXPANSION} times its size; unpack it yourself if that is right"
+                "it expands to more than {MOST_TIMES_UNPACKED} times its size; unpack it yourself if that is right"
             ))
         };
         self.bytes_left = self.bytes_left.checked_sub(bytes).ok_or_else(too_much).in_file(self.path)?;

@@ -36,9 +36,7 @@ pub fn candidates(input: &Path) -> (Vec<Result<Candidate>>, Error) {
 fn files_under(root: &Path) -> impl Iterator<Item = Result<Candidate>> {
     WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_map(move |entry| match entry {
         Ok(entry) if entry.file_type().is_file() => {
-            let name = entry.file_name().to_string_lossy().to_lowercase();
-            let endings = [".etl", ".etl.zip", ".etl.gz", ".etl.7z", ".diagsession"];
-            let must_be_trace = endings.iter().any(|ending| name.ends_with(ending));
+            let must_be_trace = xparq_storage::is_named_like_a_trace(&entry.file_name().to_string_lossy());
             Some(Ok(Candidate { path: entry.into_path(), must_be_trace }))
         }
         Ok(_) => None,

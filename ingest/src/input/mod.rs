@@ -3,9 +3,7 @@
 mod archive;
 mod candidates;
 mod file;
-mod text;
 
-pub use archive::{ARCHIVE_ENDINGS, Opened, PackedPdb, name_inside, open_traces};
+pub use archive::{Opened, PackedPdb, name_inside, open_traces};
 pub use candidates::{Candidate, candidates};
 pub use file::{TraceFile, read_exact_at};
-pub use text::decode_text;

@@ -100,8 +100,6 @@ impl Encoder {
 
     /// Starts a page with its definition levels, which for a flat column are Arrow's validity bits.
     fn begin(&mut self, nulls: Option<&NullBuffer>, rows: usize) {
-        self.pages.dictionary.clear();
-        self.pages.data.clear();
         put_levels(&mut self.pages.data, |out| match nulls.filter(|nulls| nulls.null_count() > 0) {
             None => put_run(1, rows, out),
             Some(nulls) if nulls.null_count() == rows => put_run(0, rows, out),
@@ -111,8 +109,6 @@ impl Encoder {
 
     /// The same for lists that are neither NULL nor empty and hold no NULL.
     fn begin_lists(&mut self, offsets: &[i32], defined: u8) {
-        self.pages.dictionary.clear();
-        self.pages.data.clear();
         let items = offsets.last().map_or(0, |&end| end as usize);
         let mut continues = BooleanBufferBuilder::new(items);
         continues.append_n(items, true);
@@ -126,8 +122,6 @@ impl Encoder {
 
     /// The same for maps whose values are not NULL. Returns how many are NULL or empty.
     fn begin_maps(&mut self, maps: &MapArray, defined: u8) -> usize {
-        self.pages.dictionary.clear();
-        self.pages.data.clear();
         let mut continues = BooleanBufferBuilder::new(maps.len() + maps.keys().len());
         let (mut runs, mut valueless_rows): (Vec<(u8, usize)>, _) = (Vec::new(), 0);
         for row in 0..maps.len() {

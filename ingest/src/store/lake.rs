@@ -1,21 +1,17 @@
 //! Every change to a lake. Each one, if killed, leaves a state that reads correctly.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use xparq_schema::{STAGING_FOLDER, TAGS, TRACES, Table};
-use xparq_storage::Folder;
+use xparq_storage::{Folder, Recipe, Tags};
 
 use super::locks::Lock;
 use super::staging::{self, Staging};
-use super::stored::{StoredTrace, read_tags};
+use super::stored::StoredTrace;
 use super::upload;
-use crate::choice::Recipe;
 use crate::error::{Cause, InFile, Result};
 use crate::tables::summary;
-
-pub type Tags = BTreeMap<String, String>;
 
 pub struct Lake {
     pub root: Folder,
@@ -65,7 +61,7 @@ impl Lake {
             return Ok(None);
         }
         // Replacing is also the repair for a trace that cannot be read.
-        let mut all = read_tags(&destination).unwrap_or_default();
+        let mut all = destination.tags().unwrap_or_default();
         add_tags(&mut all);
         staged.folder.write(&TAGS, summary::tags(&all))?;
         replace_folder(staged, &destination.path).in_file(&destination.path).map(|()| None)
@@ -79,7 +75,7 @@ impl Lake {
         } else if let Some(remote) = &trace.remote {
             return upload::change_tags(remote, &staged.folder, false, change);
         }
-        let mut tags = read_tags(trace)?;
+        let mut tags = trace.tags()?;
         change(&mut tags);
         staged.folder.write(&TAGS, summary::tags(&tags))?;
         self.replace_tables(&staged, trace, &[&TAGS]).map(|()| tags)

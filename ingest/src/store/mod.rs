@@ -16,7 +16,7 @@ mod upload;
 pub use columns::{Columns, Texts, dictionary, small};
 pub use encoder::Encoder;
 pub use folder::TraceFolder;
-pub use lake::{Lake, Tags};
+pub use lake::Lake;
 pub use staging::abandon;
 pub use stored::{Source, StoredTrace};
 pub use table_writer::TableWriter;

@@ -74,6 +74,9 @@ impl Pages {
         };
         pages.push(CompressedPage::new(page, self.data.len()));
 
+        self.dictionary.clear();
+        self.data.clear();
+
         let mut bytes = Vec::with_capacity(pages.iter().map(|page| page.compressed_size() + 32).sum());
         let mut sink = TrackedWrite::new(&mut bytes);
         let mut writer = SerializedPageWriter::new(&mut sink);

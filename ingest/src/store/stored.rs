@@ -3,12 +3,10 @@
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use xparq_schema::{DIAGNOSTICS, FORMAT_VERSION, TAGS, TRACES};
-use xparq_storage::{Folder, Row};
+use xparq_schema::{DIAGNOSTICS, FORMAT_VERSION, TRACES};
+use xparq_storage::{Folder, Recipe, Row};
 
-use super::Tags;
 use super::upload::BEING_REDONE;
-use crate::choice::Recipe;
 use crate::diagnostics::{Diagnostic, Severity};
 use crate::error::{Cause, InFile, Result};
 
@@ -71,12 +69,7 @@ impl StoredTrace {
                 folder: folder.clone(),
                 trace_id: row.text("trace_id")?,
                 name: row.text("name")?,
-                recipe: Recipe {
-                    decoder_version: row.number("decoder_version")? as i32,
-                    tables_left_out: row.text("tables_left_out"),
-                    providers_kept: row.text("providers_kept"),
-                    manifests: row.text("manifests"),
-                },
+                recipe: Recipe::of(row)?,
                 record_count: row.number("record_count")? as u64,
                 file_bytes: row.number("file_bytes")? as u64,
                 source: source(row),
@@ -90,18 +83,10 @@ impl StoredTrace {
         Ok(traces.pop())
     }
 
-    pub fn tags(&self) -> Result<Tags> {
-        read_tags(&self.folder)
-    }
-
     pub fn diagnostics(&self) -> Result<Vec<Diagnostic>> {
         Ok(self.folder.rows(&DIAGNOSTICS, &[], |row| {
             let (severity, count) = (Severity::from_name(&row.text("severity")?), row.number("count")? as u64);
             Some(Diagnostic { kind: row.text("kind")?, severity, count, message: row.text("message")? })
         })?)
     }
-}
-
-pub fn read_tags(trace: &Folder) -> Result<Tags> {
-    Ok(trace.rows(&TAGS, &[], |row| Some((row.text("key")?, row.text("value")?)))?.into_iter().collect())
 }

@@ -3,10 +3,9 @@
 use std::fs;
 
 use xparq_schema::{TABLES, TAGS, TRACES};
-use xparq_storage::{Remote, Row, map_in_parallel};
+use xparq_storage::{Remote, Row, Tags, map_in_parallel};
 
 use super::TraceFolder;
-use super::lake::Tags;
 use crate::error::{Cause, InFile, Result};
 use crate::tables::summary;
 
@@ -41,8 +40,7 @@ pub fn change_tags(remote: &Remote, staged: &TraceFolder, repairs: bool, change:
     let (url, new) = (remote.url_of(&name), staged.path.join(&name));
     for _ in 0..TAG_ATTEMPTS {
         let (bytes, version) = remote.get(&name)?.unzip();
-        let stored =
-            bytes.map(|bytes| Row::all_in(bytes, &url, &[], |row| Some((row.text("key")?, row.text("value")?))));
+        let stored = bytes.map(|bytes| Row::all_in(bytes, &url, &[], |row| row.tag()));
         let mut tags: Tags =
             stored.filter(|rows| rows.is_ok() || !repairs).transpose()?.into_iter().flatten().collect();
         change(&mut tags);

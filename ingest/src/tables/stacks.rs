@@ -7,7 +7,6 @@ use arrow_array::types::Int32Type;
 use arrow_array::{ArrayRef, DictionaryArray, Int32Array, ListArray};
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::Field;
-use foldhash::HashMap;
 use xparq_schema::STACKS;
 use xparq_storage::Folder;
 use xxhash_rust::xxh3::xxh3_64;
@@ -15,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::frames::FrameRow;
 use crate::error::{InFile, Result};
 use crate::ids::{Id, StackId};
-use crate::store::{Columns, Encoder, TraceFolder, dictionary};
+use crate::store::{Columns, Encoder, Texts, TraceFolder};
 use crate::workers::run_in_order;
 
 const STACKS_IN_ROW_GROUP: usize = 8192;
@@ -75,14 +74,7 @@ pub fn write<Stack: Sync>(
 
 /// The frames' texts without repeats, and each frame's place among them.
 fn distinct_texts(frames: &[FrameRow]) -> (ArrayRef, Vec<i32>) {
-    let all: Vec<String> = frames.iter().map(FrameRow::text).collect();
-    let (mut texts, mut codes) = (Vec::new(), HashMap::default());
-    let text_of_frame = all.iter().map(|text| {
-        *codes.entry(text).or_insert_with(|| {
-            texts.push(text);
-            texts.len() as i32 - 1
-        })
-    });
-    let text_of_frame = text_of_frame.collect();
-    (dictionary(texts), text_of_frame)
+    let mut texts = Texts::default();
+    let text_of_frame = frames.iter().map(|frame| texts.code(frame.text())).collect();
+    (texts.finish(), text_of_frame)
 }

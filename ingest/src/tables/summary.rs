@@ -5,10 +5,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use foldhash::HashSet;
 use xparq_schema::FORMAT_VERSION;
+use xparq_storage::{Recipe, Tags};
 
 use crate::catalog::Catalog;
-use crate::catalog::logging::Logging;
-use crate::choice::Recipe;
 use crate::diagnostics::Diagnostic;
 use crate::etl::clock::filetime_to_unix_us;
 use crate::etl::record::Family;
@@ -29,7 +28,7 @@ pub fn traces(
     catalog: &Catalog,
     record_count: u64,
 ) -> Columns {
-    let logging = Logging::new(findings);
+    let logging = &catalog.logging;
     let source = origin.source.as_ref();
     Columns::of(&[recording.header()])
         .text("name", |_| Some(name))
@@ -60,7 +59,7 @@ pub fn traces(
         .finish()
 }
 
-pub fn tags(tags: &BTreeMap<String, String>) -> Columns {
+pub fn tags(tags: &Tags) -> Columns {
     let rows: Vec<_> = tags.iter().collect();
     Columns::of(&rows).text("key", |tag| Some(tag.0)).text("value", |tag| Some(tag.1)).finish()
 }

@@ -5,10 +5,11 @@ mod table;
 
 use std::path::Path;
 
+use xparq_storage::Tags;
+
 use self::pattern::TagPattern;
 use self::table::TagTable;
 use crate::error::Result;
-use crate::store::Tags;
 use crate::{Observer, Options};
 
 pub struct Tagging<'a> {

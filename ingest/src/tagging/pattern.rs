@@ -1,10 +1,9 @@
 //! Patterns such as `{build}/{test}/{run}.etl`, which match the end of a path.
 
 use regex::Regex;
+use xparq_storage::{ARCHIVE_ENDINGS, Tags};
 
 use crate::error::{Cause, Error, Result};
-use crate::input::ARCHIVE_ENDINGS;
-use crate::store::Tags;
 
 pub struct TagPattern {
     keys: Vec<String>,

@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use foldhash::HashMap;
+use xparq_storage::{ARCHIVE_ENDINGS, Tags, decode_text};
 
 use crate::Observer;
 use crate::error::{Cause, Error, InFile, Result};
-use crate::input::{ARCHIVE_ENDINGS, decode_text};
-use crate::store::Tags;
 
 const FILE_COLUMNS: [&str; 5] = ["file", "path", "filename", "trace", "etl"];
 const DELIMITERS: [char; 3] = [',', ';', '\t'];

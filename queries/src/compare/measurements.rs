@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use datafusion::arrow::array::AsArray;
-use datafusion::arrow::datatypes::Float64Type;
 use foldhash::{HashMap, HashSet};
 
-use super::Sides;
+use super::sides::Sides;
 use super::statistics::Runs;
+use crate::columns::{numbers, texts};
 use crate::error::{Error, Result};
 use crate::{Lake, Report, ReportOptions, Trace};
 
@@ -75,12 +74,11 @@ impl Measurements {
             .parameters
             .insert("metric".to_owned(), all.metrics.iter().map(|metric| metric.name).collect::<Vec<_>>().join(","));
         let bound = Report::named("metrics")?.bind(lake, &options)?;
-        warnings.extend(bound.warnings);
-        let columns = "arrow_cast(trace_id, 'Utf8'), arrow_cast(metric, 'Utf8'), arrow_cast(item, 'Utf8'), value";
-        for batch in lake.query(&format!("SELECT {columns} FROM (\n{}\n)", bound.sql))? {
+        warnings.extend_from_slice(&bound.warnings);
+        for batch in lake.query_report(&bound)? {
             let batch = batch?;
-            let [ids, metrics, items] = [0, 1, 2].map(|column| batch.column(column).as_string::<i32>());
-            for (row, value) in batch.column(3).as_primitive::<Float64Type>().iter().enumerate() {
+            let (ids, metrics, items) = (texts(&batch, "trace_id")?, texts(&batch, "metric")?, texts(&batch, "item")?);
+            for (row, value) in numbers(&batch, "value")?.iter().enumerate() {
                 let (Some(metric), Some(value)) =
                     (all.metrics.iter().position(|metric| metric.name == metrics.value(row)), value)
                 else {

@@ -1,6 +1,7 @@
 //! Reports: documented .sql templates, with their parameters bound here.
 
 mod binding;
+mod checking;
 mod definition;
 mod dimensions;
 mod needs;
@@ -8,6 +9,7 @@ mod options;
 mod ranges;
 mod scope;
 mod summary;
+mod template;
 mod unresolved;
 mod wait_chain;
 

@@ -256,7 +256,7 @@ impl Need {
                 && self.hooks.iter().any(|(first, last)| (first..=last).contains(&hook))
         };
         let has_events = record_kinds.iter().any(is_wanted);
-        match xparq_schema::table(self.table).and_then(|table| trace.lacks(table)) {
+        match xparq_schema::table(self.table).and_then(|table| trace.recipe.lacks(table)) {
             Some(reason) if has_events => Presence::NotIngested(reason),
             None if has_events => Presence::Events,
             _ if trace.kernel_flags.iter().any(|flag| self.enabling.contains(&flag.as_str())) => Presence::NoneHappened,

@@ -1,11 +1,10 @@
 //! How much of the weight has no function name.
 
-use datafusion::arrow::array::AsArray;
-use datafusion::arrow::datatypes::Float64Type;
 use foldhash::HashMap;
 
 use super::{Report, ReportOptions};
 use crate::Lake;
+use crate::columns::{numbers, texts};
 use crate::error::Result;
 
 /// From this share on, a report that shows functions says so.
@@ -20,24 +19,20 @@ pub struct Unresolved {
 /// Under the filters of `options`.
 pub fn unresolved_pct(lake: &Lake, options: &ReportOptions) -> Result<Unresolved> {
     let ReportOptions { range, processes, threads, .. } = options.clone();
-    let modules = Report::named("symbols")?
-        .bind(lake, &ReportOptions { range, processes, threads, ..ReportOptions::default() })?
-        .sql;
-    let sums = format!(
-        "SELECT arrow_cast(trace_id, 'Utf8'), sum(unresolved_ms), sum(weight_ms) FROM (\n{modules}\n) GROUP BY 1 HAVING sum(weight_ms) > 0"
-    );
-    let (mut by_trace, mut totals) = (HashMap::default(), (0.0, f64::MIN_POSITIVE));
-    for batch in lake.query(&sums)? {
+    let filters = ReportOptions { range, processes, threads, ..ReportOptions::default() };
+    let mut sums: HashMap<String, (f64, f64)> = HashMap::default();
+    for batch in lake.query_report(&Report::named("symbols")?.bind(lake, &filters)?)? {
         let batch = batch?;
-        let [unresolved, weights] = [1, 2].map(|column| batch.column(column).as_primitive::<Float64Type>().values());
-        for (id, (unresolved, weight)) in
-            batch.column(0).as_string::<i32>().iter().flatten().zip(unresolved.iter().zip(weights))
-        {
-            by_trace.insert(id.to_owned(), 100.0 * unresolved / weight);
-            totals = (totals.0 + unresolved, totals.1 + weight);
+        let (unresolved, weights) = (numbers(&batch, "unresolved_ms")?, numbers(&batch, "weight_ms")?);
+        for (row, id) in texts(&batch, "trace_id")?.iter().flatten().enumerate() {
+            let sum = sums.entry(id.to_owned()).or_default();
+            *sum = (sum.0 + unresolved.value(row), sum.1 + weights.value(row));
         }
     }
-    Ok(Unresolved { in_all: 100.0 * totals.0 / totals.1, by_trace })
+    sums.retain(|_, (_, weight)| *weight > 0.0);
+    let totals = sums.values().fold((0.0, f64::MIN_POSITIVE), |totals, sum| (totals.0 + sum.0, totals.1 + sum.1));
+    let share = |(unresolved, weight): (f64, f64)| 100.0 * unresolved / weight;
+    Ok(Unresolved { in_all: share(totals), by_trace: sums.into_iter().map(|(id, sum)| (id, share(sum))).collect() })
 }
 
 pub fn warning(lake: &Lake, options: &ReportOptions) -> Result<Option<String>> {

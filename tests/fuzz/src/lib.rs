@@ -83,16 +83,7 @@ fn provider_trace() -> Vec<u8> {
 }
 
 fn kernel_trace(format: Format) -> Vec<u8> {
-    let workload = Workload {
-        seed: 5,
-        processes: 2,
-        threads_per_process: 2,
-        stacks_per_process: 4,
-        stack_depth: 2..=6,
-        call_sites: 8,
-        other_steps_pct: 30,
-    };
-    let mut random = RandomMachine::new(Machine::new(small(format)), &workload);
+    let mut random = RandomMachine::new(Machine::new(small(format)), &Workload::small(5));
     (0..60).for_each(|_| random.step());
     random.settle().finish().0
 }

@@ -92,7 +92,7 @@ impl<W: Write + Seek> Machine<W> {
         machine.log_masks(0x0005);
         machine.log_drive_letter();
         machine.process(0, "Idle");
-        machine.log_interval(0x0F49, machine.format.sample_interval_ns);
+        machine.log_interval(0x0F49);
         machine
     }
 
@@ -120,12 +120,6 @@ impl<W: Write + Seek> Machine<W> {
 
     pub fn after(&mut self, ns: i64) -> &mut Self {
         self.at(self.now_ns + ns)
-    }
-
-    pub fn set_sample_interval(&mut self, interval_ns: i64) {
-        self.log_interval(0x0F48, Some(interval_ns));
-        self.format.sample_interval_ns = Some(interval_ns);
-        self.next_sample_ns = self.now_ns + interval_ns;
     }
 
     /// One sample, besides those of the timer.
@@ -164,9 +158,9 @@ impl<W: Write + Seek> Machine<W> {
         self.log(0, hook, 2, self.fields().u32(0x2707).u32(0x4084 | samples << 1 | wake_ups << 9).zeros(28));
     }
 
-    fn log_interval(&mut self, hook: u16, new_ns: Option<i64>) {
-        if let Some((new_ns, old_ns)) = new_ns.zip(self.format.sample_interval_ns) {
-            self.log(0, hook, 2, self.fields().u32(0).u32((new_ns / 100) as u32).u32((old_ns / 100) as u32));
+    fn log_interval(&mut self, hook: u16) {
+        if let Some(interval) = self.format.sample_interval_ns.map(|ns| (ns / 100) as u32) {
+            self.log(0, hook, 2, self.fields().u32(0).u32(interval).u32(interval));
         }
     }
 
@@ -182,7 +176,7 @@ impl<W: Write + Seek> Machine<W> {
         if self.format.closed {
             self.log_masks(0x0020);
             self.log_final_rundown();
-            self.log_interval(0x0F4A, self.format.sample_interval_ns);
+            self.log_interval(0x0F4A);
             self.log_file_rundown();
             self.log_key_rundown();
         }

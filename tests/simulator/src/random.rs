@@ -24,6 +24,21 @@ pub struct Workload {
     pub other_steps_pct: u32,
 }
 
+impl Workload {
+    /// A dozen threads that do everything.
+    pub fn small(seed: u64) -> Self {
+        Self {
+            seed,
+            processes: 3,
+            threads_per_process: 4,
+            stacks_per_process: 12,
+            stack_depth: 4..=12,
+            call_sites: 20,
+            other_steps_pct: 25,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Running,

@@ -1,0 +1,19 @@
+//! How traces and their files are named.
+
+pub const ARCHIVE_ENDINGS: [&str; 4] = [".zip", ".7z", ".gz", ".diagsession"];
+
+/// `run.etl.zip`, `run.zip` and `run.etl` all give `run`.
+pub fn without_endings(name: &str) -> &str {
+    ARCHIVE_ENDINGS.iter().chain(&[".etl"]).fold(name, |name, ending| name.strip_suffix(ending).unwrap_or(name))
+}
+
+/// As `run.etl.zip` is, and `logs.zip` is not.
+pub fn is_named_like_a_trace(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let endings = &name[without_endings(&name).len()..];
+    endings.starts_with(".etl") || endings.ends_with(".diagsession")
+}
+
+pub fn is_trace_id(text: &str) -> bool {
+    text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}

@@ -1,0 +1,57 @@
+use std::collections::BTreeSet;
+
+use xparq_schema::Table;
+
+use crate::Row;
+
+/// All that decides which rows a file gives, as `traces` records it. Ids of one recipe mean nothing in another.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recipe {
+    pub decoder_version: i32,
+    pub tables_left_out: Option<String>,
+    pub providers_kept: Option<String>,
+    pub manifests: Option<String>,
+}
+
+impl Recipe {
+    /// From a row of `traces`.
+    pub fn of(row: &Row) -> Option<Self> {
+        Some(Self {
+            decoder_version: row.number("decoder_version")? as i32,
+            tables_left_out: row.text("tables_left_out"),
+            providers_kept: row.text("providers_kept"),
+            manifests: row.text("manifests"),
+        })
+    }
+
+    pub fn has_file_of(&self, table: &Table) -> bool {
+        table.is_written_by(self.decoder_version.into())
+    }
+
+    /// Why `table` is empty whatever the .etl file holds, if it is.
+    pub fn lacks(&self, table: &Table) -> Option<&'static str> {
+        if !self.has_file_of(table) {
+            return Some("the xparq that ingested it had no such table");
+        }
+        items(&self.tables_left_out).contains(table.name).then_some("--tables left it out")
+    }
+
+    /// A stored trace is not redone only to forget a manifest, nor by an older decoder.
+    pub fn is_met_by(&self, stored: &Self) -> bool {
+        self.decoder_version <= stored.decoder_version
+            && stored.keeps_all_of(self)
+            && (self.manifests.is_none() || self.manifests == stored.manifests)
+    }
+
+    /// Whether it has each table and provider that `other` has.
+    pub fn keeps_all_of(&self, other: &Self) -> bool {
+        let has_providers =
+            other.providers_kept.is_some() && items(&other.providers_kept).is_subset(&items(&self.providers_kept));
+        items(&self.tables_left_out).is_subset(&items(&other.tables_left_out))
+            && (self.providers_kept.is_none() || has_providers)
+    }
+}
+
+fn items(list: &Option<String>) -> BTreeSet<&str> {
+    list.iter().flat_map(|list| list.split(',')).collect()
+}
