@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
+
 use crate::index::Buffer;
 
 const SMALLEST: usize = 1 << 20;
@@ -13,10 +15,14 @@ const LARGEST: usize = 16 << 20;
 const LARGEST_COMPRESSED: usize = 48 << 20;
 /// Enough for the workers to finish together.
 const CHUNKS_PER_THREAD: usize = 8;
+/// Beyond what cutting can explain. A chunk is decoded in memory, and no clock is coarse enough for this.
+const MOST_EXCESS: usize = 128 << 20;
 
 pub struct Chunks {
     /// The times at which the second and later chunks begin.
     cuts: Vec<i64>,
+    /// No chunk of a trace whose times advance holds more.
+    pub most_bytes: usize,
 }
 
 impl Chunks {
@@ -32,7 +38,14 @@ impl Chunks {
             }
             bytes += size;
         }
-        Self { cuts }
+        // On each CPU, a buffer reaches into the chunk and another out of it. Arrow's offsets have 31 bits.
+        let mut largest: HashMap<(usize, u16), usize> = HashMap::default();
+        for buffer in buffers {
+            let size = largest.entry((buffer.file, buffer.header.cpu)).or_default();
+            *size = buffer.header.body_size().max(*size);
+        }
+        let most_bytes = chunk_bytes.saturating_add(2 * largest.values().sum::<usize>() + MOST_EXCESS);
+        Self { cuts, most_bytes: most_bytes.min(i32::MAX as usize) }
     }
 
     /// A chunk size that keeps `threads` workers busy in little memory.

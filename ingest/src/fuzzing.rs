@@ -30,5 +30,5 @@ pub fn schemas(bytes: &[u8], payload: &[u8]) -> usize {
 
 /// The number of places that a symbol path names. None of them is visited.
 pub fn symbol_path(text: &str) -> usize {
-    crate::symbols::path::parse(text, Some(&PathBuf::from("store")), drop).len()
+    crate::symbols::path::parse(text, Some(&PathBuf::from("store")), &()).len()
 }

@@ -3,7 +3,7 @@
 use crate::diagnostics::{Trouble, Troubles};
 use crate::error::{Cause, Result};
 use crate::etl::buffer::{BufferHeader, HEADER_SIZE};
-use crate::etl::record::first_ticks;
+use crate::etl::record::{TICKS_REACH, first_ticks};
 use crate::etl::xpress;
 use crate::input::TraceFile;
 use crate::recording::Recording;
@@ -101,7 +101,7 @@ fn first_record_ticks(header: &BufferHeader, stored: &[u8]) -> Option<i64> {
     } else if !header.is_compressed() {
         return first_ticks(stored);
     }
-    let mut start = [0; 24];
+    let mut start = [0; TICKS_REACH];
     let size = xpress::decompress(stored, &mut start);
     first_ticks(&start[..size])
 }

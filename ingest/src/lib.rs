@@ -54,4 +54,4 @@ pub use outcome::{Ingested, Observer, Phase, Status};
 pub use store::abandon;
 
 /// Raise this whenever the same file would give other rows, so that stored traces are redone.
-const DECODER_VERSION: i32 = 2;
+const DECODER_VERSION: i32 = 3;

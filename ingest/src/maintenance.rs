@@ -85,31 +85,36 @@ pub fn symbolize(
 
 fn symbolize_trace(folder: &Path, options: &Options, symbols: &Symbols) -> Result<Symbolized> {
     let (lake, trace, _) = locate(folder, &options.temp_folder())?;
-    let _lock = lake.lock(&stored(&trace)?.trace_id)?;
-    let before = stored(&trace)?;
+    add_names(&lake, &trace, symbols, None)
+}
+
+/// The PDBs that come with the trace are those of `nearby`, or else those beside its source.
+pub(crate) fn add_names(lake: &Lake, trace: &Folder, symbols: &Symbols, nearby: Option<&Nearby>) -> Result<Symbolized> {
+    let _lock = lake.lock(&stored(trace)?.trace_id)?;
+    let before = stored(trace)?;
     if before.recipe.decoder_version > DECODER_VERSION {
         return Err(Cause::NewerDecoder).in_file(&trace.path);
     }
-    let (mut rows, mut troubles) = (frames::stored_rows(&trace)?, Troubles::default());
+    let (mut rows, mut troubles) = (frames::stored_rows(trace)?, Troubles::default());
     let named = |rows: &[frames::FrameRow]| rows.iter().filter(|row| row.symbol.is_some()).count();
     let (named_before, columns_before) = (named(&rows), frames::columns(&rows));
     let sources = before.source.iter().map(|source| source.path.clone().into()).collect();
-    symbols.resolve(&mut rows, &Nearby { sources, ..Nearby::default() }, &mut troubles);
+    symbols.resolve(&mut rows, nearby.unwrap_or(&Nearby { sources, ..Nearby::default() }), &mut troubles);
 
     let (columns, diagnostics) = (frames::columns(&rows), troubles.diagnostics());
     if columns != columns_before {
         let staged = lake.stage(&before.trace_id)?;
-        stacks::rewrite(&trace, &staged.folder, &rows)?;
+        stacks::rewrite(trace, &staged.folder, &rows)?;
         let mut all = before.diagnostics()?;
         all.retain(|diagnostic| !diagnostic.kind.starts_with("pdb_"));
         staged.folder.write(&DIAGNOSTICS, summary::diagnostics(&[all, diagnostics.clone()].concat()))?;
         staged.folder.write(&FRAMES, columns)?;
         // In an object store the lock does not bind other machines.
-        if stored(&trace)?.recipe != before.recipe {
+        if stored(trace)?.recipe != before.recipe {
             return Err(Cause::Contended).in_file(&trace.path);
         }
         // With `frames` last, a run that is killed between them is completed by the next.
-        lake.replace_tables(&staged, &trace, &[&STACKS, &DIAGNOSTICS, &FRAMES])?;
+        lake.replace_tables(&staged, trace, &[&STACKS, &DIAGNOSTICS, &FRAMES])?;
     }
     Ok(Symbolized { name: before.name, frames: rows.len(), named_before, named: named(&rows), diagnostics })
 }

@@ -18,6 +18,7 @@ use crate::diagnostics::{Diagnostic, Severity};
 use crate::error::{Cause, Error, Result};
 use crate::ids::{Id, StackRef};
 use crate::index::index;
+use crate::maintenance::add_names;
 use crate::outcome::Stopwatch;
 use crate::recording::Recording;
 use crate::stacks::store::StackStore;
@@ -25,7 +26,7 @@ use crate::store::{Columns, Lake, Source, StoredTrace};
 use crate::survey::survey;
 use crate::symbols::{Nearby, Symbols};
 use crate::tables::{frames, lifetimes, stacks, summary};
-use crate::{Ingested, Observer, Options, Status};
+use crate::{DECODER_VERSION, Ingested, Observer, Options, Status};
 
 /// Where a recording came from.
 pub struct Origin<'a> {
@@ -67,6 +68,9 @@ impl Pipeline<'_> {
         let trace_id = trace_id.to_string();
         let (stored, name) = self.stored_and_name(&trace_id, origin)?;
         if let Some(stored) = stored.as_ref().filter(|stored| self.is_current(stored)) {
+            if !origin.nearby.packed.is_empty() && stored.recipe.decoder_version == DECODER_VERSION {
+                add_names(&self.lake, &stored.folder, &self.symbols, Some(origin.nearby))?;
+            }
             return self.keep(stored, &origin.label, origin.tags);
         } else if !self.options.force
             && stored.as_ref().is_some_and(|stored| !self.choice.recipe.keeps_all_of(&stored.recipe))
@@ -74,6 +78,15 @@ impl Pipeline<'_> {
             return Err(Error::new(&origin.label, Cause::WouldDrop));
         }
         findings.routes.sort(&buffers);
+        if let Some(size) =
+            (0..chunks.count()).map(|chunk| findings.routes.bytes_of(chunk)).find(|&size| size > chunks.most_bytes)
+        {
+            let reason = format!(
+                "{} MiB of its events claim nearly the same time, so its timestamps cannot be right",
+                size >> 20
+            );
+            return Err(Error::new(&origin.label, Cause::Limit(reason)));
+        }
         findings.stack_keys.sort();
         findings.file_ends.sort();
         let catalog = Catalog::new(&mut findings, cpu_count(recording, &buffers), &self.choice.manifests);

@@ -13,11 +13,15 @@ const SAMPLES_IN_BUFFER: usize = (BUFFER - 72) / 32;
 /// A trace, and the offsets of the buffers of CPU 1, which holds nothing but samples.
 fn trace(compressed: bool) -> (Vec<u8>, Vec<usize>) {
     let etl = busy_trace(500, Format { buffer_size: BUFFER, compressed, ..Format::default() });
+    let buffers = buffers_of_cpu_1(&etl);
+    (etl, buffers)
+}
+
+fn buffers_of_cpu_1(etl: &[u8]) -> Vec<usize> {
     let size_at = |offset: usize| u32::from_le_bytes(etl[offset..offset + 4].try_into().unwrap()) as usize;
     let starts =
         std::iter::successors(Some(0), |&offset| Some(offset + size_at(offset)).filter(|&next| next < etl.len()));
-    let of_cpu_1 = starts.filter(|&offset| etl[offset + 40] == 1).collect();
-    (etl, of_cpu_1)
+    starts.filter(|&offset| etl[offset + 40] == 1).collect()
 }
 
 /// The samples of CPU 1 that are left, after checking that the loss is told everywhere.
@@ -53,6 +57,23 @@ fn a_wiped_buffer_costs_only_its_own_records() {
         let (mut etl, buffers) = trace(compressed);
         etl[buffers[3]..buffers[3] + 100].fill(filler);
         assert_eq!(salvage(&etl, "damaged_bytes"), 500 - SAMPLES_IN_BUFFER);
+    }
+}
+
+#[test]
+fn so_does_one_among_buffers_of_wpp_messages() {
+    for compressed in [false, true] {
+        let mut machine = Machine::new(Format { buffer_size: BUFFER, compressed, ..Format::default() });
+        for _ in 0..190 {
+            let ticks = machine.after(ms(1)).ticks();
+            let header = Fields::new(true).u16(48).raw(&[0, 0x90]).u16(11).u16(0xAB).u32(1).guid(7).i64(ticks);
+            machine.log_raw(1, &header.zeros(8).bytes, b"text");
+        }
+        let (mut etl, bench) = (machine.finish().0, Bench::new());
+        let fourth = buffers_of_cpu_1(&etl)[3];
+        etl[fourth..fourth + 100].fill(0);
+        bench.ingest("trace.etl", &etl, "").says(&["damaged"]);
+        assert_eq!(bench.sql("SELECT count(*) FROM events"), json!([[190 - (BUFFER - 72) / 48]]));
     }
 }
 

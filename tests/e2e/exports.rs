@@ -23,6 +23,11 @@ fn inferno_draws_the_folded_stacks() {
 }
 
 #[test]
+fn an_export_of_nothing_says_so() {
+    assert_eq!(demo().ok("export folded lake --process nobody").says(&["no stack matches"]).stdout, "");
+}
+
+#[test]
 fn pprof_reads_the_profile() {
     let (Some(tools), bench) = (tools(), demo()) else { return };
     bench.ok(&format!("export pprof {PRIMES} -o cpu.pb.gz"));

@@ -49,6 +49,13 @@ fn nor_may_compressed_buffers() {
 }
 
 #[test]
+fn nor_may_one_moment_hold_any_number_of_events() {
+    let mut machine = Machine::new(Format { buffer_size: 1 << 16, keeps_truth: false, ..Format::default() });
+    (0..5000).for_each(|_| machine.log(1, 0x0F3F, 2, Fields::new(true).zeros(32_000)));
+    assert_refused("frozen.etl", &machine.finish().0, &["limit", "same time"]);
+}
+
+#[test]
 fn no_size_in_a_header_is_taken_on_trust() {
     let etl = busy_trace(5, Format::default());
     let changed = |at: usize| {
@@ -148,7 +155,8 @@ fn a_damaged_file_in_a_lake_is_named_with_its_repair() {
         }
         std::fs::write(&file, bytes).unwrap();
         bench.fails("report weight lake --by module", 1, &[&format!("{table}.parquet"), "--force"]);
-        bench.ok("ingest trace.etl --lake lake --force");
+        let repair = bench.ok("ingest trace.etl --lake lake --force");
+        assert_eq!(repair.stderr.contains("old tags are lost"), table == "tags");
         assert_eq!(bench.report("weight --by process --process app", "weight_ms"), json!([[500]]));
     }
 }

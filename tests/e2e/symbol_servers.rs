@@ -185,6 +185,24 @@ fn trace_naming(pdbs: &[&str]) -> Vec<u8> {
 }
 
 #[test]
+fn a_server_that_wants_a_login_is_soon_left_alone() {
+    let (bench, server) = (Bench::new(), SymbolServer::new(|_, _| status(401)));
+    let stems: Vec<String> = (0..40).map(|number| format!("m{number}")).collect();
+    let etl = trace_naming(&stems.iter().map(String::as_str).collect::<Vec<_>>());
+    bench.ingest("trace.etl", &etl, &format!("--symbols srv*cache*{}", server.url)).says(&["40 PDB(s)", "401"]);
+    // Three must fail, while seven more are under way.
+    assert!((3..=10).contains(&server.count()), "{}", server.count());
+}
+
+#[test]
+fn a_bucket_that_forbids_what_it_lacks_is_asked_for_the_cabinet_too() {
+    let server = SymbolServer::new(|path, _| {
+        if path.ends_with(".pd_") { Some(Response::from_data(cabinet_of(&primes_pdb()))) } else { status(403) }
+    });
+    assert_eq!(ingest(&Bench::new(), &format!("srv*cache*{}", server.url)).0, "IsPrime");
+}
+
+#[test]
 fn downloads_run_side_by_side_and_runs_share_a_cache() {
     // No answer comes before four requests are open.
     let server = SymbolServer::new(|_, seen| {

@@ -190,6 +190,10 @@ fn pdbs_in_the_traces_zip_and_in_the_folder_beside_it_are_found_unasked() {
         let rows = bench.ok(&format!("report weight {source} --by function --format json")).objects();
         assert_eq!(pick(&rows, "function"), json!([["IsPrime"]]), "{source}");
     }
+
+    bench.ingest("bare.etl", &primes_trace(), "--symbols pbds").says(&["warning: symbol path: pbds is not a folder"]);
+    bench.ok("ingest run.zip --lake lake").says(&["present"]);
+    assert_eq!(bench.sql("SELECT function FROM frames"), json!([["IsPrime"]]));
 }
 
 #[test]

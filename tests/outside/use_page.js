@@ -25,7 +25,8 @@ async function useGraphs(page, seen) {
   await page.mouse.up();
   await page.waitForFunction(() => new Set([...document.querySelectorAll(".timed .chart")].map((chart) => String(chart.layout.xaxis.range))).size === 1 && !document.querySelector("#show-all").disabled);
   seen.zoomed = await state();
-  await page.click("#show-all");
+  await page.mouse.dblclick(...at(0.5));
+  await page.waitForSelector("#show-all:disabled");
   seen.unzoomed = await state();
   await page.locator("#cpu-by-process .legendtoggle").first().click();
   await page.waitForFunction(() => document.querySelector("#cpu-by-process .chart").data.some((series) => series.visible === "legendonly"));

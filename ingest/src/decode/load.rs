@@ -35,7 +35,7 @@ impl Loader {
     pub fn load<'a>(&'a mut self, trace: Surveyed<'a>, chunk: usize) -> Result<Loaded<'a>> {
         let routes = &trace.findings.routes;
         let slices = routes.slices_of(chunk);
-        let size: usize = slices.iter().map(|slice| slice.bytes.len()).sum();
+        let size = routes.bytes_of(chunk);
         self.events.clear();
         let mut loaded = Loaded {
             chunk,

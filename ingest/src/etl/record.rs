@@ -6,6 +6,7 @@ use crate::kernel::hooks;
 pub const NOT_KERNEL: u16 = 0xFFFF;
 /// The pid or tid of a header that has none.
 pub const NO_ID: u32 = u32::MAX;
+const WPP_HAS_TIME: u8 = 0x18;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Family {
@@ -73,7 +74,7 @@ impl<'a> Record<'a> {
     fn parse_other(bytes: &'a [u8]) -> Option<Self> {
         let &[size_low, size_high, header_type, flags] = bytes.first_chunk()?;
         let bytes = bytes.get(..usize::from(u16::from_le_bytes([size_low, size_high])))?;
-        if flags & 0xD0 == 0x90 {
+        if is_wpp(flags) {
             return Self::parse_wpp(bytes);
         }
         let (mut family, header_size, wide) = match (flags & 0xC0, header_type) {
@@ -97,18 +98,10 @@ impl<'a> Record<'a> {
 
     #[inline(always)]
     fn parse_wpp(bytes: &'a [u8]) -> Option<Self> {
-        let mut fields = Payload::new(bytes, false).at(6)?;
-        let options = fields.u16()?;
-        let has = |bits: u16| options & bits != 0;
-        fields.skip(if has(0x01) { 4 } else { 0 })?;
-        fields.skip(if has(0x04) {
-            4
-        } else if has(0x02) {
-            16
-        } else {
-            0
-        })?;
-        let ticks = if has(0x18) { Some(fields.i64()?) } else { None };
+        let options = *bytes.get(6)?;
+        let has = |bits: u8| options & bits != 0;
+        let mut fields = Payload::new(bytes, false).at(wpp_ticks_offset(options))?;
+        let ticks = if has(WPP_HAS_TIME) { Some(fields.i64()?) } else { None };
         let (tid, pid) = if has(0x20) { (fields.u32()?, fields.u32()?) } else { (NO_ID, NO_ID) };
         let header_size = bytes.len() - fields.rest().len();
         let (family, hook, wide) = (Family::Wpp, NOT_KERNEL, has(0x80));
@@ -172,12 +165,30 @@ impl<'a> Iterator for Records<'a> {
     }
 }
 
-/// The timestamp of a record of which only the first 24 bytes are at hand.
+/// Every kind of header has its timestamp within so many bytes.
+pub const TICKS_REACH: usize = 36;
+
+/// The timestamp of a record of which only the first [`TICKS_REACH`] bytes are at hand.
 pub fn first_ticks(bytes: &[u8]) -> Option<i64> {
-    let offset = match bytes {
+    let offset = match *bytes {
         [_, _, 0x10 | 0x11, 0xC0..=0xFF, ..] => 8,
         [_, _, 0x01..=0x04 | 0x0A | 0x0B | 0x12..=0x15, 0xC0..=0xFF, ..] => 16,
+        [_, _, _, flags, _, _, options, ..] if is_wpp(flags) && options & WPP_HAS_TIME != 0 => {
+            wpp_ticks_offset(options)
+        }
         _ => return None,
     };
     Payload::new(bytes, false).at(offset)?.i64()
+}
+
+#[inline(always)]
+fn is_wpp(flags: u8) -> bool {
+    flags & 0xD0 == 0x90
+}
+
+/// A sequence number can come first, and then a component's id or a GUID.
+#[inline(always)]
+fn wpp_ticks_offset(options: u8) -> usize {
+    let size_with = |bit: u8, size: usize| (options & bit != 0).then_some(size);
+    8 + size_with(0x01, 4).unwrap_or(0) + size_with(0x04, 4).or(size_with(0x02, 16)).unwrap_or(0)
 }

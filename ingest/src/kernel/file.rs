@@ -1,16 +1,14 @@
 //! File operations, which are logged when they begin, and their ends.
 
-use super::hooks;
+use super::hooks::*;
 use crate::etl::payload::Payload;
 use crate::etl::record::Record;
 
-pub const CREATE: u8 = 64;
-pub const CLOSE: u8 = 66;
 pub const DISPOSITIONS: [&str; 6] = ["Supersede", "Open", "Create", "OpenIf", "Overwrite", "OverwriteIf"];
 
 #[derive(Clone, Copy, Default)]
 pub struct FileOperation<'a> {
-    pub opcode: u8,
+    pub hook: u16,
     pub irp: u64,
     pub tid: u32,
     /// The open handle's file object.
@@ -26,23 +24,25 @@ pub struct FileOperation<'a> {
 
 impl<'a> FileOperation<'a> {
     pub fn parse(record: &Record<'a>) -> Option<Self> {
-        let (opcode, mut fields) = (record.hook as u8, record.payload());
-        hooks::event_name(record.hook).filter(|_| record.version >= 2)?;
-        let offset = if matches!(opcode, 67 | 68) { Some(fields.u64()?) } else { None };
+        let (hook, mut fields) = (record.hook, record.payload());
+        event_name(record.hook).filter(|_| record.version >= 2)?;
+        let offset = if matches!(hook, FILE_READ | FILE_WRITE) { Some(fields.u64()?) } else { None };
         let irp = fields.pointer()?;
         let early_tid = if record.version == 2 { Some(fields.pointer()? as u32) } else { None };
         let object = fields.pointer()?;
-        let key = if opcode == CREATE { None } else { Some(fields.pointer()?) };
-        let has_class = matches!(opcode, 69..=71 | 74 | 75 | 79..=81);
+        let key = if hook == FILE_CREATE { None } else { Some(fields.pointer()?) };
+        let has_class = matches!(hook, FILE_SET_INFO..=FILE_RENAME | FILE_QUERY_INFO | FILE_CONTROL | FILE_DELETE_PATH..=FILE_LINK_PATH);
         fields.skip(if has_class { fields.pointer_size() } else { 0 })?;
         let tid = early_tid.or_else(|| fields.u32())?;
-        let mut operation = Self { opcode, irp, tid, object, key, offset, ..Self::default() };
-        match opcode {
-            CREATE => (operation.create_options, operation.text) = (Some(fields.u32()?), Some(fields.at(8)?)),
-            67 | 68 => operation.size = Some(fields.u32()?),
-            72 | 77 => (_, operation.class, operation.text) = (fields.u32()?, Some(fields.u32()?), Some(fields.at(4)?)),
+        let mut operation = Self { hook, irp, tid, object, key, offset, ..Self::default() };
+        match hook {
+            FILE_CREATE => (operation.create_options, operation.text) = (Some(fields.u32()?), Some(fields.at(8)?)),
+            FILE_READ | FILE_WRITE => operation.size = Some(fields.u32()?),
+            FILE_DIR_ENUM | FILE_DIR_NOTIFY => {
+                (_, operation.class, operation.text) = (fields.u32()?, Some(fields.u32()?), Some(fields.at(4)?))
+            }
             _ if has_class => {
-                (operation.class, operation.text) = (Some(fields.u32()?), (opcode >= 79).then_some(fields))
+                (operation.class, operation.text) = (Some(fields.u32()?), (hook >= FILE_DELETE_PATH).then_some(fields))
             }
             _ => {}
         }

@@ -1,6 +1,7 @@
 //! The kernel's records of single operations. One that cannot be read goes to `events` as it is.
 
 use super::file::{FileEnd, FileOperation};
+use super::hooks::*;
 use super::memory::{Allocation, PageFault};
 use super::network::Packet;
 use super::power::PowerChange;
@@ -25,16 +26,16 @@ pub enum Operation<'a> {
 impl<'a> Operation<'a> {
     pub fn parse(record: &Record<'a>, clock: &Clock) -> Option<Self> {
         Some(match record.hook {
-            0x044C => Self::FileEnd(FileEnd::parse(record)?),
-            0x0440..=0x0451 => Self::File(FileOperation::parse(record)?),
-            0x090A..=0x091D => Self::Registry(RegistryOperation::parse(record, clock)?),
-            0x0F33 => Self::SyscallEnter { routine: record.payload().pointer()? },
-            0x0F34 => Self::SyscallExit { status: record.payload().u32()? },
-            0x0262 | 0x0263 => Self::Allocation(Allocation::parse(record)?),
-            0x020A..=0x020F => Self::PageFault(PageFault::parse(record)?),
-            0x060A..=0x0622 | 0x080A..=0x0822 => Self::Packet(Packet::parse(record)?),
-            0x1233..=0x123A => Self::Power(PowerChange::parse(record)?),
-            0x0F2F => Self::Counter(CounterSample::parse(record)?),
+            FILE_OPERATION_END => Self::FileEnd(FileEnd::parse(record)?),
+            FILE_CREATE..=FILE_LINK_PATH => Self::File(FileOperation::parse(record)?),
+            FIRST_REGISTRY..=LAST_REGISTRY => Self::Registry(RegistryOperation::parse(record, clock)?),
+            SYSCALL_ENTER => Self::SyscallEnter { routine: record.payload().pointer()? },
+            SYSCALL_EXIT => Self::SyscallExit { status: record.payload().u32()? },
+            VIRTUAL_ALLOC | VIRTUAL_FREE => Self::Allocation(Allocation::parse(record)?),
+            FIRST_FAULT..=LAST_FAULT => Self::PageFault(PageFault::parse(record)?),
+            FIRST_TCP..=LAST_TCP | FIRST_UDP..=LAST_UDP => Self::Packet(Packet::parse(record)?),
+            FREQUENCY_CHANGE..=IDLE_EXIT => Self::Power(PowerChange::parse(record)?),
+            PMC_SAMPLE => Self::Counter(CounterSample::parse(record)?),
             _ => return None,
         })
     }

@@ -1,5 +1,6 @@
 //! Processors' idle and performance states.
 
+use super::hooks;
 use crate::etl::record::Record;
 
 #[derive(Clone, Copy)]
@@ -15,14 +16,14 @@ impl PowerChange {
     pub fn parse(record: &Record) -> Option<Self> {
         let mut fields = record.payload();
         let (kind, state, old_state, cpu_mask) = match record.hook {
-            0x1233 => {
+            hooks::FREQUENCY_CHANGE => {
                 let (_type, new, old, status) = (fields.u32()?, fields.u32()?, fields.u32()?, fields.i32()?);
                 // A change that failed changed nothing.
                 (status >= 0).then_some(("Frequency", new, Some(old), Some(fields.u64()?)))?
             }
-            0x1235 => ("IdleState", fields.u32()?, Some(fields.u32()?), Some(fields.u64()?)),
-            0x1239 => ("IdleEnter", fields.u32()?, None, None),
-            0x123A => ("IdleExit", fields.u32()?, None, None),
+            hooks::IDLE_STATE_CHANGE => ("IdleState", fields.u32()?, Some(fields.u32()?), Some(fields.u64()?)),
+            hooks::IDLE_ENTER => ("IdleEnter", fields.u32()?, None, None),
+            hooks::IDLE_EXIT => ("IdleExit", fields.u32()?, None, None),
             _ => return None,
         };
         (cpu_mask != Some(0)).then_some(Self { kind, state, old_state, cpu_mask })

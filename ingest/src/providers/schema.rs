@@ -11,14 +11,43 @@ const LONGEST_NAME: usize = 256;
 
 /// The codes that manifests and TraceLogging share.
 pub mod types {
+    pub const NULL: u16 = 0;
     pub const WIDE_TEXT: u16 = 1;
     pub const TEXT: u16 = 2;
+    pub const I8: u16 = 3;
     pub const U8: u16 = 4;
+    pub const I16: u16 = 5;
     pub const U16: u16 = 6;
+    pub const I32: u16 = 7;
+    pub const U32: u16 = 8;
+    pub const I64: u16 = 9;
+    pub const U64: u16 = 10;
+    pub const F32: u16 = 11;
+    pub const F64: u16 = 12;
+    pub const BOOLEAN: u16 = 13;
     pub const BINARY: u16 = 14;
+    pub const GUID: u16 = 15;
     pub const POINTER: u16 = 16;
+    pub const FILETIME: u16 = 17;
+    pub const SYSTEMTIME: u16 = 18;
+    pub const SID: u16 = 19;
+    pub const HEX32: u16 = 20;
+    pub const HEX64: u16 = 21;
+    pub const COUNTED_WIDE_TEXT: u16 = 22;
+    pub const COUNTED_TEXT: u16 = 23;
     pub const STRUCT: u16 = 24;
     pub const COUNTED_BINARY: u16 = 25;
+    // Only embedded schemas have these. Of two kinds of text, the wide one has the even code.
+    pub const MOF_COUNTED_WIDE_TEXT: u16 = 300;
+    pub const BIG_ENDIAN_COUNTED_WIDE_TEXT: u16 = 302;
+    pub const BIG_ENDIAN_COUNTED_TEXT: u16 = 303;
+    pub const REST_AS_WIDE_TEXT: u16 = 304;
+    pub const REST_AS_TEXT: u16 = 305;
+    pub const WIDE_CHARACTER: u16 = 306;
+    pub const CHARACTER: u16 = 307;
+    pub const SIZE: u16 = 308;
+    pub const HEX_DUMP: u16 = 309;
+    pub const TOKEN_USER: u16 = 310;
 
     /// By code, as a manifest spells them after `win:`.
     #[rustfmt::skip]

@@ -101,46 +101,51 @@ impl Values {
     fn item(&mut self, field: &Field, payload: &mut Payload) -> Option<IsText> {
         let length = self.amount(field.length, payload)?;
         match field.value_type {
-            0 => Some(true),
+            types::NULL => Some(true),
             types::WIDE_TEXT | types::TEXT => self.text(payload, field.value_type == types::WIDE_TEXT, length),
-            3 => self.number(field, payload.i8()?.into()),
-            4 => self.number(field, payload.u8()?.into()),
-            5 => self.number(field, payload.u16()?.cast_signed().into()),
-            6 => self.number(field, payload.u16()?.into()),
-            7 => self.number(field, payload.i32()?.into()),
-            8 => self.number(field, payload.u32()?.into()),
-            9 => self.number(field, payload.i64()?.into()),
-            10 => self.number(field, payload.u64()?.into()),
-            11 => Some(f32::from_bits(payload.u32()?)).and_then(|real| self.show(real, !real.is_finite())),
-            12 => Some(f64::from_bits(payload.u64()?)).and_then(|real| self.show(real, !real.is_finite())),
-            13 => self.show(payload.u32()? != 0, false),
+            types::I8 => self.number(field, payload.i8()?.into()),
+            types::U8 => self.number(field, payload.u8()?.into()),
+            types::I16 => self.number(field, payload.u16()?.cast_signed().into()),
+            types::U16 => self.number(field, payload.u16()?.into()),
+            types::I32 => self.number(field, payload.i32()?.into()),
+            types::U32 => self.number(field, payload.u32()?.into()),
+            types::I64 => self.number(field, payload.i64()?.into()),
+            types::U64 => self.number(field, payload.u64()?.into()),
+            types::F32 => Some(f32::from_bits(payload.u32()?)).and_then(|real| self.show(real, !real.is_finite())),
+            types::F64 => Some(f64::from_bits(payload.u64()?)).and_then(|real| self.show(real, !real.is_finite())),
+            types::BOOLEAN => self.show(payload.u32()? != 0, false),
             types::BINARY => {
                 self.binary(field, payload.bytes(length.unwrap_or(if field.shown == Shown::Ipv6 { 16 } else { 0 }))?)
             }
-            15 => self.show(payload.guid()?, true),
-            types::POINTER | 308 => self.hexadecimal(field, payload.pointer()?),
-            17 => self.filetime(payload.i64()?),
-            18 => {
+            types::GUID => self.show(payload.guid()?, true),
+            types::POINTER | types::SIZE => self.hexadecimal(field, payload.pointer()?),
+            types::FILETIME => self.filetime(payload.i64()?),
+            types::SYSTEMTIME => {
                 let parts: Option<Vec<u16>> = (0..8).map(|_| payload.u16()).collect();
                 let [year, month, _, day, hour, minute, second, ms] = <[u16; 8]>::try_from(parts?).ok()?;
                 self.show(format_args!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}.{ms:03}"), true)
             }
-            19 => self.show(payload.sid()?, true),
-            310 => self.show(crate::kernel::process::sid(payload)?, true),
-            20 => self.hexadecimal(field, payload.u32()?.into()),
-            21 => self.hexadecimal(field, payload.u64()?),
-            22 | 23 | 300..=305 => {
+            types::SID => self.show(payload.sid()?, true),
+            types::TOKEN_USER => self.show(crate::kernel::process::sid(payload)?, true),
+            types::HEX32 => self.hexadecimal(field, payload.u32()?.into()),
+            types::HEX64 => self.hexadecimal(field, payload.u64()?),
+            types::COUNTED_WIDE_TEXT | types::COUNTED_TEXT | types::MOF_COUNTED_WIDE_TEXT..=types::REST_AS_TEXT => {
                 let size = match field.value_type {
-                    302 | 303 => payload.u16()?.swap_bytes().into(),
-                    304 | 305 => payload.rest().len(),
+                    types::BIG_ENDIAN_COUNTED_WIDE_TEXT | types::BIG_ENDIAN_COUNTED_TEXT => {
+                        payload.u16()?.swap_bytes().into()
+                    }
+                    types::REST_AS_WIDE_TEXT | types::REST_AS_TEXT => payload.rest().len(),
                     _ => payload.u16()?.into(),
                 };
                 let (is_wide, bytes) = (field.value_type.is_multiple_of(2), payload.bytes(size)?);
                 self.text(&mut Payload::new(bytes, false), is_wide, Some(size >> u8::from(is_wide)))
             }
-            306 | 307 => self.text(payload, field.value_type == 306, Some(1)),
-            types::COUNTED_BINARY | 309 => {
-                let size = if field.value_type == 309 { payload.u32()? as usize } else { payload.u16()?.into() };
+            types::WIDE_CHARACTER | types::CHARACTER => {
+                self.text(payload, field.value_type == types::WIDE_CHARACTER, Some(1))
+            }
+            types::COUNTED_BINARY | types::HEX_DUMP => {
+                let size =
+                    if field.value_type == types::HEX_DUMP { payload.u32()? as usize } else { payload.u16()?.into() };
                 self.binary(field, payload.bytes(size)?)
             }
             types::STRUCT => {

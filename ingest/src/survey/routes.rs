@@ -54,6 +54,10 @@ impl Routes {
         &self.slices[before(chunk)..before(chunk + 1)]
     }
 
+    pub fn bytes_of(&self, chunk: usize) -> usize {
+        self.slices_of(chunk).iter().map(|slice| slice.bytes.len()).sum()
+    }
+
     /// In the same order.
     pub fn guests_of(&self, chunk: usize) -> impl Iterator<Item = &Straddler> {
         self.straddlers.iter().filter(move |straddler| straddler.chunks.contains(&chunk) && straddler.home != chunk)

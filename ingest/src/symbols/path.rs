@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use url::Url;
 
+use crate::Observer;
+
 #[derive(Debug, PartialEq)]
 pub enum Location {
     Folder(PathBuf),
@@ -18,8 +20,9 @@ pub struct Stop {
     pub caches: Vec<PathBuf>,
 }
 
-/// The stops in the order of search. What cannot be used is passed to `note`.
-pub fn parse(text: &str, default_store: Option<&PathBuf>, note: impl Fn(String)) -> Vec<Stop> {
+/// The stops in the order of search.
+pub fn parse(text: &str, default_store: Option<&PathBuf>, observer: &dyn Observer) -> Vec<Stop> {
+    let warn = |flaw: String| observer.warned(&format!("symbol path: {flaw}"));
     let (mut stops, mut lasting_caches) = (Vec::new(), Vec::new());
     for entry in text.split(';') {
         let items: Vec<&str> = entry.split('*').map(|item| item.trim_matches([' ', '\t', '\r', '\n', '"'])).collect();
@@ -42,19 +45,22 @@ pub fn parse(text: &str, default_store: Option<&PathBuf>, note: impl Fn(String))
                         }
                         stops.push(Stop { location: Location::Server(server), caches: caches.clone() });
                     }
-                    None => note(format!("{} is not an http or https URL", item.rsplit('@').next().unwrap_or(item))),
+                    None => warn(format!("{} is not an http or https URL", item.rsplit('@').next().unwrap_or(item))),
                 }
                 continue;
             }
             let folder = match (local_path(item), default_store) {
                 _ if item.is_empty() => default_store.cloned(),
                 (None, Some(default)) if is_written => {
-                    note(format!("{item} is a Windows path; {} stands in for it", default.display()));
+                    observer.noted(&format!(
+                        "symbol path: {item} is a Windows path; {} stands in for it",
+                        default.display()
+                    ));
                     Some(default.clone())
                 }
                 (folder, _) if is_written || folder.as_ref().is_some_and(|folder| folder.is_dir()) => folder,
                 _ => {
-                    note(format!("{item} is not a folder"));
+                    warn(format!("{item} is not a folder"));
                     None
                 }
             };
@@ -85,7 +91,7 @@ mod tests {
             Location::Folder(path) => format!("{} {:?}", path.display(), stop.caches),
             Location::Server(url) => format!("{url} {:?}", stop.caches),
         };
-        parse(text, Some(&"home".into()), drop).into_iter().map(describe).collect()
+        parse(text, Some(&"home".into()), &()).into_iter().map(describe).collect()
     }
 
     #[test]

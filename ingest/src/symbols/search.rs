@@ -5,12 +5,13 @@ use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use reqwest::StatusCode;
 use url::Url;
 
 use super::container::{Container, expand_cabinet, expand_msfz};
 use super::path::{self, Location, Stop};
 use super::pdb_file::{PdbFile, Unusable, guarded};
-use super::server::{Miss, Servers, shown};
+use super::server::{Failure, Miss, Servers, shown};
 use super::store::{Finder, MSFZ_FOLDER, POINTER, StoreKey, copy_atomically, follow_pointer};
 use crate::input::PackedPdb;
 use crate::kernel::image::PdbIdentity;
@@ -71,9 +72,8 @@ pub struct Quest<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(options: &Options, default_store: Option<PathBuf>, observer: &'a dyn Observer) -> Self {
-        let note = |reason| observer.noted(&format!("symbol path: {reason}"));
         Self {
-            stops: path::parse(options.symbols.as_deref().unwrap_or_default(), default_store.as_ref(), note),
+            stops: path::parse(options.symbols.as_deref().unwrap_or_default(), default_store.as_ref(), observer),
             finder: Finder::default(),
             servers: Servers::default(),
             default_store,
@@ -159,7 +159,7 @@ impl Quest<'_> {
                 }
                 Ok(Some(file)) => self.try_file(&label, Ok(Arc::new(file)), None, caches),
                 // A bucket that may not be listed answers so for what it does not have.
-                Err(cause) if cause.contains("403") => {
+                Err(cause @ Failure::Refused(StatusCode::FORBIDDEN)) => {
                     self.fail(Missing::Unreachable(format!("{}: {cause}", shown(server))))
                 }
                 Err(cause) => return self.fail(Missing::Unreachable(format!("{}: {cause}", shown(server)))),

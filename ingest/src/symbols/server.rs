@@ -30,17 +30,22 @@ const MISS_LASTS: Duration = Duration::from_secs(3600);
 /// Some servers answer only what calls itself Microsoft's client.
 const AGENT: &str = concat!("Microsoft-Symbol-Server/10.0.0.0 xparq/", env!("CARGO_PKG_VERSION"));
 
-enum Failure {
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Failure {
     /// Worth another try, after so many seconds if the server says.
+    #[error("{0}")]
     Passing(String, Option<u64>),
+    #[error("it answers {0}")]
+    Refused(StatusCode),
+    #[error("{0}")]
     Lasting(String),
 }
 
 #[derive(Default)]
 pub struct Servers {
-    client: OnceLock<Result<Client, String>>,
+    client: OnceLock<Result<Client, Failure>>,
     /// Failures in a row, and the last one.
-    failures: Mutex<HashMap<Url, (u32, String)>>,
+    failures: Mutex<HashMap<Url, (u32, Failure)>>,
 }
 
 impl Servers {
@@ -52,18 +57,19 @@ impl Servers {
         file: &str,
         temp_dir: &Path,
         observer: &dyn Observer,
-    ) -> Result<Option<File>, String> {
+    ) -> Result<Option<File>, Failure> {
         if let Some((FAILURES_TO_GIVE_UP.., last)) = lock(&self.failures).get(server) {
             return Err(last.clone());
         }
-        let client = self.client.get_or_init(|| new_client().map_err(describe)).as_ref()?;
+        let client =
+            self.client.get_or_init(|| new_client().map_err(|cause| Failure::Lasting(describe(cause)))).clone()?;
         let mut url = server.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend([pdb.name, &pdb.key, file]);
         }
         let mut attempt = 1;
         let cause = loop {
-            match request(client, &url)
+            match request(&client, &url)
                 .and_then(|found| found.map(|body| save(body, file, temp_dir, observer)).transpose())
             {
                 Ok(found) => {
@@ -71,13 +77,9 @@ impl Servers {
                     return Ok(found);
                 }
                 // It will not let us in for any other file either.
-                Err(Failure::Lasting(cause))
-                    if cause.contains(StatusCode::UNAUTHORIZED.as_str()) && cause.starts_with("it answers") =>
-                {
-                    break cause;
-                }
-                Err(Failure::Lasting(cause)) => return Err(cause),
-                Err(Failure::Passing(cause, _)) if attempt == ATTEMPTS => break cause,
+                Err(cause @ Failure::Refused(StatusCode::UNAUTHORIZED)) => break cause,
+                Err(cause @ (Failure::Refused(_) | Failure::Lasting(_))) => return Err(cause),
+                Err(cause) if attempt == ATTEMPTS => break cause,
                 Err(Failure::Passing(_, asked_s)) => {
                     thread::sleep(asked_s.map_or(Duration::from_millis(250) * attempt * attempt, |s| {
                         Duration::from_secs(s.min(LONGEST_PAUSE_S))
@@ -111,15 +113,15 @@ fn request(client: &Client, url: &Url) -> Result<Option<Response>, Failure> {
             Failure::Passing(describe(cause), None)
         }
     })?;
-    let answer = format!("it answers {}", response.status());
+
     match response.status() {
         StatusCode::OK => Ok(Some(response)),
         StatusCode::NOT_FOUND | StatusCode::GONE => Ok(None),
         status if status.is_server_error() || matches!(status.as_u16(), 408 | 429) => Err(Failure::Passing(
-            answer,
+            Failure::Refused(status).to_string(),
             response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok()),
         )),
-        _ => Err(Failure::Lasting(answer)),
+        status => Err(Failure::Refused(status)),
     }
 }
 

@@ -8,7 +8,7 @@ use super::{Naming, Occasion};
 use crate::catalog::Catalog;
 use crate::etl::payload::non_empty;
 use crate::ids::{Id, PathId};
-use crate::kernel::file::{CLOSE, CREATE, DISPOSITIONS, FileEnd, FileOperation};
+use crate::kernel::file::{DISPOSITIONS, FileEnd, FileOperation};
 use crate::kernel::hooks;
 use crate::store::Columns;
 use crate::survey::file_ends::FileEnds;
@@ -41,13 +41,13 @@ impl FileRows {
     pub fn add(&mut self, occasion: Occasion, file: &FileOperation, catalog: &Catalog) {
         let mut argument =
             file.text.and_then(|mut text| non_empty(text.wide_text())).map(|text| catalog.drives.apply(&text));
-        if file.opcode == CREATE {
+        if file.hook == hooks::FILE_CREATE {
             self.objects.insert(file.object, argument.take().map(Arc::from));
         }
         let by_key = file.key.and_then(|key| catalog.files.path_at(key, occasion.ts_ns));
         let by_object = self.objects.get(&file.object).cloned();
         self.opened_earlier.extend((by_key.is_none() && by_object.is_none()).then_some(self.rows.len()));
-        if file.opcode == CLOSE {
+        if file.hook == hooks::FILE_CLOSE {
             self.objects.insert(file.object, None);
         }
         self.pending.insert(file.irp, self.rows.len());
@@ -82,7 +82,7 @@ impl FileRows {
         Columns::of(&self.rows)
             .int64("end_ns", |row| Some(row.end?.0))
             .int64("duration_ns", |row| Some(row.end?.0 - row.occasion.ts_ns))
-            .interned("operation", |row| hooks::event_name(0x0400 | u16::from(row.operation.opcode)))
+            .interned("operation", |row| hooks::event_name(row.operation.hook))
             .interned("path", |row| row.by_key.map(|path| naming.texts.path(path.index())).or(row.by_object.as_deref()))
             .int64("offset_bytes", |row| row.operation.offset?.try_into().ok())
             .int64("size_bytes", |row| row.operation.size.map(i64::from))
