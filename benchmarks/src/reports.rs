@@ -36,6 +36,8 @@ const REPORTS: &[&str] = &[
     "disk-timeline",
     "disk-detail",
     "hardfaults",
+    "symbols",
+    "metrics",
     "summary --table cswitch --by process,thread --sum run_ns",
 ];
 
@@ -67,7 +69,8 @@ impl Benchmark {
             (self.work.join("page.html"), concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/outside/use_page.js"));
         for trace in self.large()? {
             let html = Job::new(&[&beside_us("xparq")?, &"html", &self.lake(), &"-o", &page]);
-            let [ingest, made] = compare([&self.ingest(&trace, self.threads)?, &html], 1)?;
+            warm(&trace)?;
+            let [ingest, made] = compare([&self.ingest(&trace, self.threads)?, &html], usize::from(self.runs).min(3))?;
             let draw = |_| -> Result<f64> {
                 let seen: serde_json::Value =
                     serde_json::from_slice(&Job::new(&[&"node", &script, &page]).run(true)?.output)?;

@@ -35,10 +35,10 @@ type TrendsPage = {
   steps: string[];
   warnings: string[];
   /** A run is its step, its value and its name. */
-  trends: { metric: string; unit: string; series: { name: string; runs: [number, number, string][] }[] }[];
+  trends: { group: string; metric: string; unit: string; series: { name: string; runs: [number, number, string][] }[] }[];
 };
 
-type ComparisonPage = { kind: "comparison"; title: string; warnings: string[]; changes: Table | null; flame: FlameRow[] | null };
+type ComparisonPage = { kind: "comparison"; title: string; warnings: string[]; within: string[]; changes: Table | null; flame: FlameRow[] | null };
 
 type Plot = HTMLElement & {
   layout: { xaxis: { range: [number, number] } };

@@ -10,9 +10,10 @@ function median(values) {
 
 /** @param {TrendsPage} page */
 function showTrends({ title, steps, warnings, trends }) {
-  const sections = trends.map(({ metric, unit, series }) => {
+  const sections = trends.map(({ group, metric, unit, series }) => {
     const drawn = series.flatMap(({ name, runs }, place) => {
-      const common = { name: plain(name), legendgroup: String(place), marker: { color: COLOURS[place], size: 6 }, line: { color: COLOURS[place] } };
+      const color = name === "[Total]" ? "#343a40" : COLOURS[place];
+      const common = { name: plain(name), legendgroup: String(place), marker: { color, size: 6 }, line: { color } };
       const having = [...new Set(runs.map(([step]) => step))].sort((a, b) => a - b);
       const medians = having.map((step) => median(runs.filter((run) => run[0] === step).map((run) => run[1])));
       const points = { x: runs.map((run) => run[0]), y: runs.map((run) => run[1]), hovertext: runs.map((run) => plain(run[2])) };
@@ -23,15 +24,17 @@ function showTrends({ title, steps, warnings, trends }) {
     });
     const ticks = steps.map((_, at) => at).filter((at) => at % Math.ceil(steps.length / 20) === 0);
     const xaxis = { tickvals: ticks, ticktext: ticks.map((at) => plain(steps[at])), automargin: true, zeroline: false };
-    const layout = { height: 260, hovermode: "closest", margin: { ...MARGIN, l: 70 }, xaxis, yaxis: { rangemode: "tozero", ticksuffix: unit === "ms" ? " ms" : "" } };
-    return section(`trend-${metric}`, `${metric.replaceAll("_", " ")}, in ${unit === "count" ? "numbers" : unit}`, chart(drawn, layout));
+    const yaxis = { rangemode: "tozero", automargin: true, ...(unit === "ms" ? { ticksuffix: " ms", tickformat: ",~f" } : {}) };
+    const layout = { height: 260, hovermode: "closest", margin: { ...MARGIN, l: 70 }, xaxis, yaxis };
+    const heading = [group, metric.replaceAll("_", " ")].filter(Boolean).join(": ");
+    return section([`trend-${metric}`, group].filter(Boolean).join("-"), heading, chart(drawn, layout));
   });
-  const help = element("p", { class: "help" }, "Each metric's largest items. A line joins the medians, and the pale points are single runs.");
+  const help = element("p", { class: "help" }, "Each metric's largest items, with the steps in the order of recording. A line joins the medians, and the pale points are single runs.");
   document.body.append(element("header", {}, element("h1", {}, title), help, warningList(warnings)), element("div", { class: "trends" }, ...sections));
 }
 
 /** @param {ComparisonPage} page */
-function showComparison({ title, warnings, changes, flame }) {
+function showComparison({ title, warnings, within, changes, flame }) {
   const sure = records(changes).filter((row) => ["regression", "worse", "better"].includes(row.verdict) && row.unit === "ms").slice(0, MOST_CHANGE_BARS);
   const bars = {
     type: "bar",
@@ -43,9 +46,11 @@ function showComparison({ title, warnings, changes, flame }) {
     hovertemplate: "%{y}: %{x:+,.1f} ms<extra></extra>",
   };
   const layout = { height: 60 + 24 * sure.length, showlegend: false, xaxis: { ticksuffix: " ms" }, yaxis: { type: "category", autorange: "reversed", automargin: true } };
-  const flameHelp = element("p", { class: "help" }, "The mean weight of a run. Red grew and blue shrank; the width is both sides together.");
+  const groups = within.length ? `, added up over each ${within.join(" and ")} that both sides have` : "";
+  const flameHelp = element("p", { class: "help" }, `The mean weight of a run${groups}. Red grew and blue shrank; the width is both sides together.`);
+  const verdicts = "Worse and better are sure changes. A regression is one that is surely over the threshold. One change can show in several metrics.";
   document.body.append(
-    element("header", {}, element("h1", {}, title), warningList(warnings)),
+    element("header", {}, element("h1", {}, title), element("p", { class: "help" }, verdicts), warningList(warnings)),
     sure.length ? section("sure-changes", "Sure changes, with their uncertainty", chart([bars], layout)) : "",
     flame ? section("difference-flame", "Where the samples moved", flameHelp, flameGraph(flame, true)) : "",
     changes ? tableSection(changes) : "",

@@ -53,6 +53,12 @@ enum Command {
     #[cfg(feature = "cluster")]
     #[command(subcommand)]
     Cluster(commands::cluster::Role),
+    #[cfg(not(feature = "cluster"))]
+    #[command(hide = true, disable_help_flag = true)]
+    Cluster {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        _arguments: Vec<String>,
+    },
     Completions(completions::Arguments),
     /// Take xperf's own command line: xparq xperf -i TRACE [-o FILE] -a ACTION ...
     #[command(disable_help_flag = true)]
@@ -89,6 +95,11 @@ fn run() -> anyhow::Result<()> {
         Command::Export(arguments) => commands::export::run(*arguments),
         #[cfg(feature = "cluster")]
         Command::Cluster(role) => commands::cluster::run(&role),
+        #[cfg(not(feature = "cluster"))]
+        Command::Cluster { .. } => {
+            Err(exit::Usage("this xparq was built without clusters; install it with `--features cluster`".to_owned())
+                .into())
+        }
         Command::Completions(arguments) => completions::run(&arguments, Cli::command()),
         Command::Xperf { arguments } => xperf::run(&arguments),
     }

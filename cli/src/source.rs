@@ -54,6 +54,13 @@ impl SourceOptions {
         }
         let source = self.open_lake(path, None)?;
         if source.lake.traces().is_empty() {
+            let holds_traces =
+                |lake: &PathBuf| xparq_schema::trace_folders(lake).is_ok_and(|folders| !folders.is_empty());
+            if let Some(lake) =
+                path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).find(holds_traces)
+            {
+                bail!("{}: holds no ingested trace, but {} does", path.display(), lake.display());
+            }
             bail!("{}: holds no ingested trace; add some with `xparq ingest INPUT --lake LAKE`", path.display());
         }
         for trace in source.lake.traces().iter().filter(|_| self.decoding.strict) {

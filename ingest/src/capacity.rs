@@ -4,6 +4,7 @@ use crate::catalog::logging::Logging;
 use crate::diagnostics::{Trouble, Troubles};
 use crate::index::Buffer;
 use crate::recording::Recording;
+use crate::survey::edges::Edges;
 
 /// The most CPUs that a buffer's header can tell apart.
 const MAX_CPUS: usize = 2048;
@@ -38,6 +39,16 @@ pub fn warn_of_uneven_cpus(recording: &Recording, buffers: &[Buffer], has_events
         if let Some(complete_ns) = complete_from_ns(recording, buffers) {
             troubles.add(Trouble::Wrapped, (complete_ns.max(1) as u64).div_ceil(1_000_000));
         }
+    }
+}
+
+/// A CPU's last buffers are written last, and those of a quiet CPU cover a long time.
+pub fn warn_of_uneven_end(edges: &Edges, logging: &Logging, troubles: &mut Troubles) {
+    let lacks_end =
+        [Trouble::Truncated, Trouble::DamagedArchive, Trouble::NeverClosed].into_iter().any(|cut| troubles.has(cut));
+    let is_early = |end_ns: &i64| lacks_end && logging.end_ns - end_ns > (logging.end_ns - logging.begin_ns) / 100;
+    if let Some(end_ns) = edges.first_cpu_end_ns().filter(is_early) {
+        troubles.add(Trouble::EndsUnevenly, (end_ns / 1_000_000).max(1) as u64);
     }
 }
 

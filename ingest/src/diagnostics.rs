@@ -66,6 +66,8 @@ troubles! {
     MalformedRecord "malformed_record" Loss "# record(s) are too short, of an unknown version, or have an impossible time or a stack past the limit, and were skipped";
     NeverClosed "never_closed" Warning "the logger was never stopped, so the last events and the final rundown can be missing";
     Wrapped "wrapped" Warning "the circular log wrapped and CPUs start at different times; percentages are too low before # ms, where the last one starts";
+    EndsUnevenly "ends_unevenly" Warning "the file's end is missing, so CPUs stop at different times; percentages are too low after # ms, where the first one stops, so give a --range";
+    BootsDiffer "boot_times_differ" Warning "the merged files' boot times are # s apart; unless the clock was set, they are from different machines or boots, and no number is right";
     FarTime "time_far_out" Warning "events span # s, far more than the recording; a timestamp is probably damaged, which makes percentages too low, so give a --range";
     TooManyCpus "cpu_count_impossible" Warning "the header states more than # CPUs, which is impossible; percentages are too low";
     TimeInversion "time_inversion" Warning "# record(s) are older than the one before them on their CPU, and were put in order";
@@ -121,6 +123,10 @@ impl Troubles {
         }
     }
 
+    pub fn has(&self, trouble: Trouble) -> bool {
+        self.0.contains_key(&trouble)
+    }
+
     pub fn absorb(&mut self, other: Self) {
         for (trouble, (count, place)) in other.0 {
             self.record(trouble, count, place);
@@ -140,6 +146,8 @@ impl Troubles {
             let is_measure = matches!(
                 trouble,
                 Trouble::Wrapped
+                    | Trouble::EndsUnevenly
+                    | Trouble::BootsDiffer
                     | Trouble::FarTime
                     | Trouble::TooManyCpus
                     | Trouble::IntervalEstimated

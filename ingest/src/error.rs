@@ -38,8 +38,12 @@ pub(crate) enum Cause {
     Shrank(u64),
     #[error("damaged or unsupported archive: {0}")]
     Archive(String),
-    #[error("the archive holds no ETW trace")]
+    #[error("the archive holds no ETW trace (archives and tar files inside it are not searched)")]
     ArchiveWithoutTrace,
+    #[error("an archive inside an archive, which xparq does not read; unpack the outer one")]
+    NestedArchive,
+    #[error("only a lake can be a URL; copy the trace to this machine")]
+    UrlAsInput,
     #[error("the folder holds no ETW trace")]
     FolderWithoutTrace,
     #[error("no such file, and no trace matches it as a pattern")]

@@ -9,7 +9,7 @@ use xparq_schema::{
 };
 use xparq_storage::Tags;
 
-use crate::capacity::{cpu_count, warn_of_impossible_capacity, warn_of_uneven_cpus};
+use crate::capacity::{cpu_count, warn_of_impossible_capacity, warn_of_uneven_cpus, warn_of_uneven_end};
 use crate::catalog::Catalog;
 use crate::choice::Choice;
 use crate::chunks::Chunks;
@@ -93,6 +93,7 @@ impl Pipeline<'_> {
         let counts = std::mem::take(&mut findings.counts).into_sorted();
         troubles.absorb(std::mem::take(&mut findings.troubles));
         warn_of_uneven_cpus(recording, &buffers, findings.sightings.active_ns.is_some(), &mut troubles);
+        warn_of_uneven_end(&findings.edges, &catalog.logging, &mut troubles);
         warn_of_impossible_capacity(recording, &catalog.logging, &mut troubles);
         self.choice.look_for_providers(&counts, &catalog.schemas, &mut troubles);
         self.check_strictly(&troubles.diagnostics(), &origin.label)?;

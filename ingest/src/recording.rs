@@ -45,6 +45,9 @@ impl Recording {
         troubles.add(Trouble::BuffersLost, self.sum(|header| header.buffers_lost));
         troubles.add(Trouble::NeverClosed, self.sum(|header| u32::from(!header.was_closed())));
         troubles.add(Trouble::DamagedArchive, self.files.iter().filter(|file| file.is_salvaged).count() as u64);
+        let boots = || self.files.iter().map(|file| file.header.boot_time).filter(|&time| time != 0);
+        let apart = boots().min().zip(boots().max()).map_or(0, |(first, last)| last.abs_diff(first));
+        troubles.add(Trouble::BootsDiffer, apart / 10_000_000);
         troubles
     }
 }

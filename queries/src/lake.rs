@@ -19,7 +19,7 @@ use crate::report::names;
 use crate::rows::Part;
 use crate::selection::select;
 use crate::spill_pool::SpillPool;
-use crate::{BoundReport, Rows, Trace, session, views};
+use crate::{BoundReport, Rows, Trace, ordinals, session, views};
 
 /// Which traces to open, and with what resources. Start from the default: all traces, all CPUs.
 #[derive(Clone, Debug, Default)]
@@ -191,7 +191,16 @@ impl Lake {
                 }
             }
         }
-        Ok(state.statement_to_plan(statement).await?)
+        match state.statement_to_plan(statement.clone()).await {
+            Err(error) if ordinals::can_be_the_cause(&error) => {
+                Ok(state.statement_to_plan(ordinals::name_ordered_columns(statement)).await?)
+            }
+            Err(error) if error.to_string().contains("table 'datafusion.public.") => {
+                let cause = error.strip_backtrace().replace("datafusion.public.", "");
+                Err(Error::new(format!("{cause}; `xparq schema` lists the tables")))
+            }
+            plan => Ok(plan?),
+        }
     }
 }
 

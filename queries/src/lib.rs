@@ -19,10 +19,10 @@ mod columns;
 mod compare;
 mod error;
 mod join_check;
-mod kept_steps;
 mod lake;
 mod lake_table;
 mod local_files;
+mod ordinals;
 mod ready_overlaps;
 mod report;
 mod rows;
@@ -31,6 +31,7 @@ mod session;
 mod spill_pool;
 mod sql_text;
 mod trace;
+mod tree_limit;
 mod views;
 
 /// Each .sql file's name and text.

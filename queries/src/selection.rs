@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use foldhash::HashMap;
 use xparq_storage::{Folder, Tags, map_in_parallel, without_endings};
 
 use crate::error::{Error, Result};
@@ -41,7 +42,16 @@ pub fn select(lake: &Path, options: &LakeOptions) -> Result<Vec<Trace>> {
     if !folders.is_empty() && traces.is_empty() {
         return Err(Error::in_file(lake, "has no trace that matches the selection; `xparq ls` lists them"));
     }
+    label_namesakes(&mut traces);
     Ok(traces)
+}
+
+fn label_namesakes(traces: &mut [Trace]) {
+    let mut counts: HashMap<String, usize> = HashMap::default();
+    traces.iter().for_each(|trace| *counts.entry(trace.name.clone()).or_default() += 1);
+    for trace in traces.iter_mut().filter(|trace| counts[&trace.name] > 1) {
+        trace.label = format!("{} ({:.SHORTEST_ID_PREFIX$})", trace.name, trace.id);
+    }
 }
 
 /// Whether `tags` has each key of `wanted`, with one of the values given for it.

@@ -10,8 +10,8 @@ use datafusion::object_store::ObjectStore;
 use datafusion::prelude::SessionConfig;
 use url::Url;
 
-use crate::kept_steps::kept_steps;
 use crate::ready_overlaps::ready_overlaps;
+use crate::tree_limit::tree_limits;
 
 pub fn environment() -> RuntimeEnvBuilder {
     RuntimeEnvBuilder::new().with_object_store_registry(Arc::new(Stores::default()))
@@ -26,7 +26,7 @@ pub fn state(config: SessionConfig, environment: RuntimeEnvBuilder) -> Result<Se
 
 pub fn add_functions(registry: &mut dyn FunctionRegistry) -> Result<()> {
     registry.register_udf(Arc::new(ready_overlaps()))?;
-    registry.register_udwf(Arc::new(kept_steps())).map(drop)
+    tree_limits().into_iter().try_for_each(|function| registry.register_udwf(Arc::new(function)).map(drop))
 }
 
 /// Connects to a bucket when a query first reads from it.

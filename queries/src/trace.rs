@@ -23,6 +23,8 @@ pub struct Trace {
     pub begin_ns: i64,
     pub end_ns: i64,
     pub cpu_count: i64,
+    /// For messages: the name, and the start of the id if other chosen traces have that name too.
+    pub(crate) label: String,
     pub(crate) kernel_flags: Vec<String>,
     pub(crate) sample_interval_ns: Option<i64>,
     pub(crate) recipe: Recipe,
@@ -77,6 +79,7 @@ impl Trace {
             Some(Self {
                 id: row.text("trace_id")?,
                 name: row.text("name")?,
+                label: row.text("name")?,
                 folder: folder.path.clone(),
                 tags: tags.clone(),
                 start_time_us: row.number("start_time"),
@@ -112,7 +115,7 @@ impl Trace {
         Ok(self.storage.rows(&DIAGNOSTICS, &["severity", "message"], |row| {
             severities.contains(&row.text("severity")?.as_str()).then_some(format!(
                 "{}: {}",
-                self.name,
+                self.label,
                 row.text("message")?
             ))
         })?)

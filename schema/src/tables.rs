@@ -239,7 +239,7 @@ pub static CSWITCH: Table = Table {
             wait_ns: Int64, "ready_ts_ns - last_switch_out_ns (WPA's Waits). NULL for a wait without a ReadyThread event.";
             ready_ns: Int64, "ts_ns - ready_ts_ns (WPA's Ready).";
             run_ns: Int64, "Time until the next switch on this CPU. NULL for the last, and where the next one switches out another thread.";
-            wait_reason: Text, "Reason of the wait that ends here. NULL after a preemption.";
+            wait_reason: Text, "Reason of the wait that ends here. NULL unless last_state is Waiting, as after a preemption.";
             readying_pid: Int32, "Process that was running where the wake-up happened.";
             readying_tid: Int32, "Thread that was running there. A bystander if readied_by_dpc.";
             readying_thread_key: Int32, "Its lifetime, in threads.";

@@ -21,6 +21,10 @@ pub struct Folder {
 
 impl Folder {
     pub fn at(location: &Path) -> Result<Self> {
+        let lacks_a_slash = |scheme| location.starts_with(scheme) && !is_url(location) && !location.exists();
+        if ["s3:", "az:", "gs:"].into_iter().any(lacks_a_slash) {
+            return Err(Error::new(location, "a URL has two slashes after its scheme"));
+        }
         let remote = location.to_str().filter(|_| is_url(location)).map(Remote::at).transpose()?;
         Ok(Self { path: location.to_owned(), remote })
     }

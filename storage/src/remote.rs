@@ -15,6 +15,7 @@ use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::path::Path as Key;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, RetryConfig, UpdateVersion};
 use tokio::runtime::Runtime;
+use url::Url;
 
 use crate::error::{Error, Result};
 
@@ -40,9 +41,17 @@ pub fn connect(bucket_url: &str) -> Result<Arc<dyn ObjectStore>> {
         "s3" => {
             let mut builder = AmazonS3Builder::from_env().with_url(bucket_url).with_retry(retry);
             // As AWS's own tools do, take an endpoint's scheme at its word.
-            let is_plain = |name| env::var(name).is_ok_and(|endpoint| endpoint.starts_with("http://"));
-            if ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT"].into_iter().any(is_plain) {
-                builder = builder.with_allow_http(true);
+            for name in ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT"] {
+                match env::var(name).map(|endpoint| Url::parse(&endpoint).ok().filter(Url::has_host)) {
+                    Ok(Some(endpoint)) if endpoint.scheme() == "http" => builder = builder.with_allow_http(true),
+                    Ok(None) => {
+                        return Err(Error::new(
+                            bucket_url.as_ref(),
+                            format!("{name} is no URL; write it as http://HOST:PORT or https://HOST"),
+                        ));
+                    }
+                    _ => {}
+                }
             }
             builder.build().map(shared)
         }
@@ -96,7 +105,7 @@ impl Remote {
         let url = self.url_of(name);
         let runtime = RUNTIME.as_ref().map_err(|cause| Error::new(&url, cause))?;
         let finished = futures::executor::block_on(runtime.spawn(start(self.store.clone(), self.key(name))));
-        finished.map_err(|cause| Error::new(&url, cause))?.map_err(|cause| Error::new(&url, cause))
+        finished.map_err(|cause| Error::new(&url, cause))?.map_err(|cause| Error::new(&url, explained(&cause)))
     }
 
     /// The object and its version; `None` if there is none.
@@ -175,6 +184,22 @@ impl Remote {
         let mut folders: Vec<String> = self.list()?.iter().filter_map(folder).collect();
         folders.sort();
         Ok(folders)
+    }
+}
+
+/// A store's answer is XML that buries the cause.
+fn explained(cause: &object_store::Error) -> String {
+    let text = cause.to_string();
+    let meanings = [
+        ("NoSuchBucket", "there is no such bucket"),
+        ("InvalidAccessKeyId", "the store does not know this access key"),
+        ("SignatureDoesNotMatch", "the secret key is wrong"),
+    ];
+    match meanings.iter().find(|(code, _)| text.contains(&format!("<Code>{code}</Code>"))) {
+        Some((_, meaning)) => {
+            format!("{meaning} ({})", text.split("<?xml").next().unwrap_or_default().trim_end_matches([' ', ':']))
+        }
+        None => text,
     }
 }
 

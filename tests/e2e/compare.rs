@@ -45,6 +45,10 @@ fn the_exit_status_tells_a_regression_a_pass_and_too_few_runs_apart() {
         ("--new build=3 --fail-over 10 --metric region", 4),
         ("--new build=4 --fail-over 10", 4),
         ("--new build=5 --fail-over 10", 4),
+        ("--new build=2 --fail-over 10 --metric cpu:app", 3),
+        ("--new build=2 --fail-over 10 --metric cpu:apq", 4),
+        ("--new build=2 --fail-over 10 --process app", 3),
+        ("--new build=2 --fail-over 10 --process apq", 4),
         ("--new build=1", 2),
         ("--new build=2 --metric nonsense", 2),
     ] {
@@ -74,6 +78,40 @@ fn within_finds_what_a_mix_of_tests_hides() {
     let line = "compare lake --base build=1 --new build=2 --fail-over 5";
     bench.ok(line);
     bench.fails(&format!("{line} --within test"), 3, &["+40.0 ms (+20.0%) for test=short"]);
+}
+
+#[test]
+fn a_judged_item_need_not_be_in_every_test() {
+    let bench = lake_of(&[("1", "short", STEADY), ("2", "short", STEADY)]);
+    for seed in 0..10 {
+        bench.write(&format!("more/{}/other/{seed}.etl", 1 + seed % 2), &noisy_run(seed, 1.0));
+    }
+    bench.ok("ingest more --lake lake --tag-pattern {build}/{test}/");
+    bench.ok("compare lake --base build=1 --new build=2 --within test --fail-over 5 --metric cpu:app.exe");
+}
+
+#[test]
+fn pages_keep_tests_apart_as_the_table_does() {
+    let bench = lake_of(&[("1", "short", &[200]), ("2", "short", &[240]), ("1", "long", &[800, 800])]);
+    let data = |flags: &str| -> serde_json::Value {
+        bench.ok(&format!("html lake --within test -o page.html {flags}"));
+        let page = std::fs::read_to_string(bench.path("page.html")).unwrap();
+        let (_, data) = page.split_once(r#"id="data">"#).unwrap();
+        serde_json::from_str(data.split_once("</script>").unwrap().0).unwrap()
+    };
+    assert_eq!(data("--base build=1 --new build=2")["flame"][1], json!([1, "app.exe", 200, 240]));
+    let trends = data("");
+    let of_cpu = trends["trends"].as_array().unwrap().iter().filter(|trend| trend["metric"] == "cpu");
+    let values = |trend: &serde_json::Value| {
+        let mut values: Vec<_> =
+            trend["series"][0]["runs"].as_array().unwrap().iter().map(|run| run[1].as_i64()).collect();
+        values.sort();
+        json!([trend["group"], values])
+    };
+    assert_eq!(
+        of_cpu.map(values).collect::<Vec<_>>(),
+        [json!(["test=long", [800, 800]]), json!(["test=short", [200, 240]])]
+    );
 }
 
 #[test]
@@ -128,7 +166,8 @@ fn the_nightly_script_leaves_its_files_and_fails_on_a_regression() {
             .zip(times)
             .for_each(|(number, &time)| bench.write(&format!("{build}/open/{number}.etl"), &run(number, time, 1)));
     }
-    for (arguments, status) in [("1 1", 0), ("2 2 1", 0), ("3 3 2", 3)] {
+    bench.write("1/open/empty.etl", b"");
+    for (arguments, status) in [("", 2), ("1 1", 1), ("2 2 1", 0), ("3 3 2", 3)] {
         let script = repository().join("examples/nightly.sh");
         let outcome = Outcome::of(bench.shell(&format!("'{}' lake {arguments}", script.display())).env("OUT", "out"));
         assert_eq!(outcome.status, Some(status), "{}", outcome.stderr);

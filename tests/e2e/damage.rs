@@ -52,6 +52,17 @@ fn a_cut_file_gives_every_whole_record() {
 }
 
 #[test]
+fn a_cut_file_says_until_when_all_cpus_have_events() {
+    let (etl, buffers) = trace(false);
+    // CPU 0 also logs the rundown, so its buffers are not those of CPU 1. Samples are at 0.5 ms, 1.5 ms and so on.
+    let bench = Bench::new();
+    let said = bench.ingest("trace.etl", &etl[..buffers[5]], "");
+    let fewest = bench.sql("SELECT min(samples) - 1 FROM (SELECT count(*) AS samples FROM samples GROUP BY cpu)");
+    said.says(&[&format!("too low after {} ms", fewest[0][0])]);
+    assert_eq!(Bench::new().ingest("trace.etl", &etl, "").stderr.lines().count(), 1);
+}
+
+#[test]
 fn a_wiped_buffer_costs_only_its_own_records() {
     for (compressed, filler) in [(false, 0), (false, 0xA7), (true, 0), (true, 0xFF)] {
         let (mut etl, buffers) = trace(compressed);

@@ -86,11 +86,11 @@ fn one_bad_file_does_not_stop_a_batch() {
     let bench = Bench::new();
     bench.write("runs/1.etl", &trace(1));
     bench.write("runs/2.etl", b"broken");
-    bench.write("runs/3.zip", &zip(&[("bad.etl", b""), ("good.etl", &trace(3))]));
+    bench.write("runs/3.zip", &zip(&[("bad.etl", b""), ("good.etl", &trace(3)), ("in.etl.gz", &gzip(&trace(4)))]));
     bench.fails(
         "ingest runs --lake lake",
         1,
-        &["2.etl: not an ETW trace", "(bad.etl): the file is empty", "2 of 4 failed"],
+        &["2.etl: not an ETW trace", "(bad.etl): the file is empty", "(in.etl.gz): an archive inside", "3 of 5 failed"],
     );
     assert_eq!(names(&bench), json!(["1.etl", "good.etl"]));
 }
@@ -127,6 +127,13 @@ fn a_merge_interleaves_files_on_one_clock_in_any_order() {
     assert_eq!(names(&bench), json!(["first.etl"]));
     assert!(bench.ok("ingest both.zip --lake lake").stderr.contains("--merge"));
     assert_eq!(names(&bench), json!(["1.etl", "2.etl", "first.etl"]));
+
+    // The simulator boots an hour before it starts.
+    bench.write(
+        "twin.etl",
+        &marks(Format { start_time: Format::default().start_time + 300_000_000, ..Format::default() }, &[]),
+    );
+    bench.ok("ingest first.etl twin.etl --merge --lake lake").says(&["boot times are 30 s apart"]);
 }
 
 #[test]

@@ -113,5 +113,9 @@ fn a_lake_in_s3_behaves_like_one_on_disk() {
 
     let refused =
         Outcome::of(sign(&mut bench.command(&format!("ls {LAKE}")), s3.port).env("AWS_SECRET_ACCESS_KEY", "wrong"));
-    assert_eq!(refused.says(&[LAKE, "403"]).status, Some(1));
+    assert_eq!(refused.says(&[LAKE, "the secret key is wrong"]).status, Some(1));
+    at(s3.port, "ls s3://nothing/lake").says(&["no such bucket"]);
+    let mut without_scheme = bench.command(&format!("ls {LAKE}"));
+    sign(&mut without_scheme, s3.port).env("AWS_ENDPOINT_URL", format!("127.0.0.1:{}", s3.port));
+    assert_eq!(Outcome::of(&mut without_scheme).says(&["AWS_ENDPOINT_URL is no URL"]).status, Some(1));
 }

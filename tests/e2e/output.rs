@@ -121,11 +121,34 @@ fn bad_usage_is_2_and_failure_is_1() {
 }
 
 #[test]
+fn a_computed_sum_can_be_ordered_by_its_number() {
+    let query = "SELECT process_name, sum(weight_ns) / 1000000 + min(pid) FROM samples GROUP BY 1 ORDER BY 2 DESC";
+    assert_eq!(bench().sql(query), json!([["app.exe", 300], ["Idle", 200]]));
+}
+
+#[test]
+fn a_newcomers_slips_get_the_way_out() {
+    let bench = bench();
+    bench.fails("report weight .", 1, &["./lake does"]);
+    bench.fails("ingest trace.etl --lake s3:/traces/lake", 1, &["two slashes"]);
+    bench.fails("ingest s3://traces/a.etl --lake lake", 1, &["only a lake can be a URL"]);
+    bench.fails("ls lake -o s3://traces/a.csv", 2, &["only a lake can be a URL"]);
+    bench.run_args(&["sql", "lake", "SELECT * FROM cswich"]).says(&["'cswich'", "xparq schema"]);
+    bench.ok("ls lake -o traces.xlsx").says(&[".xlsx", "--format"]);
+    bench.ok("ingest trace.etl --lake lake --name other").says(&["--name", "--force"]);
+    bench.ok("xperf -i trace.etl -symbols -a profile").says(&["_NT_SYMBOL_PATH"]);
+    bench.ok("ingest trace.etl --lake sampled --tables samples");
+    bench.fails("report cpu-timeline sampled", 1, &["report weight-timeline"]);
+}
+
+#[test]
 fn schema_and_report_list_what_there_is() {
     let bench = Bench::new();
     let has = |outcome: Outcome, column: &str, value: &str| outcome.objects().iter().any(|row| row[column] == value);
     assert!(has(bench.ok("schema --format json"), "table", "named_waits"));
     assert!(has(bench.ok("schema cswitch --format json"), "column", "off_cpu_ns"));
+    bench.ok("schema thread_names").says(&["tid, process_name, thread_name"]);
+    assert!(bench.ok("completions bash").stdout.contains("wait-chain"));
     assert!(has(bench.ok("report --format json"), "report", "waits"));
     assert!(bench.ok("report weight").stdout.contains("| `weight_pct` |"));
 }

@@ -264,6 +264,8 @@ fn a_trace_without_the_events_says_how_to_record_them() {
             .stderr
             .contains("left out: no mark 'Ask' or 'Answer' in busy.etl")
     );
+    bench.ingest("again/busy.etl", &busy_trace(5, Format::default()), "");
+    bench.ok("report weight lake --range Ask Answer").says(&["in busy.etl (", "), busy.etl ("]);
     assert!(bench.ok("report weight lake --process nobody").stderr.contains("nothing matches"));
 }
 

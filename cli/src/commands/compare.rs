@@ -17,6 +17,7 @@ const TABLE_ROWS: usize = 25;
 #[derive(Args)]
 #[command(
     after_help = "Exit status with --fail-over: 0 passed, 3 a regression, 4 too few runs to tell.\n\nExample:\n  xparq compare lake --base build=1233 --new build=1234 --fail-over 5",
+    override_usage = "xparq compare <LAKE> --base <K=V>... --new <K=V>... [OPTIONS]",
     mut_arg("base", |base| base.required(true))
 )]
 pub struct Arguments {
@@ -40,8 +41,8 @@ pub struct Sides {
     /// A tag of the later runs
     #[arg(long, value_name = "K=V", value_parser = parse_tag, num_args = 1.., requires = "base")]
     new: Vec<(String, String)>,
-    /// Compare only runs that have the same values for these tags
-    #[arg(long, value_name = "K,K", value_delimiter = ',', requires = "base")]
+    /// Keep apart the runs that have different values for these tags
+    #[arg(long, value_name = "K,K", value_delimiter = ',')]
     within: Vec<String>,
     /// What --fail-over judges: a metric of `xparq report metrics`, or METRIC:ITEM; can be repeated [default: cpu]
     #[arg(long = "metric", value_name = "M", requires = "base")]
@@ -49,7 +50,7 @@ pub struct Sides {
     /// Fail if such a metric is surely worse by more than this
     #[arg(long, value_name = "PERCENT", value_parser = parse_amount, requires = "base")]
     fail_over: Option<f64>,
-    /// Its changes up to this size never count, in its unit [default: 5 ms, 1 MiB, or 10 of a count]
+    /// Its changes up to this size never count: a bare number, in its unit [default: 5 ms, 1 MiB, or 10 of a count]
     #[arg(long, value_name = "AMOUNT", value_parser = parse_amount, requires = "base")]
     floor: Option<f64>,
     /// Regions run from each event or mark of this name

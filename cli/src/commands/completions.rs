@@ -1,5 +1,7 @@
 use clap::{Args, Command};
 use clap_complete::Shell;
+use xparq_queries::{Report, views};
+use xparq_schema::TABLES;
 
 use crate::output::write_to;
 
@@ -10,7 +12,14 @@ pub struct Arguments {
     shell: Shell,
 }
 
-pub fn run(arguments: &Arguments, mut command: Command) -> anyhow::Result<()> {
+pub fn run(arguments: &Arguments, command: Command) -> anyhow::Result<()> {
+    let offer = |argument: &'static str, names: Vec<&'static str>| {
+        move |command: Command| command.mut_arg(argument, |argument| argument.value_parser(names))
+    };
+    let tables = TABLES.iter().map(|table| table.name).chain(views().map(|view| view.name));
+    let mut command = command
+        .mut_subcommand("report", offer("name", Report::all().map(|report| report.name()).collect()))
+        .mut_subcommand("schema", offer("table", tables.collect()));
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut command, "xparq", &mut script);
     write_to(None, |out| Ok(out.write_all(&script)?))

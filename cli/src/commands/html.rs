@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::bail;
 use clap::Args;
+use xparq_queries::CompareOptions;
 
 use super::compare::Sides;
 use crate::exit::{Usage, note};
@@ -28,20 +29,20 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { source: path, output_file, across, sides, options }: Arguments) -> anyhow::Result<()> {
-    let filters = sides.options()?.report;
+    let CompareOptions { report: filters, within, .. } = sides.options()?;
     let page = if sides.base.is_empty() {
         let source = options.open(&path)?;
         let is_filtered = filters.range.is_some() || !filters.processes.is_empty() || !filters.threads.is_empty();
-        match (source.lake.traces(), &across) {
+        match (source.lake.traces(), across.as_ref().or(within.first())) {
             ([_], None) if is_filtered => {
                 bail!(Usage("a trace's page shows all of it; zoom in on the page".to_owned()))
             }
             ([_], None) => trace_page(&source.lake, &path)?,
-            _ => trends_page(&source.lake, across.as_deref(), filters)?,
+            _ => trends_page(&source.lake, across.as_deref(), &within, filters)?,
         }
     } else {
         let (source, comparison) = sides.compare(&path, options)?;
-        comparison_page(&source.lake, &comparison, &sides.headline(&comparison), filters)?
+        comparison_page(&source.lake, &comparison, &sides.headline(&comparison), &within, filters)?
     };
     write_to(Some(&output_file), |out| write_page(&page, out))?;
     note(format_args!("wrote {}", output_file.display()));

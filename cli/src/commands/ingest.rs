@@ -5,7 +5,7 @@ use clap::Args;
 use xparq_ingest::Status;
 
 use crate::arguments::{Decoding, parse_tag};
-use crate::exit::{Reported, note, sum_up};
+use crate::exit::{Reported, note, sum_up, warn};
 use crate::progress::Progress;
 
 /// Decode traces into a lake of Parquet files
@@ -52,6 +52,17 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
         && results.iter().flatten().any(|trace| trace.status == Status::Present)
     {
         note("--symbols does not change traces that the lake has already; `xparq symbolize` does");
+    }
+    if let Some(name) = &arguments.name {
+        let traces = || results.iter().flatten();
+        if traces().any(|trace| trace.name != *name) {
+            note("--name does not rename a trace that the lake has already, unless --force redoes it");
+        } else if traces().count() > 1 {
+            warn(format_args!(
+                "{} traces are now called {name}; only their ids and tags tell them apart",
+                traces().count()
+            ));
+        }
     }
     match &results[..] {
         [Err(only)] => bail!(Reported::of(only)),

@@ -4,6 +4,7 @@ use clap::Args;
 use xparq_queries::Lake;
 
 use crate::arguments::Selection;
+use crate::exit::note;
 use crate::output::{Layout, Output};
 
 /// List the traces in a lake, oldest first
@@ -27,5 +28,8 @@ const LISTING: &str = "
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let lake = Lake::open(&arguments.lake, &arguments.selection.options())?;
+    if lake.traces().is_empty() {
+        note(format_args!("{} holds no trace", arguments.lake.display()));
+    }
     arguments.output.write_rows(lake.query(LISTING)?, &Layout::default())
 }

@@ -176,7 +176,7 @@ pub fn show(lake: &Lake, report: &Report, mut options: ReportOptions, output: &O
         // The one more shows whether any are left out.
         (layout.most_rows, options.limit) = (Some(most_rows), Some(most_rows + 1));
     }
-    let bound = report.bind(lake, &options)?;
+    let bound = report.bind(lake, &options).inspect_err(|error| suggest_counterpart(lake, report, error))?;
     bound.warnings.iter().for_each(warn);
     layout.label_columns = bound.label_columns;
     layout.tree =
@@ -201,6 +201,17 @@ pub fn show(lake: &Lake, report: &Report, mut options: ReportOptions, output: &O
         explain_emptiness(report, &options);
     }
     Ok(())
+}
+
+/// CPU time can come from switches or from samples, and many traces have only one of them.
+fn suggest_counterpart(lake: &Lake, report: &Report, error: &xparq_queries::Error) {
+    let swapped = |(from, to)| Some(format!("{to}{}", report.name().strip_prefix::<&str>(from)?));
+    if let Some(name) = [("cpu", "weight"), ("weight", "cpu")].into_iter().find_map(swapped)
+        && error.lacks_events()
+        && Report::named(&name).and_then(|other| other.bind(lake, &ReportOptions::default())).is_ok()
+    {
+        note(format_args!("`xparq report {name}` gives CPU time from the events that were recorded"));
+    }
 }
 
 fn explain_emptiness(report: &Report, options: &ReportOptions) {

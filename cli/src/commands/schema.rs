@@ -3,10 +3,10 @@ use std::sync::Arc;
 use anyhow::bail;
 use clap::Args;
 use xparq_queries::arrow::array::{ArrayRef, RecordBatch, StringArray};
-use xparq_queries::views;
+use xparq_queries::{Lake, LakeOptions, views};
 use xparq_schema::{TABLES, Table};
 
-use crate::exit::Usage;
+use crate::exit::{Usage, say};
 use crate::output::{Layout, Output};
 
 /// List the tables and views, or describe one's columns
@@ -48,7 +48,14 @@ fn columns(table: &Table) -> anyhow::Result<RecordBatch> {
 
 pub fn describe(name: Option<&str>, output: &Output) -> anyhow::Result<()> {
     let batch = name.and_then(xparq_schema::table).map_or_else(|| overview(name), columns)?;
-    output.write(batch.schema(), std::iter::once(Ok(batch)), &Layout::default())
+    output.write(batch.schema(), std::iter::once(Ok(batch)), &Layout::default())?;
+    if let Some(view) = views().find(|view| Some(view.name) == name) {
+        let empty = tempfile::tempdir()?;
+        let schema =
+            Lake::open(empty.path(), &LakeOptions::default())?.query(&format!("SELECT * FROM {}", view.name))?.schema();
+        say("columns", schema.fields().iter().map(|field| field.name().as_str()).collect::<Vec<_>>().join(", "));
+    }
+    Ok(())
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {

@@ -10,20 +10,28 @@ use super::flame::flame;
 use super::tables::{Object, number, objects, rounded, table, text};
 use crate::commands::compare::batch;
 use crate::exit::warn;
-use crate::export::Stack;
 
 const ITEMS: usize = 6;
-
 const CHANGES: usize = 300;
 const DEFAULT_TAG: &str = "build";
 
 /// Values by item, and then by trace.
 type Items<'a> = BTreeMap<&'a str, HashMap<&'a str, f64>>;
 
+/// The traces by their values for these tags, as in `test=open, machine=a`.
+fn groups<'a>(lake: &'a Lake, keys: &[String]) -> BTreeMap<String, Vec<&'a Trace>> {
+    let mut groups: BTreeMap<String, Vec<&Trace>> = BTreeMap::new();
+    for trace in lake.traces() {
+        let value = |key: &String| format!("{key}={}", trace.tags.get(key).map_or("", String::as_str));
+        groups.entry(keys.iter().map(value).collect::<Vec<_>>().join(", ")).or_default().push(trace);
+    }
+    groups
+}
+
 /// Steps along a tag are in the order in which each was first recorded.
-pub fn trends_page(lake: &Lake, across: Option<&str>, filters: ReportOptions) -> Result<Value> {
+pub fn trends_page(lake: &Lake, across: Option<&str>, within: &[String], filters: ReportOptions) -> Result<Value> {
     let is_known = |key: &&str| lake.traces().iter().any(|trace| trace.tags.contains_key(*key));
-    if let Some(unknown) = across.filter(|key| !is_known(key)) {
+    if let Some(unknown) = across.into_iter().chain(within.iter().map(String::as_str)).find(|key| !is_known(key)) {
         bail!("no chosen trace has the tag '{unknown}'; `xparq ls` lists the tags");
     }
     let key = across.or(Some(DEFAULT_TAG)).filter(is_known);
@@ -40,42 +48,61 @@ pub fn trends_page(lake: &Lake, across: Option<&str>, filters: ReportOptions) ->
     }
     let bound = Report::named("metrics")?.bind(lake, &filters)?;
     bound.warnings.iter().for_each(warn);
-    let rows = objects(lake.query_report(&bound)?.map(|batch| Ok(batch?)))?;
+    let rows = lake.query_report(&bound)?;
+    let wanted = ["trace_id", "metric", "item", "unit", "value"].map(|name| rows.schema().index_of(name));
+    let wanted: Vec<usize> = wanted.into_iter().collect::<Result<_, _>>()?;
+    let rows = objects(rows.map(|batch| Ok(batch?.project(&wanted)?)))?;
     let mut by_metric: BTreeMap<(&str, &str), Items> = BTreeMap::new();
     for row in &rows {
         let items = by_metric.entry((text(row, "metric"), text(row, "unit"))).or_default();
         items.entry(text(row, "item")).or_default().insert(text(row, "trace_id"), number(row, "value"));
     }
-    let trend = |((metric, unit), items): (&(&str, &str), &Items)| {
+    let trend = |group: &str, traces: &[&Trace], (metric, unit): (&str, &str), items: &Items| {
+        let sum = |values: &HashMap<&str, f64>| traces.iter().filter_map(|trace| values.get(trace.id.as_str())).sum();
         let mut largest: Vec<(&str, f64)> =
-            items.iter().map(|(item, values)| (*item, values.values().sum())).filter(|(_, sum)| *sum > 0.0).collect();
+            items.iter().map(|(item, values)| (*item, sum(values))).filter(|(_, sum)| *sum > 0.0).collect();
         largest.sort_by(|a, b| b.1.total_cmp(&a.1));
         let series = largest.iter().take(ITEMS).map(|(item, _)| {
             // Where a metric has a total, a trace that lacks an item had none of it.
             let value = |id: &str| items[item].get(id).copied().or_else(|| items.get("[Total]")?.get(id).map(|_| 0.0));
-            let point = |trace: &Trace| Some(json!([runs[trace.id.as_str()], rounded(value(&trace.id)?), trace.name]));
-            json!({ "name": item, "runs": lake.traces().iter().filter_map(point).collect::<Value>() })
+            let point = |trace: &&Trace| Some(json!([runs[trace.id.as_str()], rounded(value(&trace.id)?), trace.name]));
+            json!({ "name": item, "runs": traces.iter().filter_map(point).collect::<Value>() })
         });
-        (!largest.is_empty()).then(|| json!({ "metric": metric, "unit": unit, "series": series.collect::<Value>() }))
+        (!largest.is_empty())
+            .then(|| json!({ "group": group, "metric": metric, "unit": unit, "series": series.collect::<Value>() }))
     };
+    let groups = groups(lake, within);
+    let trends = groups
+        .iter()
+        .flat_map(|(group, traces)| by_metric.iter().filter_map(|(kind, items)| trend(group, traces, *kind, items)));
+    let trends: Value = trends.collect();
     let title = format!("{} traces{}", lake.traces().len(), key.map(|key| format!(" by {key}")).unwrap_or_default());
-    Ok(
-        json!({ "kind": "trends", "title": title, "steps": steps, "warnings": bound.warnings, "trends": by_metric.iter().filter_map(trend).collect::<Value>() }),
-    )
+    Ok(json!({ "kind": "trends", "title": title, "steps": steps, "warnings": bound.warnings, "trends": trends }))
 }
 
-pub fn comparison_page(lake: &Lake, comparison: &Comparison, headline: &str, filters: ReportOptions) -> Result<Value> {
+pub fn comparison_page(
+    lake: &Lake,
+    comparison: &Comparison,
+    headline: &str,
+    within: &[String],
+    filters: ReportOptions,
+) -> Result<Value> {
     let changes: Vec<Object> =
-        objects(std::iter::once(batch(&comparison.changes.iter().take(CHANGES).collect::<Vec<_>>(), Some(2))))?;
-    let sides = [&comparison.base, &comparison.new];
-    let per_run = |stack: &Stack| {
-        sides.iter().position(|ids| ids.contains(&stack.trace_id)).map(|side| (side, 1.0 / sides[side].len() as f64))
-    };
-    let difference = flame(lake, filters, false, per_run)?;
+        objects(std::iter::once(batch(&comparison.changes.iter().take(CHANGES).collect::<Vec<_>>(), Some(6))))?;
+    // As in the table, a run is set only against those of its own group.
+    let mut shares = HashMap::new();
+    for traces in groups(lake, within).values() {
+        let sides = [&comparison.base, &comparison.new]
+            .map(|ids| traces.iter().filter(|trace| ids.contains(&trace.id)).collect::<Vec<_>>());
+        for (side, runs) in sides.iter().enumerate().filter(|_| sides.iter().all(|runs| !runs.is_empty())) {
+            shares.extend(runs.iter().map(|trace| (trace.id.clone(), (side, 1.0 / runs.len() as f64))));
+        }
+    }
+    let difference = flame(lake, filters, false, |stack| shares.get(&stack.trace_id).copied())?;
     let cut = (changes.len() < comparison.changes.len())
         .then(|| format!(", the first {} of {}", changes.len(), comparison.changes.len()));
     let title = format!("Ranked changes{}", cut.unwrap_or_default());
     Ok(
-        json!({ "kind": "comparison", "title": headline, "warnings": comparison.warnings, "changes": table("changes", &title, &changes), "flame": difference }),
+        json!({ "kind": "comparison", "title": headline, "warnings": comparison.warnings, "changes": table("changes", &title, &changes), "flame": difference, "within": within }),
     )
 }

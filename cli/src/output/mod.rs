@@ -18,7 +18,7 @@ pub use self::cells::{lists, printable, texts};
 pub use self::machine::escape_markdown;
 pub use self::table::Layout;
 pub use self::tree::Tree;
-use crate::exit::Usage;
+use crate::exit::{Usage, warn};
 use crate::interrupt::Scratch;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -43,10 +43,12 @@ pub struct Output {
 pub type Sink<'a> = dyn Write + Send + 'a;
 
 impl Output {
+    fn ending(&self) -> Option<String> {
+        Some(self.output_file.as_ref()?.extension()?.to_string_lossy().to_lowercase())
+    }
+
     fn format(&self) -> Format {
-        let ending =
-            self.output_file.as_deref().and_then(Path::extension).map(|ending| ending.to_string_lossy().to_lowercase());
-        self.format.unwrap_or(match ending.as_deref() {
+        self.format.unwrap_or(match self.ending().as_deref() {
             Some("csv") => Format::Csv,
             Some("json") => Format::Json,
             Some("md") => Format::Markdown,
@@ -84,6 +86,12 @@ impl Output {
         if self.format() == Format::Parquet && self.output_file.is_none() && io::stdout().is_terminal() {
             bail!(Usage("Parquet is binary; name a file with -o".to_owned()));
         }
+        let ending = self.ending().filter(|ending| self.format.is_none() && !["txt", "log"].contains(&ending.as_str()));
+        if let Some(ending) = ending.filter(|_| self.is_table()) {
+            warn(format_args!(
+                "no format goes by .{ending}, so the file gets a table as text; --format chooses another"
+            ));
+        }
         self.write_text(|out| match self.format() {
             Format::Table => table::write(&schema, batches, layout, out),
             Format::Csv => machine::csv(&schema, batches, out),
@@ -108,6 +116,8 @@ pub fn write_to(file: Option<&Path>, write: impl FnOnce(&mut Sink) -> anyhow::Re
     };
     if let Some(trace) = file.filter(is_trace) {
         bail!(Usage(format!("{}: the result would replace a trace; give -o another name", trace.display())));
+    } else if let Some(url) = file.filter(|file| xparq_storage::is_url(file)) {
+        bail!(Usage(format!("{}: only a lake can be a URL; give -o a file", url.display())));
     }
     let buffered = |out: &mut Sink| {
         let mut out = BufWriter::with_capacity(1 << 16, out);

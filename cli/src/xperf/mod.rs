@@ -77,6 +77,9 @@ pub fn run(words: &[String]) -> Result<()> {
     let mut options = SourceOptions::default();
     options.decoding.merge = command.inputs.len() > 1;
     options.decoding.symbols.path = (!command.symbols && !command.actions.is_empty()).then(String::new);
+    if command.symbols && options.decoding.options().symbols.is_none() {
+        warn("-symbols takes its PDBs from _NT_SYMBOL_PATH, which is not set");
+    }
     let source = options.ingest(&command.inputs)?;
     if source.lake.traces().len() > 1 {
         bail!("{}: holds several traces; unpack it and name them after -i", command.inputs[0].display());

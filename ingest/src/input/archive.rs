@@ -200,12 +200,16 @@ impl Unpacker<'_> {
             self.pdbs.push(PackedPdb { name: file_name(name).to_owned(), label, file });
             return Ok(());
         }
-        let is_named_like_a_trace = without_ending(name, ".etl").is_some() && !name.starts_with("__MACOSX");
+        let is_named_like_a_trace = xparq_storage::is_named_like_a_trace(name) && !name.starts_with("__MACOSX");
         let signature = match read_signature(reader) {
             Ok(signature) if LogfileHeader::starts(&signature) => signature,
             Ok(_) if !is_named_like_a_trace => return Ok(()),
             Ok(signature) => {
-                let cause = if signature.is_empty() { Cause::Empty } else { Cause::NotATrace };
+                let cause = match without_ending(name, ".etl") {
+                    _ if signature.is_empty() => Cause::Empty,
+                    Some(_) => Cause::NotATrace,
+                    None => Cause::NestedArchive,
+                };
                 self.traces.push(Err(Error::new(label, cause)));
                 return Ok(());
             }

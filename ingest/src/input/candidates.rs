@@ -14,7 +14,9 @@ pub struct Candidate {
 /// The files that `input` stands for, and the error to give if none of them holds a trace.
 pub fn candidates(input: &Path) -> (Vec<Result<Candidate>>, Error) {
     let error = |cause| Error::new(input.display(), cause);
-    if input.is_dir() {
+    if xparq_storage::is_url(input) {
+        return (Vec::new(), error(Cause::UrlAsInput));
+    } else if input.is_dir() {
         return (files_under(input).collect(), error(Cause::FolderWithoutTrace));
     }
     let pattern = input.to_str().filter(|text| !input.exists() && text.contains(['*', '?', '[']));

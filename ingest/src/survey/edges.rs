@@ -92,6 +92,17 @@ impl Edges {
         }
     }
 
+    /// The earliest of the CPUs' last switches or samples.
+    pub fn first_cpu_end_ns(&self) -> Option<i64> {
+        let mut by_cpu: BTreeMap<u16, Option<i64>> = BTreeMap::new();
+        for ((cpu, _), edge) in self.switches.iter().chain(&self.samples) {
+            let last_ns =
+                edge.switches.map(|(_, last)| last.when.ts_ns).max(edge.samples_ns.map(|(_, last_ns)| last_ns));
+            by_cpu.entry(*cpu).and_modify(|known| *known = last_ns.max(*known)).or_insert(last_ns);
+        }
+        by_cpu.into_values().flatten().min()
+    }
+
     pub fn first_sample_ns(&self) -> Option<i64> {
         self.samples.values().filter_map(|edge| Some(edge.samples_ns?.0)).min()
     }

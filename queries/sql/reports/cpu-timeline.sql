@@ -10,7 +10,7 @@
 -- @column end_ms: When it ends. The first and the last are cut to the range.
 -- @column cpu_ms: Time that threads other than the idle ones ran.
 -- @column cpu_pct: That time as a share of all CPUs' time in the interval; by cpu, of that CPU's.
--- @column idle_ms: Time that the idle threads ran.
+-- @column idle_ms: Time that the idle threads ran; 0 in rows that are filtered or grouped by other processes.
 -- @column idle_pct: That time as such a share.
 {% import "macros" as m %}{% import "timelines" as t %}
 parts AS (

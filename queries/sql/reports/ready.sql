@@ -7,7 +7,7 @@
 -- @order ready_ms DESC
 -- @column count: Runs of the holder during which the thread was ready.
 -- @column ready_ms: The time that they overlap, clipped to the range.
--- @column max_ready_ms: The longest overlap.
+-- @column max_ready_ms: The longest overlap with one run. A whole wait for a CPU, `ready_ms` in `switches`, can span several.
 {% import "macros" as m %}
 on_cpus AS (
   SELECT trace_id, cpu,

@@ -36,23 +36,35 @@ sums AS (
 {% endif %}
   GROUP BY trace_id, thread_key, {{ details | join(", ") }}
 ),
-leaves AS (
-  SELECT {{ m.labelled() }}, s.* EXCLUDE (trace_id),
-    array_concat(
-      {{ tree.step("who.process_label") }}, {{ tree.step("who.thread_label") }}, {{ tree.frames("k.frames") }},
-      CASE
-        WHEN readied_by_dpc THEN array_concat(make_array('[Readied by]'), {{ tree.frames("r.frames") }}, make_array('[DPC]'))
-        WHEN NOT readied_by_dpc THEN array_concat(
-          make_array('[Readied by]'), {{ tree.frames("r.frames") }},
-          {{ tree.step("waker.process_label") }}, {{ tree.step("waker.thread_label") }})
-        ELSE array_pop_back(make_array(''))
-      END) AS steps
+-- The steps are texts until the tree is trimmed, because lists are slow to join.
+texts AS (SELECT trace_id, stack_id, arrow_cast(array_to_string(frames, chr(0)), 'Utf8View') AS text FROM stacks),
+parts AS (
+  SELECT {{ m.labelled() }}, s.* EXCLUDE (trace_id), who.process_label, who.thread_label, k.text AS stack, r.text AS ready_stack,
+    waker.process_label AS waker_process, waker.thread_label AS waker_thread
   FROM sums s
   JOIN scope ON scope.trace_id = s.trace_id
   JOIN thread_labels who ON who.trace_id = s.trace_id AND who.thread_key = s.thread_key
   LEFT JOIN thread_labels waker ON waker.trace_id = s.trace_id AND waker.thread_key = s.readying_thread_key
-  LEFT JOIN stacks k ON k.trace_id = s.trace_id AND k.stack_id = s.stack_id
-  LEFT JOIN stacks r ON r.trace_id = s.trace_id AND r.stack_id = s.ready_stack_id
+  LEFT JOIN texts k ON k.trace_id = s.trace_id AND k.stack_id = s.stack_id
+  LEFT JOIN texts r ON r.trace_id = s.trace_id AND r.stack_id = s.ready_stack_id
 ),
-{{ tree.nodes(["count", "off_cpu_ns", "max_off_cpu_ns", "wait_ns", "max_wait_ns", "ready_ns", "unsplit"], "off_cpu_ns") }},
+{% set steps %}
+    process_label, thread_label, CASE WHEN stack IS NULL THEN 'n/a' END, stack,
+    CASE WHEN readied_by_dpc IS NOT NULL THEN '[Readied by]' END,
+    CASE WHEN readied_by_dpc IS NOT NULL AND ready_stack IS NULL THEN 'n/a' END, ready_stack,
+    CASE WHEN readied_by_dpc THEN '[DPC]' WHEN NOT readied_by_dpc THEN coalesce(waker_process, 'n/a') END,
+    CASE WHEN NOT readied_by_dpc THEN coalesce(waker_thread, 'n/a') END
+{% endset %}
+{% set measures = ["count", "off_cpu_ns", "max_off_cpu_ns", "wait_ns", "max_wait_ns", "ready_ns", "unsplit"] %}
+leaves AS (
+  SELECT {{ (groups + measures) | join(", ") }},
+{% if limit is none %}
+    string_to_array(arrow_cast(concat_ws(chr(0), {{ steps }}), 'Utf8'), chr(0))
+{% else %}
+    kept_path({{ tree.ranking("off_cpu_ns") }}, {{ steps }}) OVER ({{ "" if group_count == 1 else "PARTITION BY group_number" }})
+{% endif %}
+    AS steps
+  FROM parts
+),
+{{ tree.nodes(measures) }},
 {% call m.grouped(["depth", "node", "path"], source="nodes") %}{{ w.measures() }}{% endcall %}

@@ -7,10 +7,7 @@
 trimmed AS (
 {% if weight and limit is not none %}
   SELECT {{ own }}, array_slice(steps, 1, kept) AS kept_path, cardinality(steps) AS length
-  FROM (
-    SELECT *, kept_steps(steps, concat_ws(chr(0), {{ groups | join(", ") }}), {{ weight }}, {{ limit }}) OVER (PARTITION BY group_number) AS kept
-    FROM leaves
-  )
+  FROM (SELECT *, kept_steps(steps, {{ ranking(weight) }}) OVER (PARTITION BY group_number) AS kept FROM leaves)
   WHERE kept > 0
 {% else %}
   SELECT {{ own }}, steps AS kept_path, cardinality(steps) AS length FROM leaves
@@ -20,6 +17,11 @@ nodes AS (
   SELECT {{ own }}, depth, array_slice(kept_path, 1, depth + 1) AS path, kept_path[depth + 1] AS node, depth + 1 = length AS is_leaf
   FROM (SELECT *, unnest(range(CAST(cardinality(kept_path) AS BIGINT))) AS depth FROM trimmed)
 )
+{%- endmacro %}
+
+{#- What kept_steps and kept_path need besides the steps. -#}
+{% macro ranking(weight) -%}
+concat_ws(chr(0), {{ groups | join(", ") }}), {{ weight }}, {{ limit }}
 {%- endmacro %}
 
 {#- Text as a list of one step. -#}

@@ -10,6 +10,10 @@ use crate::columns::{numbers, texts};
 use crate::error::{Error, Result};
 use crate::{Lake, Report, ReportOptions, Trace};
 
+const TOTAL: &str = "[Total]";
+/// --process and --thread do not apply to these.
+const UNFILTERED: [&str; 3] = ["dpc", "isr", "marks"];
+
 /// As an `@metric` line of metrics.sql declares it.
 #[derive(Clone, Copy)]
 pub struct Metric {
@@ -49,8 +53,10 @@ impl Metric {
     }
 
     /// A function goes before its module and its process if it holds most of their change.
-    pub fn precision(&self) -> f64 {
+    pub fn precision(&self, item: &str) -> f64 {
         match self.name {
+            _ if item == TOTAL => 0.5,
+            "function" if item.ends_with("!?") => 1.25,
             "function" => 3.0,
             "module" => 1.5,
             _ => 1.0,
@@ -99,6 +105,15 @@ impl Measurements {
             .iter()
             .position(|known| known.name == metric)
             .is_some_and(|metric| self.recorded.contains(&(metric, trace.id.clone())))
+    }
+
+    /// Whether the filters have left anything of these traces.
+    pub fn has_anything_of(&self, traces: &[&Trace]) -> bool {
+        self.values.iter().any(|((metric, item), by_trace)| {
+            item != TOTAL
+                && !UNFILTERED.contains(&self.metrics[*metric].name)
+                && traces.iter().any(|trace| by_trace.contains_key(&trace.id))
+        })
     }
 
     /// Each item that any of these traces has, with each side's values.

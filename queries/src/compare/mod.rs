@@ -7,7 +7,7 @@ mod statistics;
 use std::collections::BTreeMap;
 
 use self::measurements::{Measurements, Metric};
-use self::sides::{groups, sides, warn_of_differences};
+use self::sides::{for_group, groups, sides, warn_of_differences, warn_of_empty_filters};
 use self::statistics::{Runs, interval};
 use crate::error::Result;
 use crate::{Lake, ReportOptions};
@@ -100,16 +100,13 @@ impl Comparison {
         let chosen = chosen_metrics(options)?;
         let mut warnings = Vec::new();
         let sides = sides(lake, options)?;
-        let (groups, mut has_too_few) = groups(&sides, &options.within, &mut warnings)?;
+        let (groups, lacks_a_side) = groups(&sides, &options.within, &mut warnings)?;
         let measured = Measurements::read(lake, &options.report, &mut warnings)?;
         warn_of_differences(lake, &sides, &measured, options, &mut warnings)?;
         let mut candidates = Vec::new();
         for (within, group) in &groups {
-            let before = candidates.len();
             for (metric, item, runs) in measured.of(group) {
-                let is_chosen = chosen.iter().any(|(name, wanted)| {
-                    *name == metric.name && wanted.is_none_or(|wanted| wanted.eq_ignore_ascii_case(item))
-                });
+                let is_chosen = chosen.iter().any(|choice| choice.includes(metric.name, item));
                 let floor = options.floor.filter(|_| is_chosen).unwrap_or(metric.floor());
                 let change = Change {
                     within: within.clone(),
@@ -126,25 +123,11 @@ impl Comparison {
                 };
                 candidates.push(Candidate { change, metric, runs, floor });
             }
-            for (name, item) in &chosen {
-                let is_of = |change: &&Change| {
-                    change.metric == *name && item.is_none_or(|item| item.eq_ignore_ascii_case(&change.item))
-                };
-                let runs = candidates[before..]
-                    .iter()
-                    .map(|candidate| &candidate.change)
-                    .filter(is_of)
-                    .map(|change| change.base_runs.min(change.new_runs));
-                if let runs @ ..RUNS_TO_PASS = runs.max().unwrap_or(0) {
-                    let (metric, place) = (
-                        item.map_or((*name).to_owned(), |item| format!("{name}:{item}")),
-                        Some(within).filter(|text| !text.is_empty()),
-                    );
-                    let place = place.map(|within| format!(" for {within}")).unwrap_or_default();
-                    warnings.push(format!("too few runs{place}: a side has {runs} with {metric}; it takes {RUNS_TO_FAIL} to be sure of a change, and {RUNS_TO_PASS} to pass"));
-                    has_too_few = true;
-                }
-            }
+        }
+        let is_filtered_away = warn_of_empty_filters(&sides, &measured, options, &mut warnings);
+        let mut has_too_few = lacks_a_side || is_filtered_away;
+        for choice in chosen.iter().filter(|_| !groups.is_empty()) {
+            has_too_few |= warn_of_too_few_runs(choice, groups.keys(), &candidates, &mut warnings);
         }
         // What never reaches the floor cannot change by that much, and would only widen the intervals.
         candidates.retain(|Candidate { runs, floor, .. }| runs.iter().any(|side| side.largest() >= *floor));
@@ -161,10 +144,55 @@ impl Comparison {
     }
 }
 
-fn chosen_metrics(options: &CompareOptions) -> Result<Vec<(&'static str, Option<&str>)>> {
+/// A metric that can fail the comparison, or one item of it.
+struct Choice<'a> {
+    metric: &'static str,
+    item: Option<&'a str>,
+}
+
+impl Choice<'_> {
+    fn includes(&self, metric: &str, item: &str) -> bool {
+        let is_meant =
+            |wanted: &str| wanted.eq_ignore_ascii_case(item) || format!("{wanted}.exe").eq_ignore_ascii_case(item);
+        self.metric == metric && self.item.is_none_or(is_meant)
+    }
+}
+
+fn chosen_metrics(options: &CompareOptions) -> Result<Vec<Choice<'_>>> {
     let given = options.metrics.iter().map(String::as_str).chain(options.metrics.is_empty().then_some(DEFAULT_METRIC));
     let parts = given.map(|text| text.split_once(':').map_or((text, None), |(name, item)| (name, Some(item))));
-    parts.map(|(name, item)| Ok((Metric::named(name)?.name, item))).collect()
+    parts.map(|(name, item)| Ok(Choice { metric: Metric::named(name)?.name, item })).collect()
+}
+
+/// Whether any group has too few. One item need not be in every group, as a program is not in every test.
+fn warn_of_too_few_runs<'a>(
+    choice: &Choice,
+    groups: impl Iterator<Item = &'a String>,
+    candidates: &[Candidate],
+    warnings: &mut Vec<String>,
+) -> bool {
+    let changes = || {
+        candidates
+            .iter()
+            .map(|candidate| &candidate.change)
+            .filter(|change| choice.includes(change.metric, &change.item))
+    };
+    let (before, name) =
+        (warnings.len(), choice.item.map_or(choice.metric.to_owned(), |item| format!("{}:{item}", choice.metric)));
+    if choice.item.is_some() && changes().next().is_none() {
+        warnings.push(format!("no run has {name}; `xparq report metrics` lists the items"));
+    }
+    for within in groups {
+        let runs =
+            changes().filter(|change| change.within == *within).map(|change| change.base_runs.min(change.new_runs));
+        if let Some(runs @ ..RUNS_TO_PASS) = runs.max().or(choice.item.is_none().then_some(0)) {
+            warnings.push(format!(
+                "too few runs{}: a side has {runs} with {name}; it takes {RUNS_TO_FAIL} to be sure of a change, and {RUNS_TO_PASS} to pass",
+                for_group(within)
+            ));
+        }
+    }
+    warnings.len() > before
 }
 
 /// Bonferroni's rule, with the risk split between the metrics first, so that thousands of functions
@@ -192,8 +220,7 @@ fn judge(candidates: &mut [Candidate], fail_over_pct: Option<f64>, warnings: &mu
             && limit.zip(interval(base, new, 0.05)).is_some_and(|(limit, alone)| alone.0 > limit)
         {
             warnings.push(format!(
-                "{} of {} looks worse by more than the threshold, but not surely; more runs would tell",
-                change.metric, change.item
+                "{} of {}{} looks worse by more than the threshold, but not surely; more runs would tell, or --within if the runs are of several tests or machines", change.metric, change.item, for_group(&change.within)
             ));
         }
     }
@@ -201,6 +228,6 @@ fn judge(candidates: &mut [Candidate], fail_over_pct: Option<f64>, warnings: &mu
 
 /// Lower is earlier.
 fn rank(Candidate { change, metric, .. }: &Candidate) -> (Verdict, bool, bool, f64) {
-    let size = change.change().unwrap_or_default().abs() * metric.precision();
+    let size = change.change().unwrap_or_default().abs() * metric.precision(&change.item);
     (change.verdict.max(Verdict::Worse), metric.unit != "ms", !metric.is_cause, -size)
 }

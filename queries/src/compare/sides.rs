@@ -20,7 +20,7 @@ pub fn sides<'a>(lake: &'a Lake, options: &CompareOptions) -> Result<Sides<'a>> 
         lake.traces().iter().filter(|trace| has_tags(&trace.tags, tags)).collect::<Vec<_>>()
     };
     match side(&options.base).into_iter().find(|trace| has_tags(&trace.tags, &options.new)) {
-        Some(both) => Err(Error::usage(format!("{} has the tags of both --base and --new", both.name))),
+        Some(both) => Err(Error::usage(format!("{} has the tags of both --base and --new", both.label))),
         None => Ok([side(&options.base), side(&options.new)]),
     }
 }
@@ -46,14 +46,31 @@ pub fn groups<'a>(
     groups.retain(|within, group| {
         let empty = ["--base", "--new"].into_iter().zip(group.iter()).find(|(_, side)| side.is_empty());
         warnings.extend(
-            empty.map(|(flag, _)| {
-                format!("too few runs: no trace has the tags of {flag} {within}").trim_end().to_owned()
-            }),
+            empty.map(|(flag, _)| format!("too few runs{}: no trace has the tags of {flag}", for_group(within))),
         );
         empty.is_none()
     });
     let lacks_a_side = groups.len() < count;
     Ok((groups, lacks_a_side))
+}
+
+/// As in ` for test=open`; nothing without groups.
+pub fn for_group(within: &str) -> String {
+    if within.is_empty() { String::new() } else { format!(" for {within}") }
+}
+
+/// Whether a side has nothing left. A misspelt or renamed program would otherwise pass for ever.
+pub fn warn_of_empty_filters(
+    sides: &Sides,
+    measured: &Measurements,
+    options: &CompareOptions,
+    warnings: &mut Vec<String>,
+) -> bool {
+    let is_filtered = !options.report.processes.is_empty() || !options.report.threads.is_empty();
+    let mut flags = ["--base", "--new"].into_iter().zip(sides);
+    let empty = flags.find(|(_, side)| is_filtered && !side.is_empty() && !measured.has_anything_of(side));
+    warnings.extend(empty.map(|(flag, _)| format!("nothing in the runs of {flag} matches --process or --thread")));
+    empty.is_some()
 }
 
 pub fn warn_of_differences(
@@ -81,6 +98,7 @@ pub fn warn_of_differences(
     }
     if sides.iter().all(|side| side.iter().any(|trace| measured.has(trace, "module"))) {
         let shares = unresolved_pct(lake, &options.report)?;
+        warnings.extend(shares.warning());
         let of_sides: Vec<(f64, &Trace)> =
             sides.iter().flatten().filter_map(|&trace| Some((*shares.by_trace.get(&trace.id)?, trace))).collect();
         let by_share = |a: &&(f64, &Trace), b: &&(f64, &Trace)| a.0.total_cmp(&b.0);
@@ -92,7 +110,7 @@ pub fn warn_of_differences(
         {
             warnings.push(format!(
                 "mixed symbol coverage: {:.0}% of the weight is unresolved in {} and {:.0}% in {}, so functions can seem to change; run `xparq symbolize`",
-                best.0, best.1.name, worst.0, worst.1.name
+                best.0, best.1.label, worst.0, worst.1.label
             ));
         }
     }

@@ -11,7 +11,7 @@ use super::scope::Scope;
 use super::summary::Summary;
 use super::template::{distinct, grouping_values, scope_values, who_filter};
 use super::wait_chain::segments;
-use super::{Report, ReportOptions, unresolved};
+use super::{Report, ReportOptions, unresolved_pct};
 use crate::error::{Error, Result};
 use crate::lake_table::OnlyFolders;
 use crate::rows::Part;
@@ -63,7 +63,7 @@ impl Report {
         let shows_functions =
             self.list("shows").next().is_some() || dimensions.iter().any(|used| FUNCTIONS.contains(&used.name));
         if shows_functions && self.list("needs").eq(["samples"]) {
-            warnings.extend(unresolved::warning(lake, options)?);
+            warnings.extend(unresolved_pct(lake, options)?.warning());
         }
         let tag_keys: BTreeSet<&String> = scope.members.iter().flat_map(|member| member.trace.tags.keys()).collect();
         let tag_column = |key: &&String| quote_name(&format!("tag:{key}"));

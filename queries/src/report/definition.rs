@@ -20,6 +20,7 @@
 //! -- @warn COLUMN: ...                 said if the column is above 0 in any row
 //! ```
 
+use super::dimensions::dimension;
 use crate::error::{Error, Result};
 use crate::sql_files::REPORTS;
 use crate::sql_text::split_header;
@@ -50,7 +51,7 @@ impl Report {
     pub fn named(name: &str) -> Result<Self> {
         Self::all().find(|report| report.name == name).ok_or_else(|| {
             let names: Vec<&str> = Self::all().map(|report| report.name).collect();
-            Error::usage(format!("there is no report '{name}'; the reports are {}", names.join(", ")))
+            Error::usage(format!("there is no report '{name}'; the first argument is one of {}", names.join(", ")))
         })
     }
 
@@ -75,6 +76,11 @@ impl Report {
             let default =
                 Some(code("default")).filter(|names| !names.is_empty()).map(|names| format!("; by default {names}"));
             manual += &format!("- `--by` takes {}{}.\n", code("by"), default.unwrap_or_default());
+        }
+        if self.list("always").next().is_some() {
+            let always = self.list("always").filter_map(dimension).flat_map(|always| always.own);
+            let columns: Vec<String> = always.map(|column| format!("`{column}`")).collect();
+            manual += &format!("- Rows are always by {}.\n", columns.join(" and "));
         }
         let filters: Vec<String> = self.list("filters").map(|filter| format!("`--{filter}`")).collect();
         if !filters.is_empty() {
@@ -137,5 +143,20 @@ impl Report {
             [name, kind, "=", default] => Some(OwnOption { name, kind, default: Some(default), meaning }),
             _ => None,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Report, dimension};
+
+    #[test]
+    fn every_name_in_a_directive_is_known() {
+        for report in Report::all() {
+            let mut dimensions = ["by", "default", "always"].into_iter().flat_map(|name| report.list(name));
+            assert!(dimensions.all(|name| dimension(name).is_some()), "{}", report.name);
+            assert!(report.list("reads").all(|name| xparq_schema::table(name).is_some()), "{}", report.name);
+            assert_eq!(report.need().is_some(), report.list("needs").count() == 1, "{}", report.name);
+        }
     }
 }

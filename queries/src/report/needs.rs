@@ -325,7 +325,7 @@ pub(super) fn recorded(traces: &[&Trace], warnings: &mut Vec<String>) -> Result<
 }
 
 pub(crate) fn names(traces: &[&Trace]) -> String {
-    let first: Vec<&str> = traces.iter().take(3).map(|trace| trace.name.as_str()).collect();
+    let first: Vec<&str> = traces.iter().take(3).map(|trace| trace.label.as_str()).collect();
     match traces.len() - first.len() {
         0 => first.join(", "),
         more => format!("{} and {more} more", first.join(", ")),

@@ -100,8 +100,8 @@ fn candidates(
 fn not_found(moment: &Moment, trace: &Trace) -> Result<Error> {
     let Moment::Mark(label) = moment else {
         return Ok(Error::new(format!(
-            "{} has no such whole region as '{moment}'; `xparq report regions` lists them",
-            trace.name
+            "{} has no such whole region as '{moment}'; `xparq report regions` lists them, and two times are written as `--range 2s 9s`",
+            trace.label
         )));
     };
     let labels: Vec<String> = trace.marks()?.iter().take(10).map(|mark| format!("'{}'", mark.0)).collect();
@@ -112,7 +112,7 @@ fn not_found(moment: &Moment, trace: &Trace) -> Result<Error> {
     };
     Ok(Error::new(format!(
         "'{label}' is neither a time such as 1.5s nor a mark, event or region in {}; {known}",
-        trace.name
+        trace.label
     )))
 }
 
@@ -136,7 +136,7 @@ pub fn resolve<'a>(
             let message = format!("the range must end after it starts, but runs from {from_s}s to {until_s}s");
             return Err(match (from, until) {
                 (Moment::Nanoseconds(_), Moment::Nanoseconds(_)) => Error::usage(message),
-                _ => Error::new(format!("{}: {message}", trace.name)),
+                _ => Error::new(format!("{}: {message}", trace.label)),
             });
         };
         ranges.push((trace, from_ns, until_ns));

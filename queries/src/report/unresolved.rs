@@ -35,11 +35,11 @@ pub fn unresolved_pct(lake: &Lake, options: &ReportOptions) -> Result<Unresolved
     Ok(Unresolved { in_all: share(totals), by_trace: sums.into_iter().map(|(id, sum)| (id, share(sum))).collect() })
 }
 
-pub fn warning(lake: &Lake, options: &ReportOptions) -> Result<Option<String>> {
-    let (share, advice) = (
-        unresolved_pct(lake, options)?.in_all,
-        "`xparq report symbols` says why, and `xparq symbolize` adds names to a lake",
-    );
-    Ok((share >= WORTH_A_WARNING_PCT)
-        .then(|| format!("{share:.0}% of the weight is unresolved, with no function name; {advice}")))
+impl Unresolved {
+    pub fn warning(&self) -> Option<String> {
+        let advice =
+            "`xparq report symbols` says why. --symbols gives a trace file its names, and `xparq symbolize` a lake";
+        (self.in_all >= WORTH_A_WARNING_PCT)
+            .then(|| format!("{:.0}% of the weight is unresolved, with no function name; {advice}", self.in_all))
+    }
 }

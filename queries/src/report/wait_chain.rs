@@ -64,7 +64,7 @@ pub fn segments(
         let Some(wait) = read(lake, &longest)?.pop() else {
             warnings.push(format!(
                 "{}: no wait matches; one that is open when the trace ends is in `report hangs`",
-                trace.name
+                trace.label
             ));
             continue;
         };

@@ -1,0 +1,44 @@
+//! DataFusion cannot plan `SELECT a, sum(b) / 2 … GROUP BY 1 ORDER BY 2`, unless that column has a name.
+
+use std::ops::ControlFlow;
+
+use datafusion::error::DataFusionError;
+use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast::{Expr, Ident, OrderByKind, Query, SelectItem, SetExpr, VisitMut, VisitorMut};
+
+pub fn can_be_the_cause(error: &DataFusionError) -> bool {
+    error.to_string().contains("Column in ORDER BY must be in GROUP BY")
+}
+
+/// Names each computed column that `ORDER BY` gives by its number, after its own text.
+pub fn name_ordered_columns(mut statement: Statement) -> Statement {
+    if let Statement::Statement(inner) = &mut statement {
+        let _ = inner.visit(&mut Namer);
+    }
+    statement
+}
+
+struct Namer;
+
+impl VisitorMut for Namer {
+    type Break = ();
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<()> {
+        if let (SetExpr::Select(select), Some(OrderByKind::Expressions(keys))) =
+            (&mut *query.body, query.order_by.as_ref().map(|order| &order.kind))
+        {
+            for (number, item) in (1..).zip(&mut select.projection) {
+                if let SelectItem::UnnamedExpr(expr) = item
+                    && !matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_))
+                    && keys.iter().any(|key| key.expr.to_string().parse() == Ok(number))
+                {
+                    *item = SelectItem::ExprWithAlias {
+                        alias: Ident::with_quote('"', expr.to_string()),
+                        expr: expr.clone(),
+                    };
+                }
+            }
+        }
+        ControlFlow::Continue(())
+    }
+}
