@@ -36,35 +36,55 @@ sums AS (
 {% endif %}
   GROUP BY trace_id, thread_key, {{ details | join(", ") }}
 ),
--- The steps are texts until the tree is trimmed, because lists are slow to join.
-texts AS (SELECT trace_id, stack_id, arrow_cast(array_to_string(frames, chr(0)), 'Utf8View') AS text FROM stacks),
-parts AS (
-  SELECT {{ m.labelled() }}, s.* EXCLUDE (trace_id), who.process_label, who.thread_label, k.text AS stack, r.text AS ready_stack,
-    waker.process_label AS waker_process, waker.thread_label AS waker_thread
+{% set waker = details[1:] %}
+{% set measures = ["count", "off_cpu_ns", "max_off_cpu_ns", "wait_ns", "max_wait_ns", "ready_ns", "unsplit"] %}
+{% if limit is none %}
+waiters AS (
+  SELECT {{ m.labelled() }}, {{ (waker + measures) | join(", ") }},
+    array_concat({{ tree.step("process_label") }}, {{ tree.step("thread_label") }}, {{ tree.frames("frames") }}) AS first_steps
   FROM sums s
   JOIN scope ON scope.trace_id = s.trace_id
   JOIN thread_labels who ON who.trace_id = s.trace_id AND who.thread_key = s.thread_key
-  LEFT JOIN thread_labels waker ON waker.trace_id = s.trace_id AND waker.thread_key = s.readying_thread_key
-  LEFT JOIN texts k ON k.trace_id = s.trace_id AND k.stack_id = s.stack_id
-  LEFT JOIN texts r ON r.trace_id = s.trace_id AND r.stack_id = s.ready_stack_id
+  LEFT JOIN stacks k ON k.trace_id = s.trace_id AND k.stack_id = s.stack_id
 ),
-{% set steps %}
-    process_label, thread_label, CASE WHEN stack IS NULL THEN 'n/a' END, stack,
-    CASE WHEN readied_by_dpc IS NOT NULL THEN '[Readied by]' END,
-    CASE WHEN readied_by_dpc IS NOT NULL AND ready_stack IS NULL THEN 'n/a' END, ready_stack,
-    CASE WHEN readied_by_dpc THEN '[DPC]' WHEN NOT readied_by_dpc THEN coalesce(waker_process, 'n/a') END,
-    CASE WHEN NOT readied_by_dpc THEN coalesce(waker_thread, 'n/a') END
-{% endset %}
-{% set measures = ["count", "off_cpu_ns", "max_off_cpu_ns", "wait_ns", "max_wait_ns", "ready_ns", "unsplit"] %}
-leaves AS (
-  SELECT {{ (groups + measures) | join(", ") }},
-{% if limit is none %}
-    string_to_array(arrow_cast(concat_ws(chr(0), {{ steps }}), 'Utf8'), chr(0))
 {% else %}
-    kept_path({{ tree.ranking("off_cpu_ns") }}, {{ steps }}) OVER ({{ "" if group_count == 1 else "PARTITION BY group_number" }})
-{% endif %}
-    AS steps
-  FROM parts
+-- The tree is trimmed once without the wakers. Only a wait whose whole stack is left needs its waker.
+texts AS (
+  SELECT trace_id, stack_id, arrow_cast(array_to_string(frames, chr(0)), 'Utf8View') AS text, cardinality(frames) AS height FROM stacks
 ),
-{{ tree.nodes(measures) }},
+stacked AS (
+  SELECT {{ m.labelled() }}, {{ (waker + measures) | join(", ") }}, process_label, thread_label, text, height
+  FROM sums s
+  LEFT JOIN texts k ON k.trace_id = s.trace_id AND k.stack_id = s.stack_id
+  JOIN scope ON scope.trace_id = s.trace_id
+  JOIN thread_labels who ON who.trace_id = s.trace_id AND who.thread_key = s.thread_key
+),
+shortened AS (
+  SELECT * EXCLUDE (process_label, thread_label, text),
+    kept_path({{ tree.ranking("off_cpu_ns") }}, process_label, thread_label, CASE WHEN height IS NULL THEN 'n/a' END, text)
+      OVER ({{ "" if group_count == 1 else "PARTITION BY group_number" }}) AS first_steps
+  FROM stacked
+),
+waiters AS (
+  SELECT {{ groups | join(", ") }}, first_steps
+    {%- for detail in waker %}, CASE WHEN cardinality(first_steps) = 2 + coalesce(height, 1) THEN {{ detail }} END AS {{ detail }}{% endfor %}
+    {%- for measure in measures %}, {{ "max" if measure is startingwith("max") else "sum" }}({{ measure }}) AS {{ measure }}{% endfor %}
+  FROM shortened
+  GROUP BY ALL
+),
+{% endif %}
+leaves AS (
+  SELECT s.*,
+    array_concat(first_steps,
+      CASE
+        WHEN readied_by_dpc THEN array_concat(make_array('[Readied by]'), {{ tree.frames("frames") }}, make_array('[DPC]'))
+        WHEN NOT readied_by_dpc THEN array_concat(
+          make_array('[Readied by]'), {{ tree.frames("frames") }}, {{ tree.step("process_label") }}, {{ tree.step("thread_label") }})
+        ELSE array_pop_back(make_array(''))
+      END) AS steps
+  FROM waiters s
+  LEFT JOIN thread_labels waker ON waker.trace_id = s.trace_id AND waker.thread_key = s.readying_thread_key
+  LEFT JOIN stacks r ON r.trace_id = s.trace_id AND r.stack_id = s.ready_stack_id
+),
+{{ tree.nodes(measures, "off_cpu_ns") }},
 {% call m.grouped(["depth", "node", "path"], source="nodes") %}{{ w.measures() }}{% endcall %}
