@@ -79,6 +79,11 @@ fn provider_trace() -> Vec<u8> {
         machine.after(us(10)).event(thread, &embedded.clone().with_opcode(opcode), order());
         machine.after(us(10)).event(thread, &tracelogging_event().with_opcode(opcode), order());
     }
+    for _ in 0..60 {
+        let wpp_header =
+            fields().u16(48).raw(&[0, 0x90]).u16(11).u16(0xAB).u32(1).guid(7).i64(machine.after(us(10)).ticks());
+        machine.log_raw(1, &wpp_header.zeros(8).bytes, b"text");
+    }
     machine.finish().0
 }
 
