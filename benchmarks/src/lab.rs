@@ -13,7 +13,8 @@ use crate::{Benchmark, beside_us, header, numbers};
 
 const TRACES: u64 = 500;
 const CPUS: u16 = 8;
-const SEEDS: u64 = 100;
+/// The method was chosen on the first hundred, so those would flatter it.
+const SEEDS: std::ops::Range<u64> = 100..300;
 const RUNS_A_SIDE: u64 = 10;
 
 const WEIGHTS: &str = "SELECT process_name, module, sum(weight_ns) AS weight_ns FROM samples
@@ -118,7 +119,7 @@ impl Benchmark {
         let (demo, runs, lake) = (self.work.join("demo"), self.work.join("noisy-runs"), self.lake());
         Job::new(&[&beside_us("xparq")?, &"demo", &demo]).run(false)?;
         let (mut named_first, mut false_alarms) = (0, 0);
-        for seed in 0..SEEDS {
+        for seed in SEEDS {
             for (side, (build, slowdown)) in (0..).zip([("base", 1.0), ("same", 1.0), ("slow", 1.1)]) {
                 fs::create_dir_all(runs.join(build))?;
                 for run in 0..RUNS_A_SIDE {
@@ -136,7 +137,7 @@ impl Benchmark {
             false_alarms += u64::from(!first_row("same")?.contains("\nno clear change,"));
         }
         header("Seeds | Planted slowdown named first | Identical builds with any sure change");
-        println!("| {SEEDS} | {named_first} | {false_alarms} |");
+        println!("| {} | {named_first} | {false_alarms} |", SEEDS.count());
         Ok(())
     }
 }

@@ -32,7 +32,7 @@ enum Part {
     Lab,
     /// How often compare finds a planted slowdown, and one that is not there
     Compare,
-    /// The size of the 1 GB traces' pages, and their time to draw; needs the tests' tools
+    /// The size of the 1 GB traces' pages, and their time to draw; needs chromium
     Page,
 }
 

@@ -65,18 +65,22 @@ impl Benchmark {
 
     pub fn pages(&self) -> Result<()> {
         header("Page of | xparq html s | / ingest | Peak MiB | Page MB | Drawn after s");
-        let (page, script) =
-            (self.work.join("page.html"), concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/outside/use_page.js"));
+        let (page, profile) = (self.work.join("page.html"), self.work.join("browser-profile"));
+        // Not through a driver: its debugger makes the browser parse the chart library twice more.
+        let browser = Job::new(&[&"chromium", &"--host-resolver-rules=MAP * ~NOTFOUND", &page])
+            .with_words("--headless --no-sandbox --no-proxy-server --window-size=1300,900 --dump-dom")
+            .with(format!("--user-data-dir={}", profile.display()))
+            .starting_without(&profile);
         for trace in self.large()? {
             let html = Job::new(&[&beside_us("xparq")?, &"html", &self.lake(), &"-o", &page]);
             warm(&trace)?;
             let [ingest, made] = compare([&self.ingest(&trace, self.threads)?, &html], usize::from(self.runs).min(3))?;
             let draw = |_| -> Result<f64> {
-                let seen: serde_json::Value =
-                    serde_json::from_slice(&Job::new(&[&"node", &script, &page]).run(true)?.output)?;
-                seen["drawnMs"].as_f64().context("the page was not drawn")
+                let document = String::from_utf8(browser.run(true)?.output)?;
+                let (_, rest) = document.split_once("<body data-drawn-ms=\"").context("the page was not drawn")?;
+                Ok(rest.split('"').next().unwrap_or_default().parse()?)
             };
-            let mut drawn_ms = (0..3).map(draw).collect::<Result<Vec<_>>>()?;
+            let mut drawn_ms = (0..5).map(draw).collect::<Result<Vec<_>>>()?;
             drawn_ms.sort_by(f64::total_cmp);
             println!(
                 "| {} | {:.1} | {:.1} | {:.0} | {:.1} | {:.2} |",
@@ -85,7 +89,7 @@ impl Benchmark {
                 made.seconds / ingest.seconds,
                 made.peak_mib,
                 page.metadata()?.len() as f64 / 1e6,
-                drawn_ms[1] / 1e3
+                drawn_ms[2] / 1e3
             );
         }
         Ok(())

@@ -51,7 +51,6 @@ async function useGraphs(page, seen) {
     Object.assign(
       seen,
       await page.evaluate(() => ({
-        drawnMs: Number(document.body.dataset.drawnMs),
         title: document.querySelector("h1").textContent,
         sections: [...document.querySelectorAll("section")].map(({ id }) => id),
         findings: [...document.querySelectorAll("#findings a")].map((link) => [link.textContent, Boolean(document.querySelector(link.hash))]),
