@@ -1,15 +1,14 @@
 //! A folder in S3, Azure Blob Storage or Google Cloud Storage.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
-use std::{env, io};
 
 use bytes::Bytes;
 use futures::TryStreamExt;
-use object_store::aws::AmazonS3Builder;
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::azure::MicrosoftAzureBuilder;
 use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::path::Path as Key;
@@ -40,17 +39,18 @@ pub fn connect(bucket_url: &str) -> Result<Arc<dyn ObjectStore>> {
     let store = match bucket_url.split_once("://").map_or("", |(scheme, _)| scheme) {
         "s3" => {
             let mut builder = AmazonS3Builder::from_env().with_url(bucket_url).with_retry(retry);
-            // As AWS's own tools do, take an endpoint's scheme at its word.
-            for name in ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT"] {
-                match env::var(name).map(|endpoint| Url::parse(&endpoint).ok().filter(Url::has_host)) {
-                    Ok(Some(endpoint)) if endpoint.scheme() == "http" => builder = builder.with_allow_http(true),
-                    Ok(None) => {
-                        return Err(Error::new(
-                            bucket_url.as_ref(),
-                            format!("{name} is no URL; write it as http://HOST:PORT or https://HOST"),
-                        ));
-                    }
-                    _ => {}
+            let by_precedence = [AmazonS3ConfigKey::S3Endpoint, AmazonS3ConfigKey::Endpoint];
+            if let Some(endpoint) = by_precedence.iter().find_map(|key| builder.get_config_value(key)) {
+                let Some(url) = Url::parse(&endpoint).ok().filter(Url::has_host) else {
+                    let advice = "write AWS_ENDPOINT_URL as http://HOST:PORT or https://HOST, or unset it";
+                    return Err(Error::new(
+                        bucket_url.as_ref(),
+                        format!("the endpoint '{endpoint}' is no URL; {advice}"),
+                    ));
+                };
+                // As AWS's own tools do, take an endpoint's scheme at its word.
+                if url.scheme() == "http" {
+                    builder = builder.with_allow_http(true);
                 }
             }
             builder.build().map(shared)

@@ -117,5 +117,7 @@ fn a_lake_in_s3_behaves_like_one_on_disk() {
     at(s3.port, "ls s3://nothing/lake").says(&["no such bucket"]);
     let mut without_scheme = bench.command(&format!("ls {LAKE}"));
     sign(&mut without_scheme, s3.port).env("AWS_ENDPOINT_URL", format!("127.0.0.1:{}", s3.port));
-    assert_eq!(Outcome::of(&mut without_scheme).says(&["AWS_ENDPOINT_URL is no URL"]).status, Some(1));
+    assert_eq!(Outcome::of(&mut without_scheme).says(&["is no URL", "AWS_ENDPOINT_URL"]).status, Some(1));
+    let overridden = without_scheme.env("AWS_ENDPOINT_URL_S3", format!("http://127.0.0.1:{}", s3.port));
+    assert_eq!(Outcome::of(overridden).status, Some(0));
 }
