@@ -1,8 +1,8 @@
 //! Two window functions for trees with a limit. A profile has millions of nodes, nearly all too light
 //! to be shown, and SQL should unfold only the others.
 //!
-//! Each row is a path under `root`. Of its steps, only the first can be among the `limit` heaviest
-//! nodes of the partition.
+//! Each row is a path under `root`. No node outweighs its parent, so the steps that are among the
+//! partition's `limit` heaviest nodes are the start of the path.
 //!
 //! - `kept_steps(steps, root, weight, limit)` takes a list, and gives the number of those steps.
 //! - `kept_path(root, weight, limit, part, …)` takes texts with `chr(0)` between steps, and gives

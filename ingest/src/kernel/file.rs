@@ -31,7 +31,8 @@ impl<'a> FileOperation<'a> {
         let early_tid = if record.version == 2 { Some(fields.pointer()? as u32) } else { None };
         let object = fields.pointer()?;
         let key = if hook == FILE_CREATE { None } else { Some(fields.pointer()?) };
-        let has_class = matches!(hook, FILE_SET_INFO..=FILE_RENAME | FILE_QUERY_INFO | FILE_CONTROL | FILE_DELETE_PATH..=FILE_LINK_PATH);
+        let has_class = matches!(hook, FILE_SET_INFO..=FILE_RENAME | FILE_QUERY_INFO | FILE_CONTROL)
+            || matches!(hook, FILE_DELETE_PATH..=FILE_LINK_PATH);
         fields.skip(if has_class { fields.pointer_size() } else { 0 })?;
         let tid = early_tid.or_else(|| fields.u32())?;
         let mut operation = Self { hook, irp, tid, object, key, offset, ..Self::default() };

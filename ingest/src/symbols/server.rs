@@ -113,7 +113,6 @@ fn request(client: &Client, url: &Url) -> Result<Option<Response>, Failure> {
             Failure::Passing(describe(cause), None)
         }
     })?;
-
     match response.status() {
         StatusCode::OK => Ok(Some(response)),
         StatusCode::NOT_FOUND | StatusCode::GONE => Ok(None),

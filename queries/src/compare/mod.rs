@@ -219,8 +219,10 @@ fn judge(candidates: &mut [Candidate], fail_over_pct: Option<f64>, warnings: &mu
         if change.verdict != Verdict::Regression
             && limit.zip(interval(base, new, 0.05)).is_some_and(|(limit, alone)| alone.0 > limit)
         {
+            let what = format!("{} of {}{}", change.metric, change.item, for_group(&change.within));
             warnings.push(format!(
-                "{} of {}{} looks worse by more than the threshold, but not surely; more runs would tell, or --within if the runs are of several tests or machines", change.metric, change.item, for_group(&change.within)
+                "{what} looks worse by more than the threshold, but not surely; more runs would tell, \
+                 or --within if the runs are of several tests or machines"
             ));
         }
     }
