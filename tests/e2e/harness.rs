@@ -48,14 +48,14 @@ impl Bench {
 
     /// To add to and run with [`Outcome::of`], or to start.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = xparq_in(self.0.path());
-        command.args(line.split_whitespace());
+        let mut command = xparq();
+        command.current_dir(self.0.path()).env("XDG_CACHE_HOME", self.path("home-cache")).args(line.split_whitespace());
         command
     }
 
     /// A line for `sh`, in which `xparq` is ours.
     pub fn shell(&self, line: &str) -> Command {
-        let (mut shell, plain) = (Command::new("sh"), xparq_in(self.0.path()));
+        let (mut shell, plain) = (Command::new("sh"), self.command(""));
         for (name, value) in plain.get_envs() {
             match value {
                 Some(value) => shell.env(name, value),
@@ -86,7 +86,7 @@ impl Bench {
     }
 
     pub fn run_args(&self, arguments: &[&str]) -> Outcome {
-        run_in(self.0.path(), arguments)
+        Outcome::of(self.command("").args(arguments))
     }
 
     /// The words of `line` are the arguments.
@@ -127,17 +127,7 @@ impl Bench {
 }
 
 pub fn run_in(folder: &Path, arguments: &[&str]) -> Outcome {
-    Outcome::of(xparq_in(folder).args(arguments))
-}
-
-/// With a cache of its own, unless the folder is not ours to write in.
-fn xparq_in(folder: &Path) -> Command {
-    let mut command = xparq();
-    command.current_dir(folder);
-    if folder.starts_with(std::env::temp_dir()) {
-        command.env("XDG_CACHE_HOME", folder.join("home-cache"));
-    }
-    command
+    Outcome::of(xparq().current_dir(folder).args(arguments))
 }
 
 /// Nothing in the tester's environment can lead it to a server.
