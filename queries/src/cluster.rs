@@ -80,10 +80,16 @@ pub fn run_scheduler(address: SocketAddr, host: &str) -> Result<(), Error> {
 /// the results between stages in `work_dir`.
 pub fn run_executor(scheduler: &str, address: SocketAddr, host: &str, work_dir: &Path) -> Result<(), Error> {
     let (scheduler_host, scheduler_port) = host_and_port(scheduler)?;
+    let next = SocketAddr::new(address.ip(), address.port().wrapping_add(1));
+    // Ballista only logs that a port is taken, and then ends as if all were well.
+    for address in [address, next] {
+        std::net::TcpListener::bind(address)
+            .map_err(|cause| Error::new(format!("{address}: {cause}; an executor takes its port and the next")))?;
+    }
     let config = ExecutorProcessConfig {
         bind_host: address.ip().to_string(),
         port: address.port(),
-        grpc_port: address.port().wrapping_add(1),
+        grpc_port: next.port(),
         external_host: Some(host.to_owned()),
         scheduler_host,
         scheduler_port,

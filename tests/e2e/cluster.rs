@@ -38,6 +38,9 @@ fn a_cluster_gives_the_rows_that_one_machine_does() {
         assert!(own.read_dir().unwrap().count() > 0, "the executor with {folder} did nothing");
     }
     bench.fails(&format!("report cpu lake --cluster df://127.0.0.1:{}", free_ports(1)), 1, &["no scheduler"]);
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (scheduler, address) = (flag.replace("--cluster ", ""), taken.local_addr().unwrap());
+    bench.fails(&format!("cluster executor {scheduler} --listen {address}"), 1, &["its port and the next"]);
 }
 
 #[test]

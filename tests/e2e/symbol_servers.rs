@@ -121,6 +121,10 @@ fn a_proxy_from_the_environment_is_used() {
         )
         .says(&["1 of 1 frames"]);
     }
+    let (bench, dead) = (Bench::with(&primes_trace()), format!("http://127.0.0.1:{}", crate::tools::free_ports(1)));
+    let mut mistyped = bench.command(&format!("symbolize lake --symbols srv*cache*{}", origin.url));
+    Outcome::of(mistyped.env("_NT_SYMBOL_PROXY", dead).env("XPARQ_SYMBOL_TIMEOUT", "2s"))
+        .says(&["through _NT_SYMBOL_PROXY", "XPARQ_SYMBOL_TIMEOUT=2s"]);
     assert_eq!((proxy.count(), origin.count()), (2, 0));
 }
 

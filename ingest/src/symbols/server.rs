@@ -61,8 +61,10 @@ impl Servers {
         if let Some((FAILURES_TO_GIVE_UP.., last)) = lock(&self.failures).get(server) {
             return Err(last.clone());
         }
-        let client =
-            self.client.get_or_init(|| new_client().map_err(|cause| Failure::Lasting(describe(cause)))).clone()?;
+        let client = self
+            .client
+            .get_or_init(|| new_client(observer).map_err(|cause| Failure::Lasting(describe(cause))))
+            .clone()?;
         let mut url = server.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend([pdb.name, &pdb.key, file]);
@@ -95,14 +97,23 @@ impl Servers {
     }
 }
 
-fn new_client() -> reqwest::Result<Client> {
-    let seconds = env::var("XPARQ_SYMBOL_TIMEOUT").ok().and_then(|text| text.trim().parse().ok());
-    let mut builder =
-        Client::builder().user_agent(AGENT).timeout(Duration::from_secs(seconds.unwrap_or(DEFAULT_TIMEOUT_S)));
-    if let Some(proxy) = env::var("_NT_SYMBOL_PROXY").ok().filter(|proxy| !proxy.is_empty()) {
+fn new_client(observer: &dyn Observer) -> reqwest::Result<Client> {
+    let asked = env::var("XPARQ_SYMBOL_TIMEOUT").ok().filter(|text| !text.is_empty());
+    let seconds = asked.map_or(DEFAULT_TIMEOUT_S, |text| {
+        text.trim().parse().unwrap_or_else(|_| {
+            observer.warned(&format!("XPARQ_SYMBOL_TIMEOUT={text} is no whole number, so {DEFAULT_TIMEOUT_S} s apply"));
+            DEFAULT_TIMEOUT_S
+        })
+    });
+    let mut builder = Client::builder().user_agent(AGENT).timeout(Duration::from_secs(seconds));
+    if let Some(proxy) = proxy() {
         builder = builder.proxy(reqwest::Proxy::all(proxy)?);
     }
     builder.build()
+}
+
+fn proxy() -> Option<String> {
+    env::var("_NT_SYMBOL_PROXY").ok().filter(|proxy| !proxy.is_empty())
 }
 
 fn request(client: &Client, url: &Url) -> Result<Option<Response>, Failure> {
@@ -147,7 +158,8 @@ fn save(mut body: Response, name: &str, temp_dir: &Path, observer: &dyn Observer
 fn describe(error: reqwest::Error) -> String {
     let error = error.without_url();
     let innermost = std::iter::successors(error.source(), |&cause| cause.source()).last();
-    innermost.map_or_else(|| error.to_string(), ToString::to_string)
+    let cause = innermost.map_or_else(|| error.to_string(), ToString::to_string);
+    if error.is_connect() && proxy().is_some() { format!("through _NT_SYMBOL_PROXY: {cause}") } else { cause }
 }
 
 /// A server's address without the password or token that it may hold.
