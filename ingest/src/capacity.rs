@@ -1,5 +1,7 @@
 //! Time and CPUs are the base of every percentage. This counts the CPUs, and says when either is in doubt.
 
+use foldhash::HashSet;
+
 use crate::catalog::logging::Logging;
 use crate::diagnostics::{Trouble, Troubles};
 use crate::index::Buffer;
@@ -16,21 +18,42 @@ pub fn cpu_count(recording: &Recording, buffers: &[Buffer]) -> usize {
 }
 
 /// One damaged field can inflate either.
-pub fn warn_of_impossible_capacity(recording: &Recording, logging: &Logging, troubles: &mut Troubles) {
+pub fn warn_of_impossible_capacity(
+    recording: &Recording,
+    buffers: &[Buffer],
+    logging: &Logging,
+    troubles: &mut Troubles,
+) {
     const DAY_S: i64 = 86_400;
     let headers = || recording.files.iter().map(|file| &file.header);
     let (start, end) = (headers().map(|header| header.start_time).min(), headers().map(|header| header.end_time).max());
-    let stated_s = end.unwrap_or(0).saturating_sub(start.unwrap_or(0)) / 10_000_000;
+    let stated_ns = end.unwrap_or(0).saturating_sub(start.unwrap_or(0)).saturating_mul(100);
+    let [stated_s, begin_s, end_s] = [stated_ns, logging.begin_ns, logging.end_ns].map(|ns| ns / 1_000_000_000);
     // A ring in memory holds events from before its file's start, and a clock can be set back.
     let longest_s =
         if stated_s >= 0 && headers().all(|header| header.is_whole_log()) { 2 * stated_s + 3600 } else { 365 * DAY_S };
-    let [begin_s, end_s] = [logging.begin_ns, logging.end_ns].map(|ns| ns / 1_000_000_000);
-    if end_s > longest_s || begin_s < -30 * DAY_S {
-        troubles.add(Trouble::FarTime, (end_s - begin_s).cast_unsigned());
+    // One wrong time among right ones shows as an inversion, and then less leeway is due.
+    let is_suspect = [Trouble::TimeInversion, Trouble::DamagedBuffer, Trouble::DamagedBytes, Trouble::MalformedRecord]
+        .into_iter()
+        .any(|sign| troubles.has(sign));
+    let stated_end_ns = headers().all(|header| header.was_closed()).then_some(stated_ns);
+    if end_s > longest_s || begin_s < -30 * DAY_S || (is_suspect && outruns_buffers(logging, buffers, stated_end_ns)) {
+        troubles.add(Trouble::FarTime, logging.end_ns.abs_diff(logging.begin_ns) / 1_000_000);
     }
     if headers().any(|header| header.cpu_count as usize > MAX_CPUS) {
         troubles.add(Trouble::TooManyCpus, MAX_CPUS as u64);
     }
+}
+
+/// Whether the range reaches well past what the header or two buffers bear out.
+fn outruns_buffers(logging: &Logging, buffers: &[Buffer], stated_end_ns: Option<i64>) -> bool {
+    const LEAST_LEEWAY_NS: i64 = 100_000_000;
+    let mut starts_ns: Vec<i64> = buffers.iter().filter_map(|buffer| buffer.first_ns).collect();
+    starts_ns.sort_unstable();
+    let first_ns = starts_ns.get(1).map_or(0, |&second| second.min(0));
+    let last_ns = starts_ns.iter().rev().nth(1).copied().max(stated_end_ns).unwrap_or(0);
+    let leeway_ns = LEAST_LEEWAY_NS.max(last_ns.saturating_sub(first_ns) / 20);
+    logging.begin_ns < first_ns - leeway_ns || (stated_end_ns.is_some() && logging.end_ns - leeway_ns > last_ns)
 }
 
 pub fn warn_of_uneven_cpus(recording: &Recording, buffers: &[Buffer], has_events: bool, troubles: &mut Troubles) {
@@ -43,12 +66,23 @@ pub fn warn_of_uneven_cpus(recording: &Recording, buffers: &[Buffer], has_events
 }
 
 /// A CPU's last buffers are written last, and those of a quiet CPU cover a long time.
-pub fn warn_of_uneven_end(edges: &Edges, logging: &Logging, troubles: &mut Troubles) {
+pub fn warn_of_uneven_end(
+    recording: &Recording,
+    buffers: &[Buffer],
+    edges: &Edges,
+    logging: &Logging,
+    troubles: &mut Troubles,
+) {
     let lacks_end =
         [Trouble::Truncated, Trouble::DamagedArchive, Trouble::NeverClosed].into_iter().any(|cut| troubles.has(cut));
-    let is_early = |end_ns: &i64| lacks_end && logging.end_ns - end_ns > (logging.end_ns - logging.begin_ns) / 100;
-    if let Some(end_ns) = edges.first_cpu_end_ns().filter(is_early) {
+    let Some(end_ns) = edges.first_cpu_end_ns().filter(|_| lacks_end) else { return };
+    if logging.end_ns - end_ns > (logging.end_ns - logging.begin_ns) / 100 {
         troubles.add(Trouble::EndsUnevenly, (end_ns / 1_000_000).max(1) as u64);
+    }
+    if !recording.header().shares_buffers() {
+        let logged = buffers.iter().filter(|buffer| buffer.offset > 0 && buffer.first_ns.is_some());
+        let present: HashSet<u16> = logged.map(|buffer| buffer.header.cpu).collect();
+        troubles.add(Trouble::MissingCpus, (cpu_count(recording, buffers) - present.len()) as u64);
     }
 }
 

@@ -63,12 +63,14 @@ troubles! {
     DamagedArchive "damaged_archive" Loss "the archive is truncated or damaged; the trace was read as far as it unpacks";
     DamagedBytes "damaged_bytes" Loss "# damaged byte(s) hold no buffer and were skipped";
     DamagedBuffer "damaged_buffer" Loss "# damaged buffer(s) were read only up to the damage";
+    RepeatedBuffer "repeated_buffer" Loss "# buffer(s) are copies of others and were skipped; what they may have replaced is lost";
     MalformedRecord "malformed_record" Loss "# record(s) are too short, of an unknown version, or have an impossible time or a stack past the limit, and were skipped";
     NeverClosed "never_closed" Warning "the logger was never stopped, so the last events and the final rundown can be missing";
     Wrapped "wrapped" Warning "the circular log wrapped and CPUs start at different times; percentages are too low before # ms, where the last one starts";
     EndsUnevenly "ends_unevenly" Warning "the file's end is missing, so CPUs stop at different times; percentages are too low after # ms, where the first one stops, so give a --range";
+    MissingCpus "cpus_missing" Warning "the file's end is missing, and with it all events of # CPU(s); percentages are too low";
     BootsDiffer "boot_times_differ" Warning "the merged files' boot times are # s apart; unless the clock was set, they are from different machines or boots, and no number is right";
-    FarTime "time_far_out" Warning "events span # s, far more than the recording; a timestamp is probably damaged, which makes percentages too low, so give a --range";
+    FarTime "time_far_out" Warning "events span # ms, more than the recording; a timestamp is probably damaged, which makes percentages too low, so give a --range";
     TooManyCpus "cpu_count_impossible" Warning "the header states more than # CPUs, which is impossible; percentages are too low";
     TimeInversion "time_inversion" Warning "# record(s) are older than the one before them on their CPU, and were put in order";
     SwitchChainBreak "switch_chain_break" Warning "# context switch(es) are not followed by that thread's switch-out (lost or filtered events); their run_ns is NULL";

@@ -1,5 +1,7 @@
 //! Finds the buffers of a recording by walking their headers.
 
+use foldhash::{HashMap, HashSet};
+
 use crate::diagnostics::{Trouble, Troubles};
 use crate::error::{Cause, Result};
 use crate::etl::buffer::{BufferHeader, HEADER_SIZE};
@@ -7,6 +9,7 @@ use crate::etl::record::{TICKS_REACH, first_ticks};
 use crate::etl::xpress;
 use crate::input::TraceFile;
 use crate::recording::Recording;
+use crate::trace_id::hash_block;
 
 /// A buffer's header and, even compressed, the start of its first record.
 const PEEK_SIZE: usize = HEADER_SIZE + 56;
@@ -50,6 +53,7 @@ pub fn index(recording: &Recording, troubles: &mut Troubles) -> Result<Vec<Buffe
         walk(number, file, &mut buffers, troubles)?;
         check(file, &buffers[start..], troubles)?;
     }
+    let mut buffers = without_copies(recording, buffers, troubles)?;
     // A circular file that wrapped is in order only by sequence number.
     let mut ranking: Vec<&mut Buffer> = buffers.iter_mut().collect();
     ranking.sort_by_key(|buffer| (buffer.header.cpu, buffer.file, buffer.header.sequence));
@@ -152,4 +156,27 @@ fn check(file: &TraceFile, buffers: &[Buffer], troubles: &mut Troubles) -> Resul
         }
     }
     Ok(())
+}
+
+/// A buffer that is in its file twice would count twice. Only those that start alike are read.
+fn without_copies(recording: &Recording, buffers: Vec<Buffer>, troubles: &mut Troubles) -> Result<Vec<Buffer>> {
+    let likeness = |buffer: &Buffer| (buffer.file, buffer.header.cpu, buffer.header.sequence, buffer.first_ns);
+    let mut alike: HashMap<_, u32> = HashMap::default();
+    buffers.iter().for_each(|buffer| *alike.entry(likeness(buffer)).or_default() += 1);
+    let (mut kept, mut seen, mut body) = (Vec::with_capacity(buffers.len()), HashSet::default(), Vec::new());
+    for buffer in buffers {
+        let file = &recording.files[buffer.file];
+        // Within one tick of a coarse clock, only sequence numbers tell a repeated event's buffers apart.
+        let is_telling = buffer.first_ns.is_some() && (buffer.header.sequence != 0 || !file.header.has_coarse_clock());
+        if is_telling && alike[&likeness(&buffer)] > 1 {
+            body.resize(buffer.stored as usize, 0);
+            file.read_at(buffer.body_offset(), &mut body)?;
+            if !seen.insert((likeness(&buffer), hash_block(&body))) {
+                troubles.add_at(Trouble::RepeatedBuffer, 1, buffer.offset);
+                continue;
+            }
+        }
+        kept.push(buffer);
+    }
+    Ok(kept)
 }

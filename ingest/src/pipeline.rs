@@ -93,8 +93,8 @@ impl Pipeline<'_> {
         let counts = std::mem::take(&mut findings.counts).into_sorted();
         troubles.absorb(std::mem::take(&mut findings.troubles));
         warn_of_uneven_cpus(recording, &buffers, findings.sightings.active_ns.is_some(), &mut troubles);
-        warn_of_uneven_end(&findings.edges, &catalog.logging, &mut troubles);
-        warn_of_impossible_capacity(recording, &catalog.logging, &mut troubles);
+        warn_of_uneven_end(recording, &buffers, &findings.edges, &catalog.logging, &mut troubles);
+        warn_of_impossible_capacity(recording, &buffers, &catalog.logging, &mut troubles);
         self.choice.look_for_providers(&counts, &catalog.schemas, &mut troubles);
         self.check_strictly(&troubles.diagnostics(), &origin.label)?;
         if let Some(Err(damage)) = stored.as_ref().map(|stored| stored.folder.tags()) {

@@ -89,10 +89,57 @@ fn so_does_one_among_buffers_of_wpp_messages() {
 }
 
 #[test]
-fn a_damaged_record_costs_the_rest_of_its_buffer() {
+fn a_damaged_record_costs_the_rest_of_its_buffer_and_the_record_before() {
     let (mut etl, buffers) = trace(false);
     etl[buffers[3] + 72 + 10 * 32 + 3] = 0x11;
-    assert_eq!(salvage(&etl, "damaged_buffer"), 500 - SAMPLES_IN_BUFFER + 10);
+    assert_eq!(salvage(&etl, "damaged_buffer"), 500 - SAMPLES_IN_BUFFER + 9);
+}
+
+#[test]
+fn damage_that_begins_inside_a_record_does_not_stretch_the_range() {
+    let range = |etl: &[u8]| Bench::with(etl).sql("SELECT begin_ns, end_ns FROM traces");
+    for compressed in [false, true] {
+        let (etl, buffers) = trace(compressed);
+        let whole = range(&etl);
+        // In a plain buffer, from each field of a sample on.
+        for (start, filler) in (104..136).step_by(4).zip([0, 0x01, 0].into_iter().cycle()) {
+            let mut hurt = etl.clone();
+            hurt[buffers[3] + start..][..64].fill(filler);
+            assert_eq!(range(&hurt), whole, "{filler} from byte {start}, compressed: {compressed}");
+        }
+    }
+}
+
+#[test]
+fn a_wrong_time_in_an_intact_buffer_is_told() {
+    let (etl, buffers) = trace(false);
+    let told = |seconds: i64| {
+        let (mut hurt, at) = (etl.clone(), buffers[3] + 72 + 10 * 32 + 8);
+        let ticks = i64::from_le_bytes(etl[at..at + 8].try_into().unwrap()) + seconds * 10_000_000;
+        hurt[at..at + 8].copy_from_slice(&ticks.to_le_bytes());
+        Bench::with(&hurt).sql("SELECT count(*) FROM diagnostics WHERE kind = 'time_far_out'")[0][0] == 1
+    };
+    assert_eq!([-90, -1, 0, 1, 90].map(told), [true, true, false, true, true]);
+}
+
+#[test]
+fn a_buffer_that_is_there_twice_counts_once() {
+    let (mut etl, buffers) = trace(false);
+    etl.copy_within(buffers[2]..buffers[2] + BUFFER, buffers[5]);
+    assert_eq!(salvage(&etl, "repeated_buffer"), 500 - SAMPLES_IN_BUFFER);
+    let (etl, buffers) = trace(true);
+    assert_eq!(salvage(&[&etl[..], &etl[buffers[2]..]].concat(), "repeated_buffer"), 500);
+}
+
+#[test]
+fn a_file_cut_early_says_what_it_lacks() {
+    let mut machine = Machine::new(Format { buffer_size: BUFFER, sample_interval_ns: None, ..Format::default() });
+    (0..100).for_each(|_| machine.after(ms(1)).sample(0));
+    machine.sample(1);
+    let (etl, bench) = (machine.finish().0, Bench::new());
+    bench.ingest("trace.etl", &etl[..buffers_of_cpu_1(&etl)[0]], "").says(&["all events of 1 CPU(s)"]);
+    bench.ingest("header.etl", &etl[..BUFFER], "");
+    bench.fails("report weight lake --trace header", 1, &["no CPU samples", "truncated"]);
 }
 
 #[test]

@@ -144,13 +144,24 @@ impl<'a> Records<'a> {
         Self { body, offset: 0 }
     }
 
-    /// After the last record: where unreadable bytes begin, if the rest is more than padding.
-    pub fn damage(&self) -> Option<usize> {
-        let rest = self.body.get(self.offset..)?;
-        let is_padding = rest.iter().all(|&byte| byte == 0 || byte == 0xFF);
-        // Padding inside the valid length is at most a marker; more means records were wiped.
-        (!is_padding || (rest.len() > 8 && rest[0] == 0)).then_some(self.offset)
+    /// Whether what comes next is neither a record nor padding.
+    #[inline(always)]
+    pub fn is_at_damage(&self) -> bool {
+        self.body.get(self.offset..).is_some_and(is_damage)
     }
+
+    /// Whether the record just read can be damaged, because the next one is from its first bytes on.
+    #[inline(always)]
+    pub fn may_have_torn_last(&self) -> bool {
+        !matches!(self.body.get(self.offset..), Some([_, _, 0x01..=0x15, 0xC0, ..])) && self.is_at_damage()
+    }
+}
+
+#[inline(never)]
+fn is_damage(rest: &[u8]) -> bool {
+    let is_padding = || rest.iter().all(|&byte| byte == 0 || byte == 0xFF);
+    // Padding inside the valid length is at most a marker; more means records were wiped.
+    Record::parse(rest).is_none() && (!is_padding() || (rest.len() > 8 && rest[0] == 0))
 }
 
 impl<'a> Iterator for Records<'a> {

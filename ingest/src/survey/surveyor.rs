@@ -72,7 +72,11 @@ impl<'a> Surveyor<'a> {
         let mut records = Records::new(body);
         let (mut previous_ns, mut last_ns, mut inversions) = (i64::MIN, i64::MIN, 0);
         let mut active_ns = (i64::MAX, i64::MIN);
-        for (offset, record) in &mut records {
+        while let Some((offset, record)) = records.next() {
+            // A torn record still parses, with a time or a duration that would spoil every sum.
+            if records.may_have_torn_last() && !self.buffer.is_cut_short() {
+                break;
+            }
             self.findings.counts.add(&record);
             let Some(ticks) = record.ticks else {
                 self.findings.troubles.add_at(Trouble::Untimed, 1, self.buffer.offset);
@@ -107,7 +111,7 @@ impl<'a> Surveyor<'a> {
 
         let (troubles, offset) = (&mut self.findings.troubles, self.buffer.offset);
         troubles.add_at(Trouble::TimeInversion, inversions, offset);
-        let is_damaged = records.damage().is_some() || body.len() < self.buffer.header.body_size();
+        let is_damaged = records.is_at_damage() || body.len() < self.buffer.header.body_size();
         troubles.add_at(Trouble::DamagedBuffer, (is_damaged && !self.buffer.is_cut_short()).into(), offset);
     }
 

@@ -293,7 +293,10 @@ impl Need {
             not_ingested.into_iter().chain((!unable.is_empty()).then_some(not_recorded)),
         );
         if able.is_empty() {
-            return Err(Error::no_events(lacks.next().unwrap_or_default()));
+            // Then the events may well have been recorded.
+            let loss = unable.first().and_then(|trace| trace.losses().ok()?.into_iter().next());
+            let loss = loss.map(|loss| format!(". But some of the trace is missing: {loss}")).unwrap_or_default();
+            return Err(Error::no_events(lacks.next().unwrap_or_default() + &loss));
         }
         warnings.extend(lacks.map(|lack| format!("left out: {lack}")));
         Ok(able)
