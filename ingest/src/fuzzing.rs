@@ -11,7 +11,8 @@ use crate::providers::{event_info, tracelogging};
 
 /// The number of bytes that came out.
 pub fn decompress(input: &[u8], size: usize) -> usize {
-    xpress::decompress(input, &mut vec![0; size])
+    let mut output = vec![0; size];
+    xpress::decompress(input, &mut output).max(xpress::decompress_whole(input, &mut output))
 }
 
 /// Reads `bytes` as each kind of schema, and `payload` by those that they are. Gives their number.

@@ -5,15 +5,26 @@ use super::payload::Payload;
 /// Copies move this many bytes at once where there is room; the excess is overwritten later.
 const STRIDE: usize = 32;
 
+/// A stream's last match may be followed by this much padding.
+const MOST_PADDING: usize = 64;
+
 /// Fills `output` and returns how many bytes it got: fewer if the input is cut short or damaged.
 pub fn decompress(input: &[u8], output: &mut [u8]) -> usize {
     let mut written = 0;
-    expand(Payload::new(input, false), output, &mut written);
+    expand(Payload::new(input, false), output, &mut written, false);
+    written
+}
+
+/// The same for an `output` with room for all. It stops before a match that shows the input to be
+/// damaged, and which would fill the rest with sound-looking copies of earlier records.
+pub fn decompress_whole(input: &[u8], output: &mut [u8]) -> usize {
+    let mut written = 0;
+    expand(Payload::new(input, false), output, &mut written, true);
     written
 }
 
 #[inline(always)]
-fn expand(mut input: Payload, output: &mut [u8], written: &mut usize) -> Option<()> {
+fn expand(mut input: Payload, output: &mut [u8], written: &mut usize, is_whole: bool) -> Option<()> {
     let mut spare_nibble = None;
     loop {
         // A set bit below the 32 flags marks their end.
@@ -27,7 +38,9 @@ fn expand(mut input: Payload, output: &mut [u8], written: &mut usize) -> Option<
             }
             let token = usize::from(input.u16()?);
             let length = match token & 7 {
-                7 => long_length(&mut input, &mut spare_nibble)?,
+                7 => long_length(&mut input, &mut spare_nibble).filter(|&length| {
+                    !is_whole || length < output.len() - *written || input.rest().len() <= MOST_PADDING
+                })?,
                 short => short,
             };
             copy_match(output, written, (token >> 3) + 1, length.saturating_add(3))?;
@@ -95,7 +108,7 @@ fn copy_match(output: &mut [u8], written: &mut usize, distance: usize, length: u
 
 #[cfg(test)]
 mod tests {
-    use super::decompress;
+    use super::{decompress, decompress_whole};
 
     fn expand(input: &[u8], size: usize) -> Vec<u8> {
         let mut output = vec![0; size];
@@ -116,6 +129,14 @@ mod tests {
         // Lengths 7 + 1 + 3 and 7 + 2 + 3.
         let input = [0, 0, 0, 0x50, b'a', 7, 0, 0x21, b'b', 7, 0];
         assert_eq!(expand(&input, 25), [vec![b'a'; 12], vec![b'b'; 13]].concat());
+    }
+
+    #[test]
+    fn a_match_past_the_end_in_mid_stream_is_damage() {
+        // One literal, then distance 1 and length 65535 + 3.
+        let input = [0, 0, 0, 0x40, b'a', 7, 0, 0xFF, 0xFF, 0xFF, 0xFF];
+        assert_eq!(decompress_whole(&input, &mut [0; 100]), 100);
+        assert_eq!(decompress_whole(&[&input[..], &[0xFF; 65]].concat(), &mut [0; 100]), 1);
     }
 
     #[test]

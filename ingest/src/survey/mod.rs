@@ -95,7 +95,7 @@ pub fn survey(
             let mut body = &stored[(buffer.body_offset() - block.bytes.start) as usize..][..buffer.stored as usize];
             if buffer.header.is_compressed() {
                 let expanded = scratch(&mut worker.expanded, buffer.header.body_size());
-                let size = xpress::decompress(body, expanded);
+                let size = xpress::decompress_whole(body, expanded);
                 body = &expanded[..size];
             }
             Surveyor::new(&mut worker.findings, file, buffer, index, chunks, &user_halves).survey(body);
