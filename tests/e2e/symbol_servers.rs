@@ -1,10 +1,11 @@
 //! Symbol servers, played by an HTTP server on loopback.
 
-use std::io::Cursor;
+use std::io::{BufRead, BufReader, Cursor};
+use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
-use tiny_http::{Header, Response};
+use tiny_http::{HTTPVersion, Header, Response};
 use xparq_simulator::{Format, Image, Machine, Stack};
 
 use crate::harness::{Bench, Outcome};
@@ -25,17 +26,24 @@ fn status(code: u16) -> Option<Answer> {
 impl SymbolServer {
     /// `answer` gets the path and all requests so far. With `None` the server never answers.
     fn new(answer: impl Fn(&str, &Mutex<Vec<String>>) -> Option<Answer> + Send + Sync + 'static) -> Self {
-        let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
-        let (url, requests) = (format!("http://{}", server.server_addr()), Arc::new(Mutex::new(Vec::new())));
-        let (seen, answer) = (requests.clone(), Arc::new(answer));
+        // Not tiny_http's server, which can leave a connection waiting behind one that is kept alive.
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (url, requests) = (format!("http://{}", listener.local_addr().unwrap()), Arc::new(Mutex::new(Vec::new())));
+        let seen = requests.clone();
+        let serve = Arc::new(move |stream: TcpStream| {
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+            let Some(path) = head.first().and_then(|line| line.split(' ').nth(1)) else { return };
+            seen.lock().unwrap().push(path.to_owned());
+            match answer(path, &seen) {
+                Some(response) => drop(response.raw_print(&stream, HTTPVersion(1, 0), &[], false, None)),
+                None => std::mem::forget(stream),
+            }
+        });
         std::thread::spawn(move || {
-            for request in server.incoming_requests() {
-                seen.lock().unwrap().push(request.url().to_owned());
-                let (seen, answer) = (seen.clone(), answer.clone());
-                std::thread::spawn(move || match answer(request.url(), &seen) {
-                    Some(response) => drop(request.respond(response)),
-                    None => std::mem::forget(request),
-                });
+            for stream in listener.incoming().flatten() {
+                let serve = serve.clone();
+                std::thread::spawn(move || serve(stream));
             }
         });
         Self { url, requests }
