@@ -19,6 +19,7 @@ use crate::report::names;
 use crate::rows::Part;
 use crate::selection::select;
 use crate::spill_pool::SpillPool;
+use crate::sql_text::comment_hides_a_line;
 use crate::{BoundReport, Rows, Trace, ordinals, session, views};
 
 /// Which traces to open, and with what resources. Start from the default: all traces, all CPUs.
@@ -132,6 +133,9 @@ impl Lake {
     }
 
     fn query_only(&self, sql: &str, folders: Option<Arc<OnlyFolders>>) -> Result<Rows<'_>> {
+        if comment_hides_a_line(sql) {
+            return Err(Error::usage("a comment's line ends in CR alone; save the query with LF or CRLF line ends"));
+        }
         self.runtime.block_on(async {
             let mut statements = DFParser::parse_sql(sql)?;
             let last = statements.pop_back().ok_or_else(|| Error::usage("the query is empty"))?;

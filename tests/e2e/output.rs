@@ -69,6 +69,17 @@ fn a_query_file_can_be_saved_as_windows_saves_it() {
 }
 
 #[test]
+fn a_comment_in_a_query_never_hides_the_next_line() {
+    let (bench, lines) = (bench(), ["SELECT 1 AS a -- all of it", "WHERE '--\r.' = ''"]);
+    bench.write("query.sql", lines.join("\r").as_bytes());
+    bench.fails("sql lake --file query.sql", 2, &["CR alone"]);
+    for line_end in ["\n", "\r\n", "\r\r\n"] {
+        bench.write("query.sql", lines.join(line_end).as_bytes());
+        assert_eq!(bench.ok("sql lake --file query.sql --format csv").stdout, "a\n", "{line_end:?}");
+    }
+}
+
+#[test]
 fn the_prompt_runs_each_statement() {
     let bench = bench();
     let mut command = xparq();

@@ -121,5 +121,6 @@ fn ends_a_statement(sql: &str) -> bool {
 }
 
 fn is_blank(sql: &str) -> bool {
-    matches!(last_token(sql), Ok(None))
+    // What follows a comment and a lone CR must reach the engine, which refuses it.
+    matches!(last_token(&sql.replace('\r', "\n")), Ok(None))
 }
