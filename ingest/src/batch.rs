@@ -30,11 +30,14 @@ pub fn ingest(
     options: &Options,
     observer: &dyn Observer,
 ) -> Vec<Result<Ingested, Error>> {
-    let batch = match Batch::new(lake, options, observer) {
+    let mut batch = match Batch::new(lake, options, observer) {
         Ok(batch) => batch,
         Err(error) => return vec![reported(Err(error), observer)],
     };
     let expanded: Vec<_> = inputs.iter().map(|input| candidates(input)).collect();
+    batch
+        .tagging
+        .prepare(expanded.iter().flat_map(|(files, _)| files.iter().flatten()).map(|file| file.path.as_path()));
     observer.batch_started(expanded.iter().map(|(files, _)| files.len()).sum());
     let results = if options.merge { batch.merged(expanded) } else { batch.separately(expanded) };
     batch.tagging.finish();

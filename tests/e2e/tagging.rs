@@ -70,6 +70,24 @@ fn an_unsound_csv_stops_the_ingest_and_a_row_without_a_file_is_told() {
 }
 
 #[test]
+fn a_title_above_the_header_and_full_windows_paths_change_nothing() {
+    let bench = with_runs(&["runs/7/open/1.etl", "runs/8/open/1.etl", "runs/9/open/1.etl"]);
+    // macOS keeps a file's attributes beside it on other file systems.
+    bench.write("runs/7/open/._1.etl", b"\0\x05\x16\x07\0\x02\0\0Mac OS X");
+    let rows = [
+        "Runs of 3 May, lab 2;",
+        ";",
+        "File;owner",
+        r"C:\Lab\7\Open\1.etl;Al",
+        r"\\server\share\8\open\1.etl;Bo",
+        r"D:\6\open\2.etl;Cy",
+    ];
+    bench.write("tags.csv", rows.join("\r\n").as_bytes());
+    bench.ok("ingest runs --lake lake --tag-file tags.csv").says(&["9/open/1.etl could be", "row 6"]);
+    assert_eq!(tags(&bench), json!(["owner=Al", "owner=Bo", null]));
+}
+
+#[test]
 fn tags_change_only_where_chosen() {
     let bench = with_runs(&["runs/a.etl", "runs/b.etl"]);
     bench.ok("ingest runs --lake lake --tag old=1");

@@ -31,6 +31,13 @@ impl<'a> Tagging<'a> {
         Ok(Self { given: &options.tags, pattern, table, observer })
     }
 
+    /// Call with all inputs, before asking for any one's tags.
+    pub fn prepare<'p>(&mut self, files: impl Iterator<Item = &'p Path>) {
+        if let Some(table) = &mut self.table {
+            table.match_moved_files(&files.map(path_text).collect::<Vec<_>>(), self.observer);
+        }
+    }
+
     /// The table goes before the pattern, and a tag given outright before both.
     pub fn tags_of(&self, file: &Path) -> Tags {
         let (path, mut tags) = (path_text(file), Tags::new());

@@ -1,9 +1,10 @@
 //! A CSV file with a row for each trace and a column for each tag, as a spreadsheet saves it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use xparq_storage::{ARCHIVE_ENDINGS, Tags, decode_text};
 
 use crate::Observer;
@@ -22,30 +23,52 @@ pub struct TagTable {
     file: PathBuf,
     /// By the file's path or its end, in lower case.
     rows: HashMap<String, TagRow>,
+    /// For inputs that lie elsewhere than their rows say: each one's path, and the name in its row.
+    moved: HashMap<String, String>,
 }
 
 fn refuse(file: &Path, reason: String) -> Error {
     Error::new(file.display(), Cause::BadTextFile(reason))
 }
 
-/// Excel separates by `;` where the comma is the decimal sign, and may say so in a line of its own.
-fn split_delimiter(text: &str) -> (char, &str) {
-    let text = text.trim_start_matches(['\r', '\n']);
-    let (first, rest) = text.split_once(['\r', '\n']).unwrap_or((text, ""));
-    match first.trim_matches('"').strip_prefix("sep=").and_then(|stated| stated.chars().next()) {
-        Some(stated) if stated.is_ascii() => (stated, rest),
-        _ => {
-            let unquoted: String = first.split('"').step_by(2).collect();
-            (
-                DELIMITERS
-                    .into_iter()
-                    .rev()
-                    .max_by_key(|&candidate| unquoted.matches(candidate).count())
-                    .unwrap_or(','),
-                text,
-            )
+/// The delimiter, and the text from the header on, with the number of rows before it. The header is the
+/// first line with a cell that names the column of files; a title or notes can stand above it.
+fn find_header(text: &str) -> Option<(char, &str, usize)> {
+    // Excel separates by `;` where the comma is the decimal sign, and may say so in a line of its own.
+    let stated = text.trim_start().trim_start_matches('"').strip_prefix("sep=").and_then(|rest| rest.chars().next());
+    let mut start = 0;
+    for line in text.split_inclusive(['\r', '\n']) {
+        let unquoted: String = line.split('"').step_by(2).collect();
+        let commonest = DELIMITERS.into_iter().rev().max_by_key(|&candidate| unquoted.matches(candidate).count());
+        let delimiter = stated.filter(char::is_ascii).or(commonest)?;
+        let cells: Vec<&str> = line
+            .split(delimiter)
+            .map(|cell| cell.trim().trim_matches('"').trim())
+            .filter(|cell| !cell.is_empty())
+            .collect();
+        let names_files = cells.iter().any(|cell| FILE_COLUMNS.iter().any(|name| cell.eq_ignore_ascii_case(name)));
+        // A title can be the single word "Trace", and a header has a tag's column too.
+        if names_files && (cells.len() > 1 || !text[start..].contains(DELIMITERS)) {
+            let above = text[..start].replace("\r\n", "\n");
+            return Some((delimiter, &text[start..], above.matches(['\r', '\n']).count()));
         }
+        start += line.len();
     }
+    None
+}
+
+/// As `c:/runs/a.etl` and `//server/runs/a.etl` are.
+fn is_full_path(name: &str) -> bool {
+    name.starts_with('/') || name.get(1..3) == Some(":/")
+}
+
+/// The ends of a path in lower case that start at a folder or file, the longest first. Each comes with
+/// and without the file's endings.
+fn ends_of(path: &str) -> impl Iterator<Item = &str> {
+    let unpacked = ARCHIVE_ENDINGS.iter().find_map(|ending| path.strip_suffix(ending)).unwrap_or(path);
+    let forms = [path, unpacked, unpacked.strip_suffix(".etl").unwrap_or(unpacked)];
+    let starts = [0].into_iter().chain(path.match_indices('/').map(|(at, _)| at + 1));
+    starts.flat_map(move |start| forms.into_iter().filter_map(move |form| form.get(start..)))
 }
 
 impl TagTable {
@@ -59,7 +82,8 @@ impl TagTable {
                 encoding_rs::WINDOWS_1252.decode(&bytes).0.into_owned()
             }
         };
-        let (delimiter, text) = split_delimiter(&text);
+        let no_header = || refuse(file, "needs a row that names a column `file`, and a column for each tag".to_owned());
+        let (delimiter, text, rows_above) = find_header(&text).ok_or_else(no_header)?;
         if text.matches('"').count() % 2 == 1 {
             return Err(refuse(file, "has a quotation mark that is not closed".to_owned()));
         }
@@ -70,15 +94,11 @@ impl TagTable {
             .into_records()
             .collect::<Result<_, _>>()
             .map_err(|cause| refuse(file, cause.to_string()))?;
-        let mut records = (1..).zip(&records).filter(|(_, record)| record.iter().any(|cell| !cell.is_empty()));
+        let mut records =
+            (rows_above + 1..).zip(&records).filter(|(_, record)| record.iter().any(|cell| !cell.is_empty()));
         let keys: Vec<&str> = records.next().map(|(_, header)| header.iter().collect()).unwrap_or_default();
         let position = |name: &&str| keys.iter().position(|key| key.eq_ignore_ascii_case(name));
-        let Some(file_column) = FILE_COLUMNS.iter().find_map(position) else {
-            return Err(refuse(
-                file,
-                "needs a first row that names a column `file`, and a column for each tag".to_owned(),
-            ));
-        };
+        let file_column = FILE_COLUMNS.iter().find_map(position).ok_or_else(no_header)?;
         if let Some(key) = keys
             .iter()
             .enumerate()
@@ -106,17 +126,52 @@ impl TagTable {
             }
             rows.insert(name, TagRow { number, tags, is_used: AtomicBool::new(false) });
         }
-        Ok(Self { file: file.to_owned(), rows })
+        Ok(Self { file: file.to_owned(), rows, moved: HashMap::default() })
     }
 
-    /// From the row that names the longest end of `path`, with or without the file's endings.
+    /// Matches the rows that give a full path on another machine with the inputs that no row names. A row and
+    /// an input belong together if each shares a longer end of its path with the other than with any rival.
+    pub fn match_moved_files(&mut self, inputs: &[String], observer: &dyn Observer) {
+        let inputs: Vec<String> = inputs.iter().map(|path| path.to_lowercase()).collect();
+        let named: HashSet<&str> = inputs.iter().filter_map(|path| self.name_for(path)).collect();
+        let mut rows_by_end: HashMap<&str, BTreeSet<&str>> = HashMap::default();
+        for name in self.rows.keys().filter(|name| is_full_path(name) && !named.contains(name.as_str())) {
+            let starts = name.match_indices('/').map(|(at, _)| at + 1);
+            starts.for_each(|start| _ = rows_by_end.entry(&name[start..]).or_default().insert(name));
+        }
+        // By row: the inputs that it fits best, each with the length of the shared end.
+        let mut claims: BTreeMap<&str, BTreeSet<(usize, &String)>> = BTreeMap::new();
+        for path in inputs.iter().filter(|path| self.name_for(path).is_none()) {
+            let Some((end, names)) = ends_of(path).find_map(|end| rows_by_end.get_key_value(end)) else { continue };
+            let names: Vec<&str> = names.iter().copied().collect();
+            match names.iter().find(|name| self.rows[**name].tags != self.rows[names[0]].tags) {
+                None => _ = claims.entry(names[0]).or_default().insert((end.len(), path)),
+                Some(other) => {
+                    observer.warned(&format!("{}: {path} could be {} or {other}", self.file.display(), names[0]))
+                }
+            }
+        }
+        let mut moved = HashMap::default();
+        for (name, claimants) in claims {
+            let mut best_first = claimants.iter().rev();
+            match (best_first.next(), best_first.next()) {
+                (Some(first), Some(second)) if first.0 == second.0 => {
+                    observer.warned(&format!("{}: {name} could be {} or {}", self.file.display(), second.1, first.1))
+                }
+                (first, _) => moved.extend(first.map(|(_, path)| ((*path).clone(), name.to_owned()))),
+            }
+        }
+        self.moved = moved;
+    }
+
+    /// The row that names the longest end of `path`, which is in lower case.
+    fn name_for<'a>(&self, path: &'a str) -> Option<&'a str> {
+        ends_of(path).find(|end| self.rows.contains_key(*end))
+    }
+
     pub fn tags_of(&self, path: &str) -> Option<Tags> {
         let path = path.to_lowercase();
-        let unpacked = ARCHIVE_ENDINGS.iter().find_map(|ending| path.strip_suffix(ending)).unwrap_or(&path);
-        let forms = [&path, unpacked, unpacked.strip_suffix(".etl").unwrap_or(unpacked)];
-        let starts = [0].into_iter().chain(path.match_indices('/').map(|(at, _)| at + 1));
-        let mut ends = starts.flat_map(|start| forms.iter().filter_map(move |form| form.get(start..)));
-        let row = ends.find_map(|end| self.rows.get(end))?;
+        let row = &self.rows[self.name_for(&path).or_else(|| self.moved.get(&path).map(String::as_str))?];
         row.is_used.store(true, Ordering::Relaxed);
         Some(row.tags.clone())
     }
