@@ -4,8 +4,10 @@ use foldhash::HashSet;
 
 use crate::catalog::logging::Logging;
 use crate::diagnostics::{Trouble, Troubles};
+use crate::etl::logfile::LogfileHeader;
 use crate::index::Buffer;
 use crate::recording::Recording;
+use crate::survey::Findings;
 use crate::survey::edges::Edges;
 
 /// The most CPUs that a buffer's header can tell apart.
@@ -38,10 +40,10 @@ pub fn warn_of_impossible_capacity(
         .any(|sign| troubles.has(sign));
     let stated_end_ns = headers().all(|header| header.was_closed()).then_some(stated_ns);
     if end_s > longest_s || begin_s < -30 * DAY_S || (is_suspect && outruns_buffers(logging, buffers, stated_end_ns)) {
-        troubles.add(Trouble::FarTime, logging.end_ns.abs_diff(logging.begin_ns) / 1_000_000);
+        troubles.add_measure(Trouble::FarTime, (logging.end_ns - logging.begin_ns) / 1_000_000);
     }
     if headers().any(|header| header.cpu_count as usize > MAX_CPUS) {
-        troubles.add(Trouble::TooManyCpus, MAX_CPUS as u64);
+        troubles.add_measure(Trouble::TooManyCpus, MAX_CPUS as i64);
     }
 }
 
@@ -56,13 +58,9 @@ fn outruns_buffers(logging: &Logging, buffers: &[Buffer], stated_end_ns: Option<
     logging.begin_ns < first_ns - leeway_ns || (stated_end_ns.is_some() && logging.end_ns - leeway_ns > last_ns)
 }
 
-pub fn warn_of_uneven_cpus(recording: &Recording, buffers: &[Buffer], has_events: bool, troubles: &mut Troubles) {
-    if has_events {
-        troubles.add(Trouble::SharedBuffers, recording.header().shares_buffers().into());
-        if let Some(complete_ns) = complete_from_ns(recording, buffers) {
-            troubles.add(Trouble::Wrapped, (complete_ns.max(1) as u64).div_ceil(1_000_000));
-        }
-    }
+pub fn warn_of_shared_buffers(recording: &Recording, findings: &Findings, troubles: &mut Troubles) {
+    let mut active = findings.sightings.active_files.iter().map(|&file| &recording.files[file].header);
+    troubles.add(Trouble::SharedBuffers, active.any(LogfileHeader::shares_buffers).into());
 }
 
 /// A CPU's last buffers are written last, and those of a quiet CPU cover a long time.
@@ -77,26 +75,11 @@ pub fn warn_of_uneven_end(
         [Trouble::Truncated, Trouble::DamagedArchive, Trouble::NeverClosed].into_iter().any(|cut| troubles.has(cut));
     let Some(end_ns) = edges.first_cpu_end_ns().filter(|_| lacks_end) else { return };
     if logging.end_ns - end_ns > (logging.end_ns - logging.begin_ns) / 100 {
-        troubles.add(Trouble::EndsUnevenly, (end_ns / 1_000_000).max(1) as u64);
+        troubles.add_measure(Trouble::EndsUnevenly, end_ns.div_euclid(1_000_000));
     }
-    if !recording.header().shares_buffers() {
+    if !recording.files.iter().all(|file| file.header.shares_buffers()) {
         let logged = buffers.iter().filter(|buffer| buffer.offset > 0 && buffer.first_ns.is_some());
         let present: HashSet<u16> = logged.map(|buffer| buffer.header.cpu).collect();
         troubles.add(Trouble::MissingCpus, (cpu_count(recording, buffers) - present.len()) as u64);
     }
-}
-
-/// If a circular log wrapped: the time from which every CPU's events are kept.
-fn complete_from_ns(recording: &Recording, buffers: &[Buffer]) -> Option<i64> {
-    let in_rings = buffers.iter().filter(|buffer| buffer.offset > 0 && recording.files[buffer.file].header.is_ring());
-    let mut oldest_by_cpu = std::collections::BTreeMap::new();
-    for buffer in in_rings {
-        let Some(first_ns) = buffer.first_ns else { continue };
-        let this = (buffer.header.sequence, first_ns);
-        oldest_by_cpu.entry(buffer.header.cpu).and_modify(|oldest| *oldest = this.min(*oldest)).or_insert(this);
-    }
-    // A log that has not wrapped still has the first buffer that it gave to each CPU.
-    let lowest_sequence = oldest_by_cpu.values().map(|oldest| oldest.0).min()?;
-    let has_wrapped = lowest_sequence > i64::from(recording.header().cpu_count) + 1;
-    oldest_by_cpu.values().map(|oldest| oldest.1).max().filter(|_| has_wrapped)
 }

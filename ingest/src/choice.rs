@@ -1,9 +1,11 @@
 //! What to ingest: tables, providers and the user's manifests.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
 
 use xparq_schema::{EVENT_TABLES, Table};
-use xparq_storage::{Recipe, decode_text};
+use xparq_storage::{Recipe, Refusal, Reingest, decode_text, manifest_file, reingest};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::diagnostics::{Trouble, Troubles};
@@ -11,19 +13,41 @@ use crate::error::{Cause, Error, InFile, Result};
 use crate::etl::guid::Guid;
 use crate::providers::manifest::Manifest;
 use crate::providers::schemas::Schemas;
+use crate::store::StoredTrace;
 use crate::survey::counts::{RecordKind, Tally};
 use crate::{DECODER_VERSION, Options};
 
+/// A manifest with its text, of which the trace's folder keeps a copy for when the trace is redone.
+pub struct UserManifest {
+    pub hash: String,
+    pub text: String,
+    pub manifest: Manifest,
+}
+
+impl UserManifest {
+    fn parse(bytes: &[u8], path: &Path) -> Result<Arc<Self>> {
+        let text = decode_text(bytes).ok_or_else(|| "is neither UTF-8 nor UTF-16".to_owned());
+        let parsed = text.and_then(|text| Ok((Manifest::parse(&text)?, text)));
+        let (manifest, text) = parsed.map_err(Cause::BadTextFile).in_file(path)?;
+        if let Some(flaw) = &manifest.first_flaw {
+            return Err(Cause::BadTextFile(flaw.clone())).in_file(path);
+        }
+        Ok(Arc::new(Self { hash: format!("{:016x}", xxh3_64(text.as_bytes())), text, manifest }))
+    }
+}
+
+#[derive(Clone)]
 pub struct Choice {
     pub recipe: Recipe,
-    pub manifests: Vec<Manifest>,
-    left_out: BTreeSet<&'static str>,
+    /// The one that takes precedence first.
+    pub manifests: Vec<Arc<UserManifest>>,
+    left_out: BTreeSet<String>,
     /// GUIDs as they print, and names in lower case.
     providers: BTreeSet<String>,
 }
 
-fn joined<T: AsRef<str>>(items: &BTreeSet<T>) -> Option<String> {
-    (!items.is_empty()).then(|| items.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(","))
+fn joined<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> Option<String> {
+    items.into_iter().map(|item| item.as_ref().to_owned()).reduce(|list, item| list + "," + &item)
 }
 
 impl Choice {
@@ -40,26 +64,50 @@ impl Choice {
         let family = |name: &str| if name == "commits" { "virtualalloc" } else { name }.to_owned();
         let is_left_out =
             |name: &&str| !options.tables.is_empty() && !options.tables.iter().any(|kept| family(kept) == family(name));
-        let left_out = names().filter(is_left_out).collect();
+        let left_out: BTreeSet<&str> = names().filter(is_left_out).collect();
         let plain =
             |text: &String| Guid::parse(text).map_or_else(|| text.trim().to_lowercase(), |guid| guid.to_string());
-        let providers = options.providers.iter().map(plain).collect();
-        let (mut manifests, mut hashes) = (Vec::new(), BTreeSet::new());
+        let providers: BTreeSet<String> = options.providers.iter().map(plain).collect();
+        let mut manifests: Vec<Arc<UserManifest>> = Vec::new();
         for path in &options.manifests {
-            let text = decode_text(&std::fs::read(path).in_file(path)?)
-                .ok_or_else(|| "is neither UTF-8 nor UTF-16".to_owned());
-            let parsed = text.and_then(|text| Ok((Manifest::parse(&text)?, xxh3_64(text.as_bytes()))));
-            let (manifest, hash) = parsed.map_err(Cause::BadTextFile).in_file(path)?;
-            if let Some(flaw) = &manifest.first_flaw {
-                return Err(Cause::BadTextFile(flaw.clone())).in_file(path);
+            let manifest = UserManifest::parse(&std::fs::read(path).in_file(path)?, path)?;
+            if manifests.iter().all(|known| known.hash != manifest.hash) {
+                manifests.push(manifest);
             }
-            manifests.push(manifest);
-            hashes.insert(format!("{hash:016x}"));
         }
-        let (tables_left_out, providers_kept) = (joined(&left_out), joined(&providers));
-        let recipe =
-            Recipe { decoder_version: DECODER_VERSION, tables_left_out, providers_kept, manifests: joined(&hashes) };
-        Ok(Self { recipe, manifests, left_out, providers })
+        let recipe = Recipe {
+            decoder_version: DECODER_VERSION,
+            tables_left_out: joined(left_out),
+            providers_kept: joined(providers),
+            manifests: joined(manifests.iter().map(|manifest| &manifest.hash)),
+        };
+        Ok(Self::of(recipe, manifests))
+    }
+
+    fn of(recipe: Recipe, manifests: Vec<Arc<UserManifest>>) -> Self {
+        let items = |list: &Option<String>| list.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect();
+        Self { left_out: items(&recipe.tables_left_out), providers: items(&recipe.providers_kept), recipe, manifests }
+    }
+
+    /// The choice with which to redo `stored`, or `None` if it is to be kept.
+    pub fn for_stored(&self, stored: &StoredTrace, force: bool) -> Result<Option<Self>, Cause> {
+        let reusable = |hash: &str| {
+            let name = manifest_file(hash);
+            let old = UserManifest::parse(&stored.folder.read(&name).ok()??, &stored.folder.file(&name)).ok()?;
+            (old.hash == hash && !self.manifests.iter().any(|new| new.manifest.hides_fields_of(&old.manifest)))
+                .then_some(old)
+        };
+        match reingest(&stored.recipe, &self.recipe, force, EVENT_TABLES, |hash| reusable(hash).is_some()) {
+            Reingest::Keep => Ok(None),
+            Reingest::Redo(recipe) => {
+                let kept = recipe.manifest_hashes().skip(self.manifests.len()).map(reusable);
+                let manifests: Option<_> = self.manifests.iter().cloned().map(Some).chain(kept).collect();
+                Ok(Some(Self::of(recipe, manifests.ok_or(Cause::Contended)?)))
+            }
+            Reingest::Refuse(Refusal::NewerDecoder) => Err(Cause::NewerDecoder),
+            Reingest::Refuse(Refusal::DropsRows) => Err(Cause::WouldDropRows),
+            Reingest::Refuse(Refusal::DropsFields) => Err(Cause::WouldDropFields),
+        }
     }
 
     pub fn keeps(&self, table: &Table) -> bool {

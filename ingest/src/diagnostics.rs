@@ -80,7 +80,10 @@ troubles! {
     SharedBuffers "cpu_unknown" Warning "all CPUs logged to the same buffers, so the cpu column and per-CPU figures mean nothing";
     UndefinedStackKey "stack_key_undefined" Warning "# stack record(s) name a cached stack that the trace never defines; those stacks are partial or NULL";
     LaterUserHalf "stack_user_half_guessed" Note "# stack(s) got no user half of their own and took that of the thread's next event, as TraceEvent does";
+    TruncatedStack "stack_truncated" Note "# distinct stack(s) end at Windows' limit of 192 frames, and lack their outermost callers";
     InferredThread "thread_not_described" Note "# thread(s) have events but no thread record; their process is known only if a stack names it";
+    ReusedThreadId "thread_id_reused" Warning "# thread id(s) passed to another process with no End or Start record; each change is put at the new process's first stack, so events shortly before it can go to the old one";
+    CpuTimesDiffer "cpu_times_differ" Note "sampled and precise CPU time differ widely for # process(es); samples miss work that follows the timer, and switches miss runs whose start or end is not in the trace";
     UnnamedFile "file_not_named" Note "# disk I/O(s) or hard fault(s) concern a file that the trace does not name";
     UnusablePdb "pdb_unusable" Warning "# PDB(s) were found but not used";
     UnreachablePdb "pdb_unreachable" Warning "# PDB(s) could not be asked for; `xparq symbolize` tries again";
@@ -100,6 +103,8 @@ pub(crate) struct Troubles(BTreeMap<Trouble, (u64, Option<Place>)>);
 enum Place {
     Offset(u64),
     Detail(String),
+    /// For a trouble whose message gives a measure, not a count.
+    Measure(i64),
 }
 
 impl Troubles {
@@ -117,12 +122,20 @@ impl Troubles {
         self.record(trouble, 1, Some(Place::Detail(detail)));
     }
 
+    pub fn add_measure(&mut self, trouble: Trouble, measure: i64) {
+        self.record(trouble, 1, Some(Place::Measure(measure)));
+    }
+
     fn record(&mut self, trouble: Trouble, count: u64, place: Option<Place>) {
         if count > 0 {
             let (total, first) = self.0.entry(trouble).or_default();
             *total += count;
             *first = first.take().into_iter().chain(place).min();
         }
+    }
+
+    pub fn count(&self, trouble: Trouble) -> u64 {
+        self.0.get(&trouble).map_or(0, |(count, _)| *count)
     }
 
     pub fn has(&self, trouble: Trouble) -> bool {
@@ -138,24 +151,14 @@ impl Troubles {
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         let describe = |(trouble, (number, place)): (&Trouble, &(u64, Option<Place>))| {
             let (kind, severity, message) = trouble.describe();
-            let mut message = message.replace('#', &number.to_string());
-            match place {
-                Some(Place::Offset(offset)) => message += &format!(" (first at byte {offset})"),
-                Some(Place::Detail(detail)) => message += &format!(" (first: {detail})"),
-                None => {}
-            }
-            // For these the number is a measure, not a count.
-            let is_measure = matches!(
-                trouble,
-                Trouble::Wrapped
-                    | Trouble::EndsUnevenly
-                    | Trouble::BootsDiffer
-                    | Trouble::FarTime
-                    | Trouble::TooManyCpus
-                    | Trouble::IntervalEstimated
-                    | Trouble::IntervalAssumed
-            );
-            Diagnostic { kind: kind.to_owned(), severity, count: if is_measure { 1 } else { *number }, message }
+            let with = |value: &dyn ToString| message.replace('#', &value.to_string());
+            let message = match place {
+                Some(Place::Offset(offset)) => format!("{} (first at byte {offset})", with(number)),
+                Some(Place::Detail(detail)) => format!("{} (first: {detail})", with(number)),
+                Some(Place::Measure(measure)) => with(measure),
+                None => with(number),
+            };
+            Diagnostic { kind: kind.to_owned(), severity, count: *number, message }
         };
         self.0.iter().map(describe).collect()
     }

@@ -63,7 +63,15 @@ pub(crate) enum Cause {
     #[error(
         "the lake has tables or providers of it that this choice lacks; choose them too, or drop them with --force"
     )]
-    WouldDrop,
+    WouldDropRows,
+    #[error(
+        "the lake has fields of it from a manifest that this ingest lacks or overrides; give that --manifest too, or drop them with --force"
+    )]
+    WouldDropFields,
+    #[error("xparq did not make this folder, whose name is not its trace's id; delete it yourself")]
+    RenamedFolder,
+    #[error("xparq did not write its traces.parquet; nothing in it was deleted")]
+    ForeignFolder,
     #[error("past a limit: {0}")]
     Limit(String),
     #[error("{0}")]

@@ -44,6 +44,7 @@ mod tables;
 mod tagging;
 mod trace_id;
 mod workers;
+mod wrap;
 
 pub use batch::ingest;
 pub use diagnostics::{Diagnostic, Severity};
@@ -54,4 +55,4 @@ pub use outcome::{Ingested, Observer, Phase, Status};
 pub use store::abandon;
 
 /// Raise this whenever the same file would give other rows, so that stored traces are redone.
-const DECODER_VERSION: i32 = 3;
+const DECODER_VERSION: i32 = 4;

@@ -27,15 +27,26 @@ pub struct Symbolized {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// The lake around a trace's folder, and that folder.
+/// The lake around a trace's folder, that folder, and its name. A link is not followed.
 fn locate(trace_folder: &Path, temp_dir: &Path) -> Result<(Lake, Folder, String)> {
-    let whole =
-        if xparq_storage::is_url(trace_folder) { Ok(trace_folder.to_owned()) } else { trace_folder.canonicalize() };
+    let whole = match trace_folder.file_name() {
+        _ if xparq_storage::is_url(trace_folder) => Ok(trace_folder.to_owned()),
+        Some(_) => trace_folder.symlink_metadata().and_then(|_| std::path::absolute(trace_folder)),
+        None => trace_folder.canonicalize(),
+    };
     let whole = whole.in_file(trace_folder)?;
     let lake = Lake::open(whole.parent().unwrap_or(&whole), temp_dir)?;
     let name = whole.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let folder = lake.root.child(&name);
     Ok((lake, folder, name))
+}
+
+/// The same for a change of the trace's files, which is staged and locked in the lake that really has them.
+fn locate_files(trace_folder: &Path, temp_dir: &Path) -> Result<(Lake, Folder, String)> {
+    if xparq_storage::is_url(trace_folder) {
+        return locate(trace_folder, temp_dir);
+    }
+    locate(&trace_folder.canonicalize().in_file(trace_folder)?, temp_dir)
 }
 
 fn stored(trace: &Folder) -> Result<StoredTrace> {
@@ -48,7 +59,7 @@ pub fn change_tags(
     trace_folder: &Path,
     changes: &BTreeMap<String, Option<String>>,
 ) -> Result<BTreeMap<String, String>, Error> {
-    let (lake, trace, _) = locate(trace_folder, &std::env::temp_dir())?;
+    let (lake, trace, _) = locate_files(trace_folder, &std::env::temp_dir())?;
     lake.change_tags(&trace, &stored(&trace)?.trace_id, &|tags| {
         for (key, value) in changes {
             match value {
@@ -59,10 +70,15 @@ pub fn change_tags(
     })
 }
 
-/// Deletes a trace, even a damaged one.
+/// Deletes a trace, even a damaged one. It deletes only what xparq made: other files stay, with the folder
+/// around them; a link goes without its target; and a folder that is not named by its id is refused.
 pub fn remove(trace_folder: &Path) -> Result<(), Error> {
     let (lake, trace, name) = locate(trace_folder, &std::env::temp_dir())?;
-    lake.remove(&trace, &if xparq_storage::is_trace_id(&name) { name } else { stored(&trace)?.trace_id })
+    let is_misnamed = StoredTrace::read(&trace).ok().flatten().is_some_and(|stored| stored.trace_id != name);
+    if (is_misnamed || !xparq_storage::is_trace_id(&name)) && !trace.path.is_symlink() {
+        return Err(Cause::RenamedFolder).in_file(&trace.path);
+    }
+    lake.remove(&trace, &name)
 }
 
 /// Looks the frames of stored traces up in the PDBs of `options.symbols`. It needs no .etl file, and
@@ -84,7 +100,7 @@ pub fn symbolize(
 }
 
 fn symbolize_trace(folder: &Path, options: &Options, symbols: &Symbols) -> Result<Symbolized> {
-    let (lake, trace, _) = locate(folder, &options.temp_folder())?;
+    let (lake, trace, _) = locate_files(folder, &options.temp_folder())?;
     add_names(&lake, &trace, symbols, None)
 }
 

@@ -7,15 +7,15 @@ use xparq_schema::{
     DIAGNOSTICS, EVENT_COUNTS, FILES, FRAMES, IMAGES, MARKS, PROCESSES, PROCESSMEMORY, SYSCONFIG, THREADS, TRACES,
     Table,
 };
-use xparq_storage::Tags;
+use xparq_storage::{Tags, manifest_file};
 
-use crate::capacity::{cpu_count, warn_of_impossible_capacity, warn_of_uneven_cpus, warn_of_uneven_end};
+use crate::capacity::{cpu_count, warn_of_impossible_capacity, warn_of_shared_buffers, warn_of_uneven_end};
 use crate::catalog::Catalog;
 use crate::choice::Choice;
 use crate::chunks::Chunks;
 use crate::decode::{Surveyed, decode};
-use crate::diagnostics::{Diagnostic, Severity};
-use crate::error::{Cause, Error, Result};
+use crate::diagnostics::{Diagnostic, Severity, Trouble};
+use crate::error::{Cause, Error, InFile, Result};
 use crate::ids::{Id, StackRef};
 use crate::index::index;
 use crate::maintenance::add_names;
@@ -26,6 +26,7 @@ use crate::store::{Columns, Lake, Source, StoredTrace};
 use crate::survey::survey;
 use crate::symbols::{Nearby, Symbols};
 use crate::tables::{frames, lifetimes, stacks, summary};
+use crate::wrap::Wrap;
 use crate::{DECODER_VERSION, Ingested, Observer, Options, Status};
 
 /// Where a recording came from.
@@ -67,16 +68,19 @@ impl Pipeline<'_> {
         stopwatch.parallel("survey", Duration::ZERO);
         let trace_id = trace_id.to_string();
         let (stored, name) = self.stored_and_name(&trace_id, origin)?;
-        if let Some(stored) = stored.as_ref().filter(|stored| self.is_current(stored)) {
-            if !origin.nearby.packed.is_empty() && stored.recipe.decoder_version == DECODER_VERSION {
-                add_names(&self.lake, &stored.folder, &self.symbols, Some(origin.nearby))?;
-            }
-            return self.keep(stored, &origin.label, origin.tags);
-        } else if !self.options.force
-            && stored.as_ref().is_some_and(|stored| !self.choice.recipe.keeps_all_of(&stored.recipe))
-        {
-            return Err(Error::new(&origin.label, Cause::WouldDrop));
-        }
+        let choice = match &stored {
+            None => self.choice.clone(),
+            Some(stored) => match self.choice.for_stored(stored, self.options.force) {
+                Ok(Some(choice)) => choice,
+                Ok(None) => {
+                    if !origin.nearby.packed.is_empty() && stored.recipe.decoder_version == DECODER_VERSION {
+                        add_names(&self.lake, &stored.folder, &self.symbols, Some(origin.nearby))?;
+                    }
+                    return self.keep(stored, &origin.label, origin.tags);
+                }
+                Err(refusal) => return Err(Error::new(&origin.label, refusal)),
+            },
+        };
         findings.routes.sort(&buffers);
         if let Some(size) =
             (0..chunks.count()).map(|chunk| findings.routes.bytes_of(chunk)).find(|&size| size > chunks.most_bytes)
@@ -89,13 +93,15 @@ impl Pipeline<'_> {
         }
         findings.stack_keys.sort();
         findings.file_ends.sort();
-        let catalog = Catalog::new(&mut findings, cpu_count(recording, &buffers), &self.choice.manifests);
+        findings.matched_halves.sort();
+        let manifests: Vec<_> = choice.manifests.iter().map(|given| &given.manifest).collect();
+        let catalog = Catalog::new(&mut findings, cpu_count(recording, &buffers), &manifests);
         let counts = std::mem::take(&mut findings.counts).into_sorted();
         troubles.absorb(std::mem::take(&mut findings.troubles));
-        warn_of_uneven_cpus(recording, &buffers, findings.sightings.active_ns.is_some(), &mut troubles);
+        warn_of_shared_buffers(recording, &findings, &mut troubles);
         warn_of_uneven_end(recording, &buffers, &findings.edges, &catalog.logging, &mut troubles);
         warn_of_impossible_capacity(recording, &buffers, &catalog.logging, &mut troubles);
-        self.choice.look_for_providers(&counts, &catalog.schemas, &mut troubles);
+        choice.look_for_providers(&counts, &catalog.schemas, &mut troubles);
         self.check_strictly(&troubles.diagnostics(), &origin.label)?;
         if let Some(Err(damage)) = stored.as_ref().map(|stored| stored.folder.tags()) {
             self.observer.warned(&format!("the trace's old tags are lost: {damage}"));
@@ -111,15 +117,24 @@ impl Pipeline<'_> {
             findings: &findings,
             counts: &counts,
             catalog: &catalog,
-            choice: &self.choice,
+            choice: &choice,
+            wrap: Wrap::find(recording, &buffers, &findings, &counts, &catalog),
         };
         let mut decoded = decode(surveyed, &store, &staging.folder, &advance)?;
         troubles.absorb(decoded.troubles);
+        if let Some(wrap) = surveyed.wrap {
+            wrap.warn(&counts, &mut troubles);
+        }
+        decoded.cpu_times.note_differences(surveyed, &mut troubles);
         stopwatch.parallel("decode", decoded.serial);
 
         let start_frames = frames::start_frames(&catalog, &store, &mut decoded.frames);
         let (store, stack_order) = (store.finish(), decoded.stacks.in_order());
         let mut frames = frames::rows(&store, stack_order, &mut decoded.frames, &catalog);
+        troubles.add(
+            Trouble::TruncatedStack,
+            stack_order.iter().filter(|&&stack| store.is_truncated(stack)).count() as u64,
+        );
         stopwatch.serial("number frames");
         if let Some(earlier) = stored.as_ref().and_then(|stored| frames::stored_rows(&stored.folder).ok()) {
             frames::inherit_names(&mut frames, &earlier);
@@ -142,7 +157,7 @@ impl Pipeline<'_> {
             (&PROCESSMEMORY, &|| lifetimes::process_memory(&findings.definitions, &catalog)),
             (&TRACES, &|| {
                 summary::traces(&name, origin, recording, &findings, &catalog, record_count)
-                    .and(summary::recipe(&self.choice.recipe))
+                    .and(summary::recipe(&choice.recipe))
             }),
         ];
         let write = |(table, columns): &SmallTable| {
@@ -154,14 +169,22 @@ impl Pipeline<'_> {
         };
         let (times, stacks_written) = rayon::join(
             || small_tables.par_iter().with_max_len(1).map(write).collect::<Result<Vec<_>>>(),
-            || stacks::write(&staging.folder, stack_order, add_frame_ids, &frames),
+            || stacks::write(&staging.folder, stack_order, add_frame_ids, |&stack| store.is_truncated(stack), &frames),
         );
         stacks_written?;
+        for given in &choice.manifests {
+            let copy = staging.folder.path.join(manifest_file(&given.hash));
+            std::fs::write(&copy, &given.text).in_file(&copy)?;
+        }
         stopwatch.parallel("other tables", times?.into_iter().max().unwrap_or_default());
 
-        if let Some(rival) =
-            self.lake.commit(&staging, origin.tags, &self.choice.recipe, &|rival| !self.is_current(rival))?
-        {
+        // Another run may have stored more of the trace meanwhile than these rows hold.
+        let replaces = |rival: &StoredTrace| match choice.for_stored(rival, self.options.force) {
+            Ok(Some(needed)) if needed.recipe != choice.recipe => Err(Error::new(&origin.label, Cause::Contended)),
+            Ok(needed) => Ok(needed.is_some()),
+            Err(refusal) => Err(Error::new(&origin.label, refusal)),
+        };
+        if let Some(rival) = self.lake.commit(&staging, origin.tags, &choice.recipe, &replaces)? {
             return self.keep(&rival, &origin.label, origin.tags);
         }
         stopwatch.serial("commit");
@@ -182,7 +205,7 @@ impl Pipeline<'_> {
     }
 
     pub fn is_current(&self, stored: &StoredTrace) -> bool {
-        !self.options.force && self.choice.recipe.is_met_by(&stored.recipe)
+        matches!(self.choice.for_stored(stored, self.options.force), Ok(None))
     }
 
     /// Leaves a stored trace as it is, but for new tags.

@@ -47,7 +47,9 @@ impl Recording {
         troubles.add(Trouble::DamagedArchive, self.files.iter().filter(|file| file.is_salvaged).count() as u64);
         let boots = || self.files.iter().map(|file| file.header.boot_time).filter(|&time| time != 0);
         let apart = boots().min().zip(boots().max()).map_or(0, |(first, last)| last.abs_diff(first));
-        troubles.add(Trouble::BootsDiffer, apart / 10_000_000);
+        if let apart_s @ 1.. = (apart / 10_000_000) as i64 {
+            troubles.add_measure(Trouble::BootsDiffer, apart_s);
+        }
         troubles
     }
 }

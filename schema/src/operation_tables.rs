@@ -33,7 +33,7 @@ pub static FILEIO: Table = Table {
             status: Int64, "The NTSTATUS; from 0xC0000000 up it failed.";
             disposition: Text, "Of a Create: Supersede, Open, Create, OpenIf, Overwrite or OverwriteIf.";
             info_class: Int64, "The information class or control code.";
-            argument: Text, "A listing's pattern, or the path in a DeletePath, RenamePath or LinkPath.";
+            argument: Text, "A listing's pattern, or the path that Windows logs with a delete, a rename or a link.";
             file_object: Address, "The kernel's object for the open handle.";
         },
         STACK,

@@ -111,7 +111,7 @@ pub static TRACES: Table = Table {
         ingested_at: Timestamp, "When the trace was ingested.";
         tables_left_out: Text, "The tables that --tables left empty, separated by commas.";
         providers_kept: Text, "The providers that --providers chose, in lower case. NULL for all.";
-        manifests: Text, "A hash of each file given with --manifest.";
+        manifests: Text, "A hash of each file given with --manifest, in order of precedence. The trace's folder has a copy of each.";
     }],
 };
 
@@ -232,14 +232,14 @@ pub static CSWITCH: Table = Table {
             old_tid: Int32, "The thread switched out.";
             old_thread_key: Int32, "Its lifetime, in threads.";
             old_state: Text, "The state in which it leaves, such as Waiting or Ready.";
-            old_wait_reason: Text, "Why it leaves. A wait only if old_state is Waiting.";
+            old_wait_reason: Text, "Why it leaves. A wait only if old_state is Waiting, GateWait or WaitingForProcessInSwap.";
             last_switch_out_ns: Int64, "When the new thread last left a CPU. NULL for idle threads.";
-            ready_ts_ns: Int64, "When it became runnable: its first wake-up since then, or last_switch_out_ns if it was preempted.";
+            ready_ts_ns: Int64, "When it became runnable: its first wake-up since then, or last_switch_out_ns if it was preempted or was woken while leaving.";
             off_cpu_ns: Int64, "ts_ns - last_switch_out_ns (WPA's TimeSinceLast).";
             wait_ns: Int64, "ready_ts_ns - last_switch_out_ns (WPA's Waits). NULL for a wait without a ReadyThread event.";
             ready_ns: Int64, "ts_ns - ready_ts_ns (WPA's Ready).";
             run_ns: Int64, "Time until the next switch on this CPU. NULL for the last, and where the next one switches out another thread.";
-            wait_reason: Text, "Reason of the wait that ends here. NULL unless last_state is Waiting, as after a preemption.";
+            wait_reason: Text, "Reason of the wait that ends here. NULL after a preemption.";
             readying_pid: Int32, "Process that was running where the wake-up happened.";
             readying_tid: Int32, "Thread that was running there. A bystander if readied_by_dpc.";
             readying_thread_key: Int32, "Its lifetime, in threads.";
@@ -302,6 +302,7 @@ pub static STACKS: Table = Table {
         frame_ids: Int32List, "Its frames from root to leaf, in frames.";
         frames: TextList, "The same as text: module!function, or module!0xRVA without symbols, or ?!0xADDRESS outside every image.";
         text_hash: Int64, "A hash of that text: equal for stacks that read the same, in any trace.";
+        truncated_at: Int32, "The limit, 192 frames, at which Windows stopped walking; the first frame is then not the root. NULL for a whole stack.";
     }],
 };
 

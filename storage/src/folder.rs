@@ -64,6 +64,18 @@ impl Folder {
         }
     }
 
+    /// The names of what it holds. In an object store those in subfolders come too, with their slashes.
+    pub fn entries(&self) -> Result<Vec<String>> {
+        if let Some(remote) = &self.remote {
+            return remote.list();
+        }
+        let name = |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into_owned());
+        self.path
+            .read_dir()
+            .and_then(|entries| entries.map(name).collect())
+            .map_err(|cause| Error::new(&self.path, cause))
+    }
+
     /// Whether this is the folder of a complete trace.
     pub fn holds_trace(&self) -> Result<bool> {
         Ok(self.read(&TRACES.file_name())?.is_some())

@@ -7,8 +7,11 @@ pub fn without_endings(name: &str) -> &str {
     ARCHIVE_ENDINGS.iter().chain(&[".etl"]).fold(name, |name, ending| name.strip_suffix(ending).unwrap_or(name))
 }
 
-/// As `run.etl.zip` is, and `logs.zip` is not.
+/// As `run.etl.zip` is. `logs.zip` is not, nor `._run.etl`, in which macOS keeps the attributes of `run.etl`.
 pub fn is_named_like_a_trace(name: &str) -> bool {
+    if name.rsplit(['/', '\\']).next().is_some_and(|file| file.starts_with("._")) {
+        return false;
+    }
     let name = name.to_lowercase();
     let endings = &name[without_endings(&name).len()..];
     endings.starts_with(".etl") || endings.ends_with(".diagsession")
@@ -16,4 +19,9 @@ pub fn is_named_like_a_trace(name: &str) -> bool {
 
 pub fn is_trace_id(text: &str) -> bool {
     text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// The file in a trace's folder that keeps the manifest with this hash.
+pub fn manifest_file(hash: &str) -> String {
+    format!("manifest-{hash}.xml")
 }

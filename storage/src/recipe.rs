@@ -36,22 +36,12 @@ impl Recipe {
         items(&self.tables_left_out).contains(table.name).then_some("--tables left it out")
     }
 
-    /// A stored trace is not redone only to forget a manifest, nor by an older decoder.
-    pub fn is_met_by(&self, stored: &Self) -> bool {
-        self.decoder_version <= stored.decoder_version
-            && stored.keeps_all_of(self)
-            && (self.manifests.is_none() || self.manifests == stored.manifests)
-    }
-
-    /// Whether it has each table and provider that `other` has.
-    pub fn keeps_all_of(&self, other: &Self) -> bool {
-        let has_providers =
-            other.providers_kept.is_some() && items(&other.providers_kept).is_subset(&items(&self.providers_kept));
-        items(&self.tables_left_out).is_subset(&items(&other.tables_left_out))
-            && (self.providers_kept.is_none() || has_providers)
+    /// The hashes of its manifests, the one that takes precedence first.
+    pub fn manifest_hashes(&self) -> impl Iterator<Item = &str> {
+        self.manifests.iter().flat_map(|list| list.split(','))
     }
 }
 
-fn items(list: &Option<String>) -> BTreeSet<&str> {
+pub(crate) fn items(list: &Option<String>) -> BTreeSet<&str> {
     list.iter().flat_map(|list| list.split(',')).collect()
 }

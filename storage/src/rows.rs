@@ -1,7 +1,6 @@
 //! Reads the small tables without a query engine.
 
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use arrow_array::cast::AsArray;
@@ -14,6 +13,7 @@ use xparq_schema::{TAGS, Table};
 
 use crate::error::{Error, Result};
 use crate::folder::Folder;
+use crate::panics::catch_panic;
 
 pub type Tags = BTreeMap<String, String>;
 
@@ -72,7 +72,7 @@ impl Row<'_> {
         let (mut reader, mut rows) = (reader.map_err(|cause| Error::damaged(file, cause))?, Vec::new());
         // Parquet's decoders can panic on a damaged page.
         while let Some(batch) =
-            catch_unwind(AssertUnwindSafe(|| reader.next())).map_err(|_| Error::damaged(file, "a page is damaged"))?
+            catch_panic(|| reader.next()).ok_or_else(|| Error::damaged(file, "a page is damaged"))?
         {
             let batch = batch.map_err(|cause| Error::damaged(file, cause))?;
             rows.extend((0..batch.num_rows()).filter_map(|index| convert(&Row { batch: &batch, index })));

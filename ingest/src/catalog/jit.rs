@@ -1,14 +1,15 @@
 //! Which JIT method lay where, and when. Runtimes reuse the addresses.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::address_map::{AddressMap, Tenant};
-use super::images::Module;
+use super::images::{Images, Module};
 use super::lifetimes::Lifetime;
 use super::processes::Processes;
-use crate::ids::{Id, MethodId};
+use crate::ids::{Id, MethodId, ModuleId};
 use crate::kernel::image::file_name;
 use crate::kernel::process::Stage;
 use crate::providers::jit::{JitItem, JitRecord};
@@ -23,10 +24,12 @@ pub struct Method {
 pub struct JitCode {
     methods: Vec<Method>,
     pub map: AddressMap,
+    /// The methods that lie in an image, as ReadyToRun and NGEN code does: by first RVA, with their end.
+    precompiled: BTreeMap<(ModuleId, u64), (u64, MethodId)>,
 }
 
 impl JitCode {
-    pub fn new(records: &[(When, JitRecord)], processes: &mut Processes) -> Self {
+    pub fn new(records: &[(When, JitRecord)], images: &Images, processes: &mut Processes) -> Self {
         let mut units: HashMap<_, Vec<_>> = HashMap::default();
         for (when, JitRecord { pid, stage, item }) in records {
             if let JitItem::Unit { id, path } = item {
@@ -41,6 +44,7 @@ impl JitCode {
         }
         let (mut methods, mut tenants) = (Vec::<Method>::new(), Vec::<Tenant>::new());
         let mut latest: HashMap<_, usize> = HashMap::default();
+        let mut precompiled = BTreeMap::new();
         for (when, JitRecord { pid, stage, item }) in records {
             let JitItem::Method { address, size, unit, name, line } = item else { continue };
             let (process, ts_ns) = (processes.owner_or_inferred(*pid, when.ts_ns), when.ts_ns);
@@ -62,11 +66,24 @@ impl JitCode {
                 naming.filter(|naming| unit.is_script && !naming.3.is_empty()).map(|naming| naming.3.clone());
             let symbol = Symbol { function: name.clone(), source_file, line: *line, inlined: Vec::new() };
             let lifetime = Lifetime::begun_by(*stage, ts_ns, previous.map(|index| &tenants[index].lifetime));
+            if let Some(image) =
+                images.map.locate(Some(process), *address, ts_ns).tenant.map(|index| &images.all[index])
+            {
+                let rva = address - image.base;
+                let method = MethodId::from_index(methods.len());
+                precompiled.entry((image.module, rva)).or_insert((rva.saturating_add(*size), method));
+            }
             latest.insert((process, *address), methods.len());
             methods.push(Method { module: naming.and_then(|naming| naming.2.clone()), symbol });
             tenants.push(Tenant { space: Some(process), addresses: *address..address.saturating_add(*size), lifetime });
         }
-        Self { methods, map: AddressMap::new(tenants) }
+        Self { methods, map: AddressMap::new(tenants), precompiled }
+    }
+
+    /// The method at that place in an image, whichever process's runtime named it.
+    pub fn precompiled(&self, module: ModuleId, rva: u64) -> Option<&Method> {
+        let (_, &(end, method)) = self.precompiled.range((module, 0)..=(module, rva)).next_back()?;
+        (rva < end).then(|| self.method(method))
     }
 
     pub fn method(&self, id: MethodId) -> &Method {

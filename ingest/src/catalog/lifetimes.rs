@@ -57,6 +57,12 @@ impl Lifetime {
         self.last_record_ns = ts_ns;
     }
 
+    /// Whether `ts_ns` lies between its first and its last record.
+    pub fn is_recorded_at(&self, ts_ns: i64) -> bool {
+        let from_ns = self.first_record_ns - if self.start_ns.is_some() { SLACK_NS } else { 0 };
+        (from_ns..=self.last_record_ns).contains(&ts_ns)
+    }
+
     /// Whether something seen at `ts_ns` is too early to concern this lifetime.
     pub fn starts_after(&self, ts_ns: i64) -> bool {
         self.start_ns.is_some() && ts_ns < self.first_record_ns - SLACK_NS

@@ -38,18 +38,18 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub fn new(findings: &mut Findings, cpu_count: usize, manifests: &[Manifest]) -> Self {
+    pub fn new(findings: &mut Findings, cpu_count: usize, manifests: &[&Manifest]) -> Self {
         findings.definitions.sort();
         let (first_sample_ns, logging) = (findings.edges.first_sample_ns(), Logging::new(findings));
         let Findings { definitions, sightings, troubles, .. } = findings;
         let drives = DriveLetters::new(&definitions.system_info);
-        let files = FileNames::new(&definitions.file_names, &drives);
+        let files = FileNames::new(&definitions.file_names, &std::mem::take(&mut definitions.file_objects), &drives);
         let mut processes = Processes::new(&definitions.processes);
         let threads = Threads::new(&definitions.threads, sightings, cpu_count, &mut processes, troubles);
         let images = Images::new(definitions, &drives, &files.paths, &mut processes);
         let sampling = Sampling::new(&definitions.intervals, sightings, first_sample_ns, troubles);
-        let registry_keys = FileNames::new(&definitions.key_blocks, &drives);
-        let jit = JitCode::new(&std::mem::take(&mut definitions.jit), &mut processes);
+        let registry_keys = FileNames::new(&definitions.key_blocks, &[], &drives);
+        let jit = JitCode::new(&std::mem::take(&mut definitions.jit), &images, &mut processes);
         for (&pid, &seen_ns) in sightings.processes.iter().collect::<std::collections::BTreeMap<_, _>>() {
             processes.owner_or_inferred(pid, seen_ns);
         }

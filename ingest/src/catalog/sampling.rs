@@ -47,9 +47,9 @@ impl Sampling {
         let measured = sightings.median_sample_gap_ns();
         let initial_ns = stated.or(measured).unwrap_or(WINDOWS_DEFAULT_NS);
         if first_sample_ns.is_some() && stated.is_none() {
-            troubles.add(
+            troubles.add_measure(
                 if measured.is_some() { Trouble::IntervalEstimated } else { Trouble::IntervalAssumed },
-                initial_ns as u64,
+                initial_ns,
             );
         }
         let mut counters: HashMap<u32, Vec<_>> = HashMap::default();

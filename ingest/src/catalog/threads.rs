@@ -51,7 +51,10 @@ impl Threads {
         troubles: &mut Troubles,
     ) -> Self {
         let mut lifetimes = recorded_lifetimes(records);
-        troubles.add(Trouble::InferredThread, add_inferred(&mut lifetimes, sightings));
+        troubles.add(Trouble::ReusedThreadId, split_by_owner(&mut lifetimes, sightings));
+        add_inferred(&mut lifetimes, sightings);
+        let inferred = lifetimes.values().flatten().filter(|thread| thread.is_inferred);
+        troubles.add(Trouble::InferredThread, inferred.count() as u64);
 
         let lists_idle = records.iter().any(|(_, record)| record.tid == 0);
         let idle_count = if lists_idle || sightings.saw_idle_thread { cpu_count } else { 0 };
@@ -110,25 +113,95 @@ fn recorded_lifetimes(records: &[(When, ThreadRecord)]) -> BTreeMap<u32, Vec<Thr
     by_tid
 }
 
-/// Gives a lifetime to each tid that has events before any recorded one, and counts those.
-fn add_inferred(lifetimes: &mut BTreeMap<u32, Vec<Thread>>, sightings: &Sightings) -> u64 {
-    let is_unexplained =
-        |tid, seen_ns| lifetimes.get(tid).is_none_or(|threads| threads[0].lifetime.starts_after(seen_ns));
-    let mut unexplained: Vec<(u32, u32, i64)> = (sightings.threads.iter())
-        .filter(|((tid, _), seen_ns)| is_unexplained(tid, **seen_ns))
-        .map(|(&(tid, pid), &seen_ns)| (tid, pid, seen_ns))
-        .collect();
-    unexplained.sort_unstable();
+/// The first or the last stack that names a tid together with a pid.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct OwnerSighting {
+    ts_ns: i64,
+    is_last: bool,
+    pid: u32,
+}
+
+/// Finds the tids that passed to another process with no End and Start to say so, gives each owner a
+/// lifetime, and counts those tids.
+fn split_by_owner(lifetimes: &mut BTreeMap<u32, Vec<Thread>>, sightings: &Sightings) -> u64 {
+    let mut by_tid: BTreeMap<u32, Vec<OwnerSighting>> = BTreeMap::new();
+    for (&(tid, pid), &(first_ns, last_ns)) in &sightings.owners {
+        let both = [(first_ns, false), (last_ns, true)].map(|(ts_ns, is_last)| OwnerSighting { ts_ns, is_last, pid });
+        by_tid.entry(tid).or_default().extend(both);
+    }
     let mut count = 0;
+    for (tid, mut seen) in by_tid {
+        let recorded = lifetimes.get(&tid).map_or(&[][..], Vec::as_slice);
+        // While records vouch for a thread, they are believed.
+        seen.retain(|sighting| !recorded.iter().any(|thread| thread.lifetime.is_recorded_at(sighting.ts_ns)));
+        seen.sort_unstable();
+        let is_contradicted = |sighting: &OwnerSighting| {
+            let owner = recorded.iter().rfind(|thread| thread.lifetime.owns_from_ns <= sighting.ts_ns);
+            let owner = owner.filter(|thread| !thread.lifetime.starts_after(sighting.ts_ns));
+            owner.map_or(seen[0].pid, |thread| thread.pid.unwrap_or(NO_ID)) != sighting.pid
+        };
+        if seen.iter().any(is_contradicted) {
+            let recorded = lifetimes.remove(&tid).unwrap_or_default();
+            lifetimes.insert(tid, in_turns(tid, recorded, seen));
+            count += 1;
+        }
+    }
+    count
+}
+
+/// One tid's lifetimes from its records and its sightings, both in time order. An owner without a
+/// Start record has the tid from its first stack on.
+fn in_turns(tid: u32, recorded: Vec<Thread>, seen: Vec<OwnerSighting>) -> Vec<Thread> {
+    let mut threads: Vec<Thread> = Vec::new();
+    let mut recorded = recorded.into_iter().peekable();
+    let add_recorded = |threads: &mut Vec<Thread>, mut thread: Thread| {
+        let is_same = |last: &mut Thread| last.is_inferred && last.pid == thread.pid;
+        if thread.lifetime.start_ns.is_some() {
+            thread.lifetime.owns_from_ns = thread.lifetime.first_record_ns;
+        } else if let Some(same) = threads.pop_if(is_same) {
+            thread.lifetime.owns_from_ns = same.lifetime.owns_from_ns;
+        } else if let Some(last) = threads.last() {
+            thread.lifetime.owns_from_ns = thread.lifetime.owns_from_ns.max(last.lifetime.last_record_ns + 1);
+        }
+        threads.push(thread);
+    };
+    for OwnerSighting { ts_ns, is_last, pid } in seen {
+        while let Some(thread) = recorded.next_if(|thread| thread.lifetime.first_record_ns <= ts_ns) {
+            add_recorded(&mut threads, thread);
+        }
+        match threads.last_mut() {
+            Some(last) if last.pid == Some(pid) => last.lifetime.last_record_ns = ts_ns,
+            last => {
+                // A last sighting here means that the process had the tid before, and has it again.
+                let from_ns =
+                    last.map_or(i64::MIN, |last| if is_last { last.lifetime.last_record_ns + 1 } else { ts_ns });
+                threads.push(Thread::new(
+                    tid,
+                    Some(pid),
+                    Lifetime { owns_from_ns: from_ns, ..Lifetime::inferred(ts_ns) },
+                    true,
+                ));
+            }
+        }
+    }
+    recorded.for_each(|thread| add_recorded(&mut threads, thread));
+    threads
+}
+
+/// Gives a lifetime to each tid that has events before any known one.
+fn add_inferred(lifetimes: &mut BTreeMap<u32, Vec<Thread>>, sightings: &Sightings) {
+    let is_unexplained =
+        |tid, seen_ns| lifetimes.get(&tid).is_none_or(|threads| threads[0].lifetime.starts_after(seen_ns));
+    let mut unexplained: Vec<(u32, u32, i64)> =
+        sightings.first_seen().filter(|&(tid, _, seen_ns)| is_unexplained(tid, seen_ns)).collect();
+    unexplained.sort_unstable();
     for seen in unexplained.chunk_by(|a, b| a.0 == b.0) {
         let (tid, pid, seen_ns) = seen[0];
-        let is_one_process = pid != NO_ID && seen[1..].iter().all(|other| other.1 == NO_ID);
+        let is_one_process = pid != NO_ID && seen[1..].iter().all(|other| other.1 == NO_ID || other.1 == pid);
         let threads = lifetimes.entry(tid).or_default();
         if let Some(first) = threads.first_mut() {
             first.lifetime.yield_earlier_time();
         }
         threads.insert(0, Thread::new(tid, is_one_process.then_some(pid), Lifetime::inferred(seen_ns), true));
-        count += 1;
     }
-    count
 }

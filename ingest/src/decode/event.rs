@@ -38,6 +38,8 @@ pub struct Event {
     pub user_half: Option<HalfId>,
     /// The user half was logged for another event.
     pub shares_user_half: bool,
+    /// Its file has a fine clock and tells the CPUs apart, so the time since the event before means something.
+    pub has_exact_gap: bool,
 }
 
 pub struct Half<'a> {

@@ -90,7 +90,7 @@ impl Loader {
             &mut self.reader,
             &mut self.later_records,
         )?;
-        shared.share(&mut loaded, &trace.catalog.threads, |tid| later.get(&tid).copied());
+        shared.share(&mut loaded, trace, |tid| later.get(&tid).copied());
         Ok(loaded)
     }
 }
@@ -133,7 +133,7 @@ impl<'a> Loaded<'a> {
         let guests: HashMap<u64, usize> = guests.map(|(index, half)| (half.order, index)).collect();
         let first_halves = &trace.findings.first_user_halves;
         let places: Vec<_> =
-            tids.into_iter().filter_map(|tid| Some((tid, first_halves.since(tid, self.window.end)?))).collect();
+            tids.into_iter().filter_map(|tid| Some((tid, first_halves.since(tid, self.window.end)?.1))).collect();
         let mut free = scratch(records, places.iter().map(|(_, place)| usize::from(place.size)).sum());
         let mut found = HashMap::default();
         for (tid, place) in places {
@@ -166,6 +166,7 @@ impl<'a> Loaded<'a> {
             kernel_half: None,
             user_half: None,
             shares_user_half: false,
+            has_exact_gap: !file.header.has_coarse_clock() && !file.header.shares_buffers(),
         };
         let ends_later = ts_ns >= self.window.end;
         let (body, tid) = match Activity::parse(record, ts_ns, &file.clock)? {

@@ -8,6 +8,7 @@
 //! What a chunk needs from later ones, the survey has routed to it. What it needs from earlier
 //! ones it gets in its turn, which is short: it costs time for each thread, not for each event.
 
+mod cpu_times;
 mod disk;
 mod event;
 mod faults;
@@ -26,10 +27,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rayon::prelude::*;
-use xparq_schema::EVENT_TABLES;
+use xparq_schema::{COMMITS, EVENT_TABLES, Table};
 
+use self::cpu_times::CpuTimes;
 use self::load::Loader;
-use self::operations::EventKinds;
+use self::operations::{CommitSorter, EventKinds};
 use self::rows::{Carried, Rows};
 use self::turns::Turns;
 use self::who::Dictionaries;
@@ -47,6 +49,7 @@ use crate::store::{Encoder, TableWriter, TraceFolder};
 use crate::survey::Findings;
 use crate::survey::counts::{RecordKind, Tally};
 use crate::workers::run_in_order;
+use crate::wrap::Wrap;
 
 /// What is known before decoding starts.
 #[derive(Clone, Copy)]
@@ -58,12 +61,14 @@ pub struct Surveyed<'a> {
     pub counts: &'a BTreeMap<RecordKind, Tally>,
     pub catalog: &'a Catalog,
     pub choice: &'a Choice,
+    pub wrap: Option<Wrap>,
 }
 
 pub struct Decoded {
     pub frames: Numbering<FrameRef, FrameId>,
     pub stacks: Numbering<StackRef, StackId>,
     pub troubles: Troubles,
+    pub cpu_times: CpuTimes,
     /// Time spent in turns and in appending to the files, which one worker does at a time.
     pub serial: Duration,
 }
@@ -77,7 +82,9 @@ pub fn decode(
 ) -> Result<Decoded> {
     let dictionaries = Dictionaries::new(trace.catalog);
     let kinds = EventKinds::new(trace.counts, &trace.catalog.schemas, trace.choice);
-    let writers: Vec<TableWriter> = EVENT_TABLES.par_iter().map(|table| folder.create(table)).collect::<Result<_>>()?;
+    let tables: Vec<&Table> = EVENT_TABLES.iter().copied().filter(|table| table.name != COMMITS.name).collect();
+    let writers: Vec<TableWriter> = tables.par_iter().map(|table| folder.create(table)).collect::<Result<_>>()?;
+    let commits = CommitSorter::new(&folder.path)?;
     let turns = Turns::new(Carried::new(trace.catalog));
     let count = trace.chunks.count();
     let new_worker = || (Loader::default(), Rows::new(trace, &kinds, store), Encoder::default());
@@ -85,8 +92,9 @@ pub fn decode(
         let ticket = turns.ticket(chunk);
         rows.attribute(&loader.load(trace, chunk)?);
         // Without a turn an earlier chunk has failed, and its error is the one to report.
-        if ticket.take_turn(|carried| rows.exchange(carried, chunk + 1 == count)).is_some() {
-            for (table, writer) in EVENT_TABLES.iter().zip(&writers).filter(|(table, _)| trace.choice.keeps(table)) {
+        if ticket.take_turn(|carried| rows.exchange(carried, chunk)).is_some() {
+            rows.spill_commits(&commits).in_file(&folder.path)?;
+            for (table, writer) in tables.iter().zip(&writers).filter(|(table, _)| trace.choice.keeps(table)) {
                 let group = encoder.row_group(writer, rows.columns(table, &dictionaries)).in_file(writer.path())?;
                 writer.append(chunk, group)?;
             }
@@ -97,9 +105,16 @@ pub fn decode(
     })?;
 
     let mut troubles = Troubles::default();
-    workers.into_iter().for_each(|(_, rows, _)| troubles.absorb(rows.troubles));
+    let mut cpu_times = CpuTimes::new(trace.catalog);
+    for (_, rows, _) in workers {
+        troubles.absorb(rows.troubles);
+        cpu_times.absorb(&rows.cpu_times);
+    }
+    let commit_writer = folder.create(&COMMITS)?;
+    commits.write(&commit_writer, &dictionaries)?;
+    commit_writer.finish()?;
     let (carried, in_turns) = turns.finish();
     let appending: Vec<Duration> = writers.into_par_iter().map(TableWriter::finish).collect::<Result<_>>()?;
     let serial = in_turns + appending.into_iter().max().unwrap_or_default();
-    Ok(Decoded { frames: carried.frames, stacks: carried.stacks, troubles, serial })
+    Ok(Decoded { frames: carried.frames, stacks: carried.stacks, troubles, cpu_times, serial })
 }

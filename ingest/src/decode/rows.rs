@@ -3,11 +3,12 @@
 use xparq_schema::{CSWITCH, DISKIO, DPCISR, EVENTS, HARDFAULTS, READYTHREAD, SAMPLES, Table};
 
 use super::Surveyed;
+use super::cpu_times::CpuTimes;
 use super::disk::{CarriedDisks, DiskRows};
 use super::event::{Body, Event, Half, Loaded};
 use super::faults::{self, FaultRow};
 use super::interrupts::{InterruptRows, Nesting};
-use super::operations::{CarriedOperations, EventKinds, Naming, Occasion, OperationRows, table_of};
+use super::operations::{CarriedOperations, CommitSorter, EventKinds, Naming, Occasion, OperationRows, table_of};
 use super::samples::SampleRows;
 use super::switches::{CarriedThreads, SwitchRows};
 use super::who::{Actor, Dictionaries};
@@ -23,6 +24,7 @@ use crate::stacks::numbering::{KnownIds, Numbering};
 use crate::stacks::resolver::{Context, Digest, Resolver};
 use crate::stacks::store::StackStore;
 use crate::store::Columns;
+use crate::survey::Findings;
 
 /// What the chunks so far leave to the next.
 pub struct Carried {
@@ -64,6 +66,7 @@ pub struct Rows<'a> {
     operations: OperationRows,
     kinds: &'a EventKinds,
     pub troubles: Troubles,
+    pub cpu_times: CpuTimes,
 }
 
 impl<'a> Rows<'a> {
@@ -81,6 +84,7 @@ impl<'a> Rows<'a> {
             operations: OperationRows::default(),
             kinds,
             troubles: Troubles::default(),
+            cpu_times: CpuTimes::new(trace.catalog),
         }
     }
 
@@ -89,8 +93,8 @@ impl<'a> Rows<'a> {
         let threads = &catalog.threads;
         let neighbours: Vec<_> =
             (0..catalog.cpu_count).map(|cpu| self.trace.findings.edges.neighbours(loaded.chunk, cpu as u16)).collect();
-        self.samples.begin(&neighbours, self.trace.recording.header());
-        self.switches.begin(catalog);
+        self.samples.begin(&neighbours);
+        self.switches.begin(catalog, self.trace.wrap.map(|wrap| wrap.complete_from_ns));
         self.interrupts.begin(catalog, loaded);
         self.disk.begin();
         self.faults.clear();
@@ -148,7 +152,8 @@ impl<'a> Rows<'a> {
         self.troubles.add(Trouble::SwitchChainBreak, self.switches.end(&neighbours));
         self.interrupts.end(loaded);
         self.disk.end(loaded);
-        self.operations.end(loaded.chunk, self.trace, &mut self.troubles);
+        self.operations.events.count_trouble(&mut self.troubles);
+        self.cpu_times.add(self.samples.weights(), self.switches.runs(), threads);
     }
 
     #[inline(never)]
@@ -186,17 +191,35 @@ impl<'a> Rows<'a> {
         }
         self.operations.regions.add(occasion, &header, reading);
         if self.trace.choice.keeps(&EVENTS) {
-            let (context, own) =
-                (Context { process: occasion.actor.process, ts_ns: event.ts_ns }, Digest::of(header.stack));
-            occasion.stack = if own.is_empty() {
-                self.stack_of(event, loaded, None, context)
-            } else {
-                let halves = || [Addresses::default(), header.stack];
-                Some(self.stacks.want(self.resolver.stack([Digest::default(), own], halves, None, context)))
+            let context = Context { process: occasion.actor.process, ts_ns: event.ts_ns };
+            occasion.stack = match self.own_halves(&header, record.tid, event.ts_ns) {
+                Some(halves) => {
+                    Some(self.stacks.want(self.resolver.stack(halves.map(Digest::of), || halves, None, context)))
+                }
+                None => self.stack_of(event, loaded, None, context),
             };
             self.operations.events.add(occasion, &header, reading, self.kinds);
         }
         Some(())
+    }
+
+    /// The stack that a provider's event carries, with the user half that its match id names.
+    fn own_halves<'b>(&mut self, header: &EventHeader<'b>, tid: u32, ts_ns: i64) -> Option<[Addresses<'b>; 2]>
+    where
+        'a: 'b,
+    {
+        let Findings { stack_keys, matched_halves, .. } = self.trace.findings;
+        let own = match header.stack? {
+            HalfContent::Addresses(addresses) => Some(addresses),
+            HalfContent::Key(key) => stack_keys.resolve_either(key, ts_ns),
+        };
+        self.troubles.add(Trouble::UndefinedStackKey, own.is_none().into());
+        let own = own.filter(|own| !own.bytes.is_empty())?;
+        let is_half = header.match_id != 0 && own.is_kernel_half();
+        Some(match is_half.then(|| matched_halves.find(tid, header.match_id, ts_ns, stack_keys)).flatten() {
+            Some(user) => [own, user],
+            None => [Addresses::default(), own],
+        })
     }
 
     #[inline(always)]
@@ -246,13 +269,18 @@ impl<'a> Rows<'a> {
     }
 
     /// The chunk's turn: it completes its rows from what earlier chunks left, and leaves its own.
-    pub fn exchange(&mut self, carried: &mut Carried, is_last: bool) {
-        self.operations.exchange(&mut carried.operations, is_last, self.trace, (&mut self.frames, &mut self.stacks));
+    pub fn exchange(&mut self, carried: &mut Carried, chunk: usize) {
+        self.operations.exchange(&mut carried.operations, chunk, self.trace, (&mut self.frames, &mut self.stacks));
         self.frames.learn(&mut carried.frames);
         self.stacks.learn(&mut carried.stacks);
         self.switches.exchange(&mut carried.threads, &self.stacks);
         self.interrupts.exchange(&mut carried.interrupts);
         self.disk.exchange(&mut carried.disks, &self.stacks);
+    }
+
+    /// Hands over the chunk's rows of `commits`, which are written once all are known.
+    pub fn spill_commits(&mut self, sorter: &CommitSorter) -> std::io::Result<()> {
+        sorter.add_run(self.operations.allocations.take_commits(&self.stacks))
     }
 
     pub fn columns(&self, table: &Table, texts: &Dictionaries) -> Columns {

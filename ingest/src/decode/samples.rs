@@ -4,7 +4,6 @@ use super::event::Event;
 use super::rows::{KnownFrames, KnownStacks};
 use super::who::Dictionaries;
 use crate::catalog::sampling::Sampling;
-use crate::etl::logfile::LogfileHeader;
 use crate::ids::{FrameRef, StackRef, ThreadKey};
 use crate::kernel::sample::Sample;
 use crate::store::Columns;
@@ -26,15 +25,12 @@ pub struct SampleRows {
     rows: Vec<SampleRow>,
     /// By CPU.
     previous_ns: Vec<Option<i64>>,
-    /// The time between two samples says something only on a fine clock and a known CPU.
-    gaps_are_measured: bool,
 }
 
 impl SampleRows {
-    pub fn begin(&mut self, neighbours: &[Neighbours], header: &LogfileHeader) {
+    pub fn begin(&mut self, neighbours: &[Neighbours]) {
         self.rows.clear();
         self.previous_ns = neighbours.iter().map(|cpu| cpu.previous_sample_ns).collect();
-        self.gaps_are_measured = !header.has_coarse_clock() && !header.shares_buffers();
     }
 
     #[inline(always)]
@@ -48,7 +44,7 @@ impl SampleRows {
         sampling: &Sampling,
     ) {
         let &Event { ts_ns, cpu, .. } = event;
-        let previous_ns = self.previous_ns[usize::from(cpu)].replace(ts_ns).filter(|_| self.gaps_are_measured);
+        let previous_ns = self.previous_ns[usize::from(cpu)].replace(ts_ns).filter(|_| event.has_exact_gap);
         let weight_ns = sampling.weight_ns(ts_ns, previous_ns, sample.count);
         self.rows.push(SampleRow {
             ts_ns,
@@ -60,6 +56,10 @@ impl SampleRows {
             in_dpc: sample.in_dpc(),
             in_isr: sample.in_isr(),
         });
+    }
+
+    pub fn weights(&self) -> impl Iterator<Item = (Option<ThreadKey>, i64)> {
+        self.rows.iter().map(|row| (row.thread, row.weight_ns))
     }
 
     pub fn columns(&self, texts: &Dictionaries, frames: &KnownFrames, stacks: &KnownStacks) -> Columns {

@@ -11,13 +11,18 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::Surveyed;
 use super::event::{Body, Event, Half, Loaded};
-use crate::catalog::threads::Threads;
 use crate::etl::record::NO_ID;
 use crate::ids::{HalfId, Id};
 
 /// Bounds the search on a coarse clock, where one tick holds thousands of events.
 const MAX_CANDIDATES: usize = 4096;
+
+/// TraceEvent gives a kernel half the thread's next user half even if the thread has left the kernel
+/// between them. Traces from before Windows 10 keep that guess, which is counted in a diagnostic, because
+/// their stacks are held equal to a reference decode that makes it.
+const FIRST_BUILD_WITHOUT_GUESS: u32 = 10240;
 
 impl Event {
     #[inline(always)]
@@ -73,8 +78,14 @@ pub fn join_across_cpus(loaded: &mut Loaded) {
     }
 }
 
-/// The user halves of the threads that have a kernel half without one, in the order of logging.
-pub struct SharedHalves(HashMap<u32, Vec<HalfId>>);
+/// What each thread that has a kernel half without a user half did in user mode, in time order.
+pub struct SharedHalves(HashMap<u32, UserMode>);
+
+#[derive(Default)]
+struct UserMode {
+    halves: Vec<HalfId>,
+    samples_ns: Vec<i64>,
+}
 
 impl Event {
     fn lacks_user_half(&self) -> bool {
@@ -85,31 +96,51 @@ impl Event {
 impl SharedHalves {
     pub fn new(loaded: &Loaded) -> Self {
         let waiting = loaded.events.iter().filter(|event| event.lacks_user_half());
-        let mut by_thread: HashMap<u32, Vec<HalfId>> = waiting.map(|event| (event.tid, Vec::new())).collect();
+        let mut by_thread: HashMap<u32, UserMode> = waiting.map(|event| (event.tid, UserMode::default())).collect();
         for (index, half) in loaded.halves.iter().enumerate().filter(|(_, half)| !half.stack.is_kernel) {
-            if let Some(halves) = by_thread.get_mut(&half.stack.tid) {
-                halves.push(HalfId::from_index(index));
+            if let Some(thread) = by_thread.get_mut(&half.stack.tid) {
+                thread.halves.push(HalfId::from_index(index));
             }
         }
-        for halves in by_thread.values_mut() {
+        for event in loaded.events.iter() {
+            if let Body::Sample(sample) = &event.body
+                && sample.is_in_user_mode()
+                && let Some(thread) = by_thread.get_mut(&sample.tid)
+            {
+                thread.samples_ns.push(event.ts_ns);
+            }
+        }
+        for UserMode { halves, samples_ns } in by_thread.values_mut() {
+            samples_ns.sort_unstable();
             halves.sort_by_key(|id| loaded.halves[id.index()].logged_ns);
         }
         Self(by_thread)
     }
 
-    /// Gives each such kernel half its thread's next user half. `later` finds a thread's first one
-    /// after this chunk.
-    pub fn share(&self, loaded: &mut Loaded, threads: &Threads, later: impl Fn(u32) -> Option<HalfId>) {
+    /// Gives each such kernel half its thread's next user half, unless a sample shows that the thread
+    /// left the kernel before that half's own event. `later` finds a thread's first one after this chunk.
+    pub fn share(&self, loaded: &mut Loaded, trace: Surveyed, later: impl Fn(u32) -> Option<HalfId>) {
+        let always_shares = trace.recording.header().os_build < FIRST_BUILD_WITHOUT_GUESS;
         for event in loaded.events.iter_mut().filter(|event| event.lacks_user_half()) {
-            let (ids, half) = (&self.0[&event.tid], |id: &HalfId| &loaded.halves[id.index()]);
+            let UserMode { halves: ids, samples_ns } = &self.0[&event.tid];
+            let half = |id: &HalfId| &loaded.halves[id.index()];
             let is_earlier =
                 |half: &Half| half.logged_ns == event.ts_ns && half.cpu == event.cpu && half.order < event.order;
             let next = ids[ids.partition_point(|id| half(id).logged_ns < event.ts_ns)..]
                 .iter()
                 .find(|id| !is_earlier(half(id)));
             let next = next.copied().filter(|id| half(id).logged_ns < loaded.window.end).or_else(|| later(event.tid));
-            let owner_at = |ts_ns| threads.owner(event.tid, ts_ns, event.cpu);
-            event.user_half = next.filter(|id| owner_at(half(id).stack.event_ns) == owner_at(event.ts_ns));
+            let owner_at = |ts_ns| trace.catalog.threads.owner(event.tid, ts_ns, event.cpu);
+            let has_left_kernel_by = |ts_ns: i64| {
+                let here = samples_ns.get(samples_ns.partition_point(|&sample_ns| sample_ns <= event.ts_ns)).copied();
+                let later = || Some(trace.findings.first_user_samples.since(event.tid, loaded.window.end)?.0);
+                here.or_else(later).is_some_and(|sample_ns| sample_ns <= ts_ns)
+            };
+            event.user_half = next.filter(|id| {
+                let named_ns = half(id).stack.event_ns;
+                owner_at(named_ns) == owner_at(event.ts_ns)
+                    && (named_ns <= event.ts_ns || always_shares || !has_left_kernel_by(named_ns))
+            });
             event.shares_user_half = true;
         }
     }
@@ -117,7 +148,7 @@ impl SharedHalves {
     /// The threads that may still be waiting for a user half when the chunk ends.
     pub fn waiting_at_end(&self, loaded: &Loaded) -> HashSet<u32> {
         let is_served = |event: &Event| {
-            let mut logged_ns = self.0[&event.tid].iter().rev().map(|id| loaded.halves[id.index()].logged_ns);
+            let mut logged_ns = self.0[&event.tid].halves.iter().rev().map(|id| loaded.halves[id.index()].logged_ns);
             logged_ns.find(|&logged_ns| logged_ns < loaded.window.end).is_some_and(|last_ns| last_ns > event.ts_ns)
         };
         loaded

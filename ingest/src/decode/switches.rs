@@ -13,6 +13,10 @@ use crate::kernel::scheduling::{Switch, ThreadState, Wake};
 use crate::store::{Columns, small};
 use crate::survey::edges::Neighbours;
 
+/// A thread can be woken after it began to wait, but before its switch-out is logged. A wake-up that
+/// precedes the switch-out by more than this belongs to no wait that the trace shows.
+const MAX_EARLY_WAKE_NS: i64 = 1_000_000;
+
 #[derive(Clone, Copy)]
 struct SwitchOut {
     ts_ns: i64,
@@ -43,6 +47,8 @@ struct WakeUp {
     waker: Option<ThreadKey>,
     stack: WakerStack,
     in_dpc: bool,
+    /// It was logged just before the switch-out, and counts only if no other follows.
+    is_early: bool,
 }
 
 /// What has happened to a thread since it last ran.
@@ -54,9 +60,25 @@ struct OffCpu {
 }
 
 impl OffCpu {
-    /// Adds a later stretch in which the thread was not switched.
-    fn followed_by(self, later: Self) -> Self {
-        Self { left: self.left, woken: self.woken.or(later.woken) }
+    /// Adds a later wake-up, with no switch of the thread between.
+    #[inline(always)]
+    fn followed_by(self, later: Option<WakeUp>) -> Self {
+        Self { left: self.left, woken: self.woken.filter(|woken| !woken.is_early).or(later).or(self.woken) }
+    }
+
+    /// Whether `later` shows that the thread ran and waited again in the part of a wrapped ring that is lost.
+    #[inline(always)]
+    fn is_outdated_by(&self, later: Option<WakeUp>, complete_from_ns: i64) -> bool {
+        later.is_some_and(|later| later.ts_ns >= complete_from_ns)
+            && self.ready_ns().is_some_and(|ready_ns| ready_ns < complete_from_ns)
+    }
+
+    /// Adds the last wake-up from before the switch-out. It ends the wait as soon as that begins.
+    #[inline(always)]
+    fn preceded_by(self, earlier: Option<WakeUp>) -> Self {
+        let early = earlier.zip(self.left).filter(|(woken, left)| left.ts_ns - woken.ts_ns <= MAX_EARLY_WAKE_NS);
+        let early = early.map(|(woken, left)| WakeUp { ts_ns: left.ts_ns, is_early: true, ..woken });
+        Self { left: self.left, woken: self.woken.or(early) }
     }
 
     #[inline(always)]
@@ -76,11 +98,35 @@ impl OffCpu {
     }
 }
 
+/// What earlier chunks can add to a thread's time off the CPU.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Missing {
+    /// It has not been switched in this chunk.
+    #[default]
+    Everything,
+    /// The first that this chunk has of it is its switch-out.
+    EarlyWakeUp,
+    Nothing,
+}
+
 #[derive(Clone, Copy, Default)]
-struct ThreadInChunk {
+struct ThreadHistory {
     off_cpu: OffCpu,
-    /// It has been switched in this chunk, so earlier chunks no longer matter to it.
-    was_switched: bool,
+    /// The last wake-up since it was switched in or out.
+    last_woken: Option<WakeUp>,
+    missing: Missing,
+}
+
+impl ThreadHistory {
+    /// `off_cpu` of a later chunk, with what it is missing.
+    fn complete(&self, off_cpu: OffCpu, missing: Missing, complete_from_ns: i64) -> OffCpu {
+        match missing {
+            Missing::Everything if self.off_cpu.is_outdated_by(off_cpu.woken, complete_from_ns) => off_cpu,
+            Missing::Everything => self.off_cpu.followed_by(off_cpu.woken),
+            Missing::EarlyWakeUp => off_cpu.preceded_by(self.last_woken),
+            Missing::Nothing => off_cpu,
+        }
+    }
 }
 
 struct SwitchRow {
@@ -104,22 +150,25 @@ struct WakeRow {
 }
 
 #[derive(Default)]
-pub struct CarriedThreads(HashMap<ThreadKey, OffCpu>);
+pub struct CarriedThreads(HashMap<ThreadKey, ThreadHistory>);
 
 #[derive(Default)]
 pub struct SwitchRows {
     switches: Vec<SwitchRow>,
     wakes: Vec<WakeRow>,
-    threads: HashMap<ThreadKey, ThreadInChunk>,
-    /// Rows whose wait began before this chunk.
-    incomplete: Vec<usize>,
+    threads: HashMap<ThreadKey, ThreadHistory>,
+    /// Rows that earlier chunks can add to.
+    incomplete: Vec<(usize, Missing)>,
     /// By CPU: the row of its latest switch.
     latest: Vec<Option<usize>>,
     chain_breaks: u64,
+    /// From when no CPU's events have been overwritten.
+    complete_from_ns: i64,
 }
 
 impl SwitchRows {
-    pub fn begin(&mut self, catalog: &Catalog) {
+    pub fn begin(&mut self, catalog: &Catalog, complete_from_ns: Option<i64>) {
+        self.complete_from_ns = complete_from_ns.unwrap_or(i64::MIN);
         self.switches.clear();
         self.wakes.clear();
         self.latest = vec![None; catalog.cpu_count];
@@ -143,16 +192,18 @@ impl SwitchRows {
             // What runs under a terminated thread's id is a new thread.
             let lives_on = !switch.old_state.is_some_and(ThreadState::is_terminated);
             let left = lives_on.then_some(SwitchOut { ts_ns, state: switch.old_state, reason: switch.old_wait_reason });
-            self.threads
-                .insert(old_thread, ThreadInChunk { off_cpu: OffCpu { left, woken: None }, was_switched: true });
+            let history = self.threads.entry(old_thread).or_default();
+            let is_first = history.missing == Missing::Everything && history.last_woken.is_none();
+            history.missing = if is_first { Missing::EarlyWakeUp } else { Missing::Nothing };
+            history.off_cpu = OffCpu { left, woken: None }.preceded_by(history.last_woken.take());
         }
         let mut before = OffCpu::default();
         if let Some(thread) = thread.filter(|&key| !threads.is_idle(key)) {
-            let running = ThreadInChunk { off_cpu: OffCpu::default(), was_switched: true };
+            let running = ThreadHistory { missing: Missing::Nothing, ..ThreadHistory::default() };
             let known = self.threads.insert(thread, running).unwrap_or_default();
             before = known.off_cpu;
-            if !known.was_switched {
-                self.incomplete.push(self.switches.len());
+            if known.missing != Missing::Nothing {
+                self.incomplete.push((self.switches.len(), known.missing));
             }
         }
         let switch = Switch { new_tid: event.tid, ..*switch };
@@ -182,8 +233,13 @@ impl SwitchRows {
         let &Event { ts_ns, cpu, .. } = event;
         let woken = threads.owner(wake.woken_tid, ts_ns, cpu);
         if let Some(woken) = woken {
-            let wake_up = WakeUp { ts_ns, waker, stack: WakerStack::Here(stack), in_dpc: wake.in_dpc };
-            self.threads.entry(woken).or_default().off_cpu.woken.get_or_insert(wake_up);
+            let wake_up = WakeUp { ts_ns, waker, stack: WakerStack::Here(stack), in_dpc: wake.in_dpc, is_early: false };
+            let history = self.threads.entry(woken).or_default();
+            if history.off_cpu.is_outdated_by(Some(wake_up), self.complete_from_ns) {
+                (history.off_cpu, history.missing) = (OffCpu::default(), Missing::Nothing);
+            }
+            history.off_cpu = history.off_cpu.followed_by(Some(wake_up));
+            history.last_woken = Some(wake_up);
         }
         self.wakes.push(WakeRow { ts_ns, wake: *wake, woken, waker, stack, cpu });
     }
@@ -199,19 +255,25 @@ impl SwitchRows {
     }
 
     pub fn exchange(&mut self, carried: &mut CarriedThreads, stacks: &KnownStacks) {
-        for index in self.incomplete.drain(..) {
+        for (index, missing) in self.incomplete.drain(..) {
             let row = &mut self.switches[index];
             if let Some(earlier) = row.thread.and_then(|thread| carried.0.get(&thread)) {
-                row.before = earlier.followed_by(row.before);
+                row.before = earlier.complete(row.before, missing, self.complete_from_ns);
             }
         }
-        for (thread, ThreadInChunk { mut off_cpu, was_switched }) in self.threads.drain() {
-            if let Some(woken) = &mut off_cpu.woken {
+        for (thread, ThreadHistory { mut off_cpu, mut last_woken, missing }) in self.threads.drain() {
+            for woken in off_cpu.woken.iter_mut().chain(&mut last_woken) {
                 woken.stack = WakerStack::Earlier(woken.stack.id(stacks));
             }
             let earlier = carried.0.entry(thread).or_default();
-            *earlier = if was_switched { off_cpu } else { earlier.followed_by(off_cpu) };
+            earlier.off_cpu = earlier.complete(off_cpu, missing, self.complete_from_ns);
+            earlier.last_woken = last_woken;
         }
+    }
+
+    /// Each run whose length is known.
+    pub fn runs(&self) -> impl Iterator<Item = (Option<ThreadKey>, i64)> {
+        self.switches.iter().filter_map(|row| Some((row.thread, row.run_ns?)))
     }
 
     pub fn switch_columns(&self, texts: &Dictionaries, stacks: &KnownStacks) -> Columns {

@@ -6,6 +6,7 @@ use crate::kernel::hooks;
 const CIRCULAR: u32 = 0x2;
 const NEW_FILE_WHEN_FULL: u32 = 0x8;
 const IN_MEMORY: u32 = 0x400;
+const RELOGGED: u32 = 0x1_0000;
 const SHARED_BUFFERS: u32 = 0x1000_0000;
 
 /// A file's first record, which describes the recording.
@@ -109,6 +110,11 @@ impl LogfileHeader {
     /// The logger overwrites its oldest buffers.
     pub fn is_ring(&self) -> bool {
         self.mode & (CIRCULAR | IN_MEMORY) != 0
+    }
+
+    /// A merge or a filter wrote the file, so its mode and sequence numbers are not the logger's.
+    pub fn is_relogged(&self) -> bool {
+        self.mode & RELOGGED != 0
     }
 
     /// All CPUs wrote to the same buffers, so a buffer's CPU means nothing.

@@ -53,7 +53,7 @@ impl<'a> Record<'a> {
         let (tid, pid) = if header_size == 16 { (NO_ID, NO_ID) } else { (fields.u32()?, fields.u32()?) };
         let ticks = Some(fields.i64()?);
         // A PEBS index and performance counter values can lie between header and payload.
-        let header_size = header_size + 8 * usize::from((extras >> 7) + (extras & 7));
+        let header_size = header_size + 8 * usize::from((extras >> 7) + (extras & 0x7F));
         let hook = u16::from_le_bytes([opcode, group]);
         let version = version.into();
         (header_size <= bytes.len()).then_some(Self {

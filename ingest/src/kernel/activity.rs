@@ -41,7 +41,7 @@ impl<'a> Activity<'a> {
             hooks::STACK | hooks::STACK_KEY_KERNEL | hooks::STACK_KEY_USER => {
                 Self::Stack(StackHalf::parse(record, clock)?)
             }
-            hooks::DPC | hooks::TIMER_DPC | hooks::THREADED_DPC | hooks::ISR | hooks::MSI_ISR => {
+            hooks::DPC | hooks::TIMER_DPC | hooks::THREADED_DPC | hooks::ISR | hooks::MSI_ISR | hooks::PASSIVE_ISR => {
                 Self::Interrupt(Interrupt::parse(record, clock).filter(|parsed| parsed.start_ns <= ts_ns)?)
             }
             hooks::DISK_READ | hooks::DISK_WRITE | hooks::DISK_FLUSH => Self::DiskIo(DiskIo::parse(record, clock)?),

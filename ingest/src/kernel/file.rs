@@ -1,10 +1,14 @@
 //! File operations, which are logged when they begin, and their ends.
 
 use super::hooks::*;
-use crate::etl::payload::Payload;
+use crate::etl::payload::{Payload, non_empty};
 use crate::etl::record::Record;
 
 pub const DISPOSITIONS: [&str; 6] = ["Supersede", "Open", "Create", "OpenIf", "Overwrite", "OverwriteIf"];
+
+/// From Windows 8.1, these operations are logged twice under one IRP and with one end: once with a path.
+const HALVES: [[u16; 2]; 3] =
+    [[FILE_DELETE, FILE_DELETE_PATH], [FILE_RENAME, FILE_RENAME_PATH], [FILE_SET_INFO, FILE_LINK_PATH]];
 
 #[derive(Clone, Copy, Default)]
 pub struct FileOperation<'a> {
@@ -48,6 +52,21 @@ impl<'a> FileOperation<'a> {
             _ => {}
         }
         Some(operation)
+    }
+
+    pub fn can_be_half(&self) -> bool {
+        HALVES.iter().any(|pair| pair.contains(&self.hook))
+    }
+
+    /// Whether `next`, the next record with this IRP, is this operation's second record.
+    pub fn is_continued_by(&self, next: &FileOperation) -> bool {
+        self.object == next.object
+            && HALVES.iter().any(|pair| *pair == [self.hook, next.hook] || *pair == [next.hook, self.hook])
+    }
+
+    /// Its text, unless that is empty.
+    pub fn argument(&self) -> Option<String> {
+        non_empty(self.text?.wide_text())
     }
 }
 

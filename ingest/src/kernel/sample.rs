@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::is_kernel_address;
 use crate::etl::payload::non_empty;
 use crate::etl::record::Record;
 
@@ -21,6 +22,11 @@ impl Sample {
         let mut fields = record.payload();
         let (address, tid, count) = (fields.pointer()?, fields.u32()?, fields.u16()?);
         Some(Self { address, tid, count, flags: fields.u8().unwrap_or_default(), wide: record.wide })
+    }
+
+    #[inline(always)]
+    pub fn is_in_user_mode(&self) -> bool {
+        !is_kernel_address(self.address, self.wide)
     }
 
     pub fn in_dpc(&self) -> bool {

@@ -1,5 +1,7 @@
 //! Context switches, plain and compact, and wake-ups.
 
+use std::ops::RangeInclusive;
+
 use crate::etl::clock::Clock;
 use crate::etl::record::{NO_ID, Record};
 
@@ -72,13 +74,15 @@ impl ThreadState {
     const TERMINATED: Self = Self(4);
     const WAITING: Self = Self(5);
 
-    /// The thread was preempted or yielded: it needs a CPU, not a wake-up.
+    /// The thread was preempted or yielded: it needs a CPU, not a wake-up. Windows logs it as Standby or
+    /// Running if another CPU has already taken it.
     pub fn is_runnable(self) -> bool {
-        matches!(self.0, 1 | 3 | 7)
+        matches!(self.0, 1 | 2 | 3 | 7)
     }
 
+    /// Waiting, GateWait and WaitingForProcessInSwap all have a wait reason and end with a wake-up.
     pub fn is_waiting(self) -> bool {
-        self == Self::WAITING
+        matches!(self.0, 5 | 8 | 9)
     }
 
     pub fn is_terminated(self) -> bool {
@@ -154,21 +158,32 @@ pub fn expand_batch(record: &Record, clock: &Clock, os_build: u32, mut each: imp
     Some(())
 }
 
+/// Later builds may have more wait reasons.
+const LATEST_KNOWN_BUILD: u32 = 26200;
+
+/// How many wait reasons a build can have, by the types in Microsoft's public PDBs.
+fn wait_reason_counts(os_build: u32) -> RangeInclusive<u8> {
+    match os_build {
+        ..=7601 => 37..=37,
+        7602..9200 => 37..=39,
+        9200..=15063 => 39..=39,
+        15064..16299 => 39..=40,
+        16299..=19045 => 40..=40,
+        19046..22000 => 40..=41,
+        22000 => 41..=41,
+        22001..22621 => 41..=42,
+        22621..=22631 => 42..=42,
+        22632..26100 => 42..=43,
+        26100.. => 43..=43,
+    }
+}
+
 /// A code is a wait reason or, from the build's number of wait reasons up, a state.
 ///
 /// That number is known only for some builds. Between them the likeliest reading is taken, and
 /// the trace gets a diagnostic.
 fn unpack_code(code: u8, os_build: u32) -> (Option<ThreadState>, Option<u8>) {
-    let reason_counts = match os_build {
-        ..9200 => 37..=37,
-        9200..=14393 => 39..=39,
-        14394..19041 => 39..=40,
-        19041..=19045 => 40..=40,
-        19046..22000 => 40..=42,
-        22000 => 42..=42,
-        22001..26100 => 42..=43,
-        26100.. => 43..=43,
-    };
+    let reason_counts = wait_reason_counts(os_build);
     if code < *reason_counts.start() {
         return (Some(ThreadState::WAITING), Some(code));
     }
@@ -186,7 +201,8 @@ fn unpack_code(code: u8, os_build: u32) -> (Option<ThreadState>, Option<u8>) {
 
 /// Whether [`expand_batch`] is sure of the states in this build's compact switches.
 pub fn knows_compact_states(os_build: u32) -> bool {
-    matches!(os_build, 0..=14393 | 19041..=19045 | 22000 | 26100..=26200)
+    let counts = wait_reason_counts(os_build);
+    counts.start() == counts.end() && os_build <= LATEST_KNOWN_BUILD
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -5,7 +5,9 @@ use crate::etl::clock::Clock;
 use crate::etl::payload::Payload;
 use crate::etl::record::Record;
 
-/// Windows records 192. The trees of deeper stacks take memory by the square of the depth.
+/// Windows stops a stack walk at this many frames.
+pub const WALK_LIMIT: usize = 192;
+/// The trees of deeper stacks take memory by the square of the depth.
 const DEEPEST_HALF: usize = 1024;
 
 /// Code addresses as the record holds them, innermost first.
@@ -13,13 +15,20 @@ const DEEPEST_HALF: usize = 1024;
 pub struct Addresses<'a> {
     pub bytes: &'a [u8],
     pub wide: bool,
+    /// The record is as long as Windows allows, so the outermost frames are missing.
+    pub is_truncated: bool,
 }
 
 impl<'a> Addresses<'a> {
     #[inline(always)]
+    pub fn new(bytes: &'a [u8], wide: bool) -> Self {
+        Self { bytes, wide, is_truncated: bytes.len() == WALK_LIMIT * if wide { 8 } else { 4 } }
+    }
+
+    #[inline(always)]
     pub fn rest_of(fields: Payload<'a>, wide: bool) -> Self {
         let whole = fields.rest().len() & !(fields.pointer_size() - 1);
-        Self { bytes: &fields.rest()[..whole], wide }
+        Self::new(&fields.rest()[..whole], wide)
     }
 
     #[inline(always)]
@@ -42,7 +51,7 @@ impl<'a> Addresses<'a> {
     /// Windows 7 can put both halves in one record.
     pub fn without_kernel_frames(self) -> Self {
         let kernel_frames = self.iter().take_while(|&address| is_kernel_address(address, self.wide)).count();
-        Self { bytes: &self.bytes[kernel_frames * if self.wide { 8 } else { 4 }..], wide: self.wide }
+        Self { bytes: &self.bytes[kernel_frames * if self.wide { 8 } else { 4 }..], ..self }
     }
 }
 

@@ -102,6 +102,7 @@ impl Properties<'_> {
         let shown = match out_type {
             1 => Shown::Text,
             13 => Shown::Boolean,
+            16..=19 | 29 | 31 | 32 | 37 => Shown::Hexadecimal,
             22 => Shown::Port,
             23 => Shown::Ipv4,
             24 => Shown::Ipv6,

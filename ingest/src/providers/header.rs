@@ -6,7 +6,7 @@ use super::CLR;
 use crate::etl::guid::Guid;
 use crate::etl::payload::Payload;
 use crate::etl::record::{Family, Record};
-use crate::kernel::stack::Addresses;
+use crate::kernel::stack::{Addresses, HalfContent};
 use crate::survey::counts::RecordKind;
 
 const HAS_ITEMS: u16 = 0x01;
@@ -24,7 +24,9 @@ pub struct EventHeader<'a> {
     /// TraceLogging's: the event's schema, and its provider's traits.
     pub schema: &'a [u8],
     pub traits: &'a [u8],
-    pub stack: Addresses<'a>,
+    pub stack: Option<HalfContent<'a>>,
+    /// If not 0, the stack is one half, and another event with this id has the other.
+    pub match_id: u64,
     /// The payload is one string.
     pub is_text: bool,
     pub payload: Payload<'a>,
@@ -47,7 +49,8 @@ impl<'a> EventHeader<'a> {
             related_activity: None,
             schema: &[],
             traits: &[],
-            stack: Addresses::default(),
+            stack: None,
+            match_id: 0,
             is_text: false,
             payload: record.payload(),
         };
@@ -77,12 +80,8 @@ impl<'a> EventHeader<'a> {
             has_item = link & 1 != 0;
             match item_type {
                 1 => self.related_activity = known(Payload::new(data, false).guid()),
-                5 | 6 => {
-                    self.stack = Addresses::rest_of(
-                        Payload::new(data.get(8..).unwrap_or_default(), item_type == 6),
-                        item_type == 6,
-                    )
-                }
+                5 | 6 => _ = self.read_stack(Payload::new(data, item_type == 6), false),
+                17 | 18 => _ = self.read_stack(Payload::new(data, item_type == 18), true),
                 11 => self.schema = data,
                 12 => self.traits = data,
                 _ => {}
@@ -90,9 +89,21 @@ impl<'a> EventHeader<'a> {
         }
         if !self.schema.is_empty() {
             self.kind.schema_hash = xxh3_64_with_seed(self.schema, self.kind.guid?.0 as u64) | 1;
-        } else if self.is_clr_stack() && self.stack.bytes.is_empty() {
-            self.stack = Addresses::rest_of(self.payload.at(8)?, record.wide);
+        } else if self.is_clr_stack() && self.stack.is_none() {
+            self.stack = Some(HalfContent::Addresses(Addresses::rest_of(self.payload.at(8)?, record.wide)));
         }
+        Some(())
+    }
+
+    /// `item` is a match id, and then addresses or the key of a cached stack.
+    fn read_stack(&mut self, mut item: Payload<'a>, is_key: bool) -> Option<()> {
+        self.match_id = item.u64()?;
+        self.stack = if is_key {
+            Some(HalfContent::Key(item.pointer()?))
+        } else {
+            let addresses = Addresses::rest_of(item, item.pointer_size() == 8);
+            (!addresses.bytes.is_empty()).then_some(HalfContent::Addresses(addresses))
+        };
         Some(())
     }
 

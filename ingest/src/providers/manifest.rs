@@ -85,6 +85,14 @@ impl Manifest {
         }
     }
 
+    /// Whether it describes one of `other`'s events without some field that `other` gives it.
+    pub fn hides_fields_of(&self, other: &Self) -> bool {
+        let lacks_a_field = |(key, theirs): (_, &Arc<EventSchema>)| {
+            self.events.get(key).is_some_and(|ours| !theirs.keys.iter().all(|name| ours.keys.contains(name)))
+        };
+        other.events.iter().any(lacks_a_field)
+    }
+
     fn add_events(&mut self, guid: Guid, provider: Node, maps: &Maps) {
         let templates: HashMap<_, _> =
             named(provider, "template").map(|template| (template.attribute("tid"), template)).collect();
@@ -178,6 +186,9 @@ impl Template<'_> {
         let shown = match node.attribute("outType").map(without_prefix) {
             Some("string") => Shown::Text,
             Some("boolean") => Shown::Boolean,
+            Some(
+                "HexInt8" | "HexInt16" | "HexInt32" | "HexInt64" | "ErrorCode" | "NTSTATUS" | "HResult" | "CodePointer",
+            ) => Shown::Hexadecimal,
             Some("Port") => Shown::Port,
             Some("IPv4") => Shown::Ipv4,
             Some("IPv6") => Shown::Ipv6,

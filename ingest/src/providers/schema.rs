@@ -58,13 +58,16 @@ pub mod types {
     ];
 }
 
-/// The ways to show a value that change its meaning, not just its base.
+/// How a schema asks for a value to be shown.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Shown {
     #[default]
     AsItsType,
     Text,
     Boolean,
+    /// Also HRESULTs, NTSTATUS codes and code pointers.
+    Hexadecimal,
+    FileTime,
     Port,
     Ipv4,
     Ipv6,

@@ -79,7 +79,7 @@ pub struct Names {
 
 impl Schemas {
     /// A user's manifest goes first, then a process's own, then the recording machine's.
-    pub fn new(mut records: SchemaRecords, of_user: &[Manifest], troubles: &mut Troubles) -> Self {
+    pub fn new(mut records: SchemaRecords, of_user: &[&Manifest], troubles: &mut Troubles) -> Self {
         let (mut schemas, mut unreadable) = (Self::default(), 0);
         of_user.iter().for_each(|manifest| schemas.add_manifest(manifest, None));
         let mut by_text: BTreeMap<Vec<u8>, Vec<u32>> = BTreeMap::new();

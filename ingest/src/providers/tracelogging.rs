@@ -55,6 +55,8 @@ fn field(rest: &mut Payload, depth: usize, fields_left: &mut usize) -> Option<Fi
         }
         (_, 2) => field.shown = Shown::Text,
         (_, 3) => field.shown = Shown::Boolean,
+        (_, 4 | 14 | 15 | 37) => field.shown = Shown::Hexadecimal,
+        (types::I64 | types::U64, 16) => field.shown = Shown::FileTime,
         (_, 7) => field.shown = Shown::Port,
         (_, 8) => field.shown = Shown::Ipv4,
         (_, 9) => field.shown = Shown::Ipv6,

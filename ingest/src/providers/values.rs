@@ -193,6 +193,16 @@ impl Values {
         match (field.shown, &field.map) {
             (_, Some(map)) if self.label(map, value as u64) => Some(true),
             (Shown::Boolean, _) => self.show(value != 0, false),
+            (Shown::Hexadecimal, _) => {
+                let bits = match field.value_type {
+                    types::I8 => 8,
+                    types::I16 => 16,
+                    types::I32 => 32,
+                    _ => 64,
+                };
+                self.hex_digits(value as u64 & u64::MAX >> (64 - bits))
+            }
+            (Shown::FileTime, _) => self.filetime(value as i64),
             (Shown::Port, _) => self.show((value as u16).swap_bytes(), false),
             (Shown::Ipv4, _) => self.show(Ipv4Addr::from((value as u32).to_le_bytes()), true),
             _ => {
@@ -205,11 +215,13 @@ impl Values {
 
     fn hexadecimal(&mut self, field: &Field, value: u64) -> Option<IsText> {
         self.remember(field, value);
-        if !field.map.as_ref().is_some_and(|map| self.label(map, value)) {
-            self.text += "0x";
-            let digits = (64 - (value | 1).leading_zeros()).div_ceil(4);
-            self.text.extend((0..digits).rev().map(|place| hex_digit(value >> (4 * place))));
-        }
+        if field.map.as_ref().is_some_and(|map| self.label(map, value)) { Some(true) } else { self.hex_digits(value) }
+    }
+
+    fn hex_digits(&mut self, value: u64) -> Option<IsText> {
+        self.text += "0x";
+        let digits = (64 - (value | 1).leading_zeros()).div_ceil(4);
+        self.text.extend((0..digits).rev().map(|place| hex_digit(value >> (4 * place))));
         Some(true)
     }
 

@@ -31,7 +31,8 @@ impl Digest {
     #[inline(always)]
     pub fn of(addresses: Addresses) -> Self {
         addresses.iter().next().map_or_else(Self::default, |innermost| {
-            let hash = xxh3_128_with_seed(addresses.bytes, addresses.wide.into());
+            let hash =
+                xxh3_128_with_seed(addresses.bytes, u64::from(addresses.is_truncated) << 1 | u64::from(addresses.wide));
             Self { hash: [hash as u64 | 1, (hash >> 64) as u64], innermost }
         })
     }
@@ -152,6 +153,7 @@ impl<'a> Resolver<'a> {
             }
         }
         self.scratch.reverse();
-        Resolved { value: self.store.intern_stack(&self.scratch), valid_ns }
+        let is_truncated = halves.iter().any(|half| half.is_truncated);
+        Resolved { value: self.store.intern_stack(&self.scratch, is_truncated), valid_ns }
     }
 }

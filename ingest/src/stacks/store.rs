@@ -11,6 +11,8 @@ use crate::interner::SliceInterner;
 use crate::workers::{into_inner, lock};
 
 const SHARDS: usize = 256;
+/// Truncated stacks have a shard of their own, which keeps them apart from whole ones with the same frames.
+const TRUNCATED_SHARD: usize = SHARDS - 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
@@ -75,8 +77,9 @@ impl StackStore {
         })
     }
 
-    pub fn intern_stack(&self, frames: &[FrameRef]) -> StackRef {
-        let shard = foldhash::quality::FixedState::default().hash_one(frames) as usize % SHARDS;
+    pub fn intern_stack(&self, frames: &[FrameRef], is_truncated: bool) -> StackRef {
+        let hash = foldhash::quality::FixedState::default().hash_one(frames) as usize;
+        let shard = if is_truncated { TRUNCATED_SHARD } else { hash % TRUNCATED_SHARD };
         StackRef::from_index(lock(&self.stacks[shard]).intern(frames) * SHARDS + shard)
     }
 
@@ -104,6 +107,10 @@ pub struct FinishedStacks {
 impl FinishedStacks {
     pub fn frame(&self, frame: FrameRef) -> Frame {
         self.frames[frame.index()]
+    }
+
+    pub fn is_truncated(&self, stack: StackRef) -> bool {
+        stack.index() % SHARDS == TRUNCATED_SHARD
     }
 
     pub fn frames_of(&self, stack: StackRef) -> &[FrameRef] {

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use xparq_schema::{STAGING_FOLDER, TAGS, TRACES, Table};
+use walkdir::{DirEntry, WalkDir};
+use xparq_schema::{STAGING_FOLDER, TAGS, Table};
 use xparq_storage::{Folder, Recipe, Tags};
 
 use super::locks::Lock;
+use super::ownership::{self, is_own_file};
 use super::staging::{self, Staging};
 use super::stored::StoredTrace;
 use super::upload;
@@ -47,17 +49,23 @@ impl Lake {
         staged: &Staging,
         tags: &Tags,
         recipe: &Recipe,
-        replaces: &dyn Fn(&StoredTrace) -> bool,
+        replaces: &dyn Fn(&StoredTrace) -> Result<bool>,
     ) -> Result<Option<StoredTrace>> {
         let destination = self.root.child(&staged.folder.trace_id);
         let _lock = self.lock(&staged.folder.trace_id)?;
         let stored = StoredTrace::read(&destination).ok().flatten();
-        if stored.as_ref().is_some_and(|stored| !replaces(stored)) {
+        if stored.as_ref().map(replaces).transpose()? == Some(false) {
             return Ok(stored);
         }
         let add_tags = |all: &mut Tags| all.extend(tags.clone());
         if let Some(remote) = &destination.remote {
-            upload::trace(remote, &staged.folder, stored.is_some_and(|stored| stored.recipe != *recipe), &add_tags)?;
+            upload::trace(
+                remote,
+                &staged.folder,
+                recipe,
+                stored.is_some_and(|stored| stored.recipe != *recipe),
+                &add_tags,
+            )?;
             return Ok(None);
         }
         // Replacing is also the repair for a trace that cannot be read.
@@ -99,17 +107,24 @@ impl Lake {
         })
     }
 
-    /// The trace vanishes in one step; its files go afterwards.
+    /// Deletes what xparq wrote in the folder called `trace_id`, and nothing else.
     pub fn remove(&self, trace: &Folder, trace_id: &str) -> Result<()> {
-        let (staged, _lock) = (self.stage(trace_id)?, self.lock(trace_id)?);
-        let Some(remote) = &trace.remote else {
-            return fs::rename(&trace.path, staged.holder.join("removed")).in_file(&trace.path);
-        };
-        let files = remote.list()?;
-        if files.is_empty() {
-            return Err(Cause::Removed).in_file(&trace.path);
+        // A full disk has no room for these, and is when removing matters most.
+        let (staged, _lock) = (self.stage(trace_id).ok(), self.lock(trace_id).ok());
+        if trace.remote.is_none() && trace.path.is_symlink() {
+            // The folder belongs to another lake. On Windows, a link to a folder is removed as a folder.
+            return fs::remove_file(&trace.path).or_else(|_| fs::remove_dir(&trace.path)).in_file(&trace.path);
         }
-        Ok([TRACES.file_name()].iter().chain(&files).try_for_each(|name| remote.delete(name))?)
+        let (own, has_foreign) = ownership::own_files(trace)?;
+        if let Some(remote) = &trace.remote {
+            return Ok(own.iter().try_for_each(|name| remote.delete(name))?);
+        }
+        // A rename hides all files at once, also from other readers of Parquet.
+        if !has_foreign && staged.is_some_and(|staged| fs::rename(&trace.path, staged.holder.join("removed")).is_ok()) {
+            return Ok(());
+        }
+        own.iter().try_for_each(|name| fs::remove_file(trace.file(name)).in_file(&trace.file(name)))?;
+        if has_foreign { Ok(()) } else { fs::remove_dir(&trace.path).in_file(&trace.path) }
     }
 }
 
@@ -118,10 +133,29 @@ fn replace_folder(staged: &Staging, destination: &Path) -> io::Result<()> {
     if !destination.exists() {
         return fs::rename(new, destination);
     }
+    link_foreign_entries(destination, new)?;
     exchange(new, destination).or_else(|_| {
         fs::rename(destination, &old)?;
         fs::rename(new, destination).inspect_err(|_| drop(fs::rename(&old, destination)))
     })
+}
+
+/// Gives the new folder whatever a user has put into the old one, which is about to be deleted.
+fn link_foreign_entries(old: &Path, new: &Path) -> io::Result<()> {
+    let is_foreign = |entry: &DirEntry| {
+        entry.depth() > 1 || entry.file_type().is_dir() || !is_own_file(&entry.file_name().to_string_lossy())
+    };
+    for entry in WalkDir::new(old).min_depth(1).into_iter().filter_entry(is_foreign) {
+        let entry = entry?;
+        let target = new.join(entry.path().strip_prefix(old).map_err(io::Error::other)?);
+        if entry.file_type().is_dir() {
+            fs::create_dir(target)?;
+        } else {
+            // Some network shares have no hard links.
+            fs::hard_link(entry.path(), &target).or_else(|_| fs::copy(entry.path(), &target).map(drop))?;
+        }
+    }
+    Ok(())
 }
 
 /// Swaps two folders in one step, so that the trace is never missing.

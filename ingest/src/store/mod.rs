@@ -7,6 +7,7 @@ mod encoder;
 mod folder;
 mod lake;
 mod locks;
+mod ownership;
 mod pages;
 mod staging;
 mod stored;

@@ -16,6 +16,7 @@ use std::time::{Duration, SystemTime};
 use std::{env, fs, thread};
 
 use walkdir::WalkDir;
+use xparq_storage::is_trace_id;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::TraceFolder;
@@ -96,6 +97,9 @@ pub fn clean(area: &Path, lake: Option<&Path>) {
     };
     for entry in area.read_dir().into_iter().flatten().flatten() {
         let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
+        if !is_staged_name(&name) || entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
+            continue;
+        }
         let Some(run) = name.strip_suffix(".lock") else {
             if is_quiet(&path) && !area.join(format!("{name}.lock")).exists() {
                 remove_holder(&path, &name, lake);
@@ -105,11 +109,24 @@ pub fn clean(area: &Path, lake: Option<&Path>) {
         let is_quiet = is_quiet(&path);
         if (is_quiet || run.split('.').nth(1).is_none_or(|machine| machine == *MACHINE))
             && let Some(_dead) = Lock::take_over(path, is_quiet)
+            && run.contains('.')
         {
             remove_holder(&area.join(run), run, lake);
         }
     }
     let _ = fs::remove_dir(area);
+}
+
+/// Whether it is one of the names above. Anything else in the area is a stranger's.
+fn is_staged_name(name: &str) -> bool {
+    let is_hex = |part: &str| part.len() == 16 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    match name.split('.').collect::<Vec<_>>()[..] {
+        [trace_id, "lock"] => is_trace_id(trace_id),
+        [trace_id, machine, run] | [trace_id, machine, run, "lock"] => {
+            is_trace_id(trace_id) && is_hex(machine) && is_hex(run)
+        }
+        _ => false,
+    }
 }
 
 fn remove_holder(holder: &Path, name: &str, lake: Option<&Path>) {

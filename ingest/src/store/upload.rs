@@ -3,7 +3,7 @@
 use std::fs;
 
 use xparq_schema::{TABLES, TAGS, TRACES};
-use xparq_storage::{Remote, Row, Tags, map_in_parallel};
+use xparq_storage::{Recipe, Remote, Row, Tags, manifest_file, map_in_parallel};
 
 use super::TraceFolder;
 use crate::error::{Cause, InFile, Result};
@@ -15,7 +15,13 @@ const UPLOADS_AT_ONCE: usize = 8;
 const TAG_ATTEMPTS: usize = 100;
 
 /// With `hides_old`, the stored rows differ from the new ones, so readers must never get some of each.
-pub fn trace(remote: &Remote, staged: &TraceFolder, hides_old: bool, add_tags: &dyn Fn(&mut Tags)) -> Result<()> {
+pub fn trace(
+    remote: &Remote,
+    staged: &TraceFolder,
+    recipe: &Recipe,
+    hides_old: bool,
+    add_tags: &dyn Fn(&mut Tags),
+) -> Result<()> {
     let description = TRACES.file_name();
     if hides_old && let Some((old, _)) = remote.get(&description)? {
         remote.put(BEING_REDONE, old)?;
@@ -23,7 +29,8 @@ pub fn trace(remote: &Remote, staged: &TraceFolder, hides_old: bool, add_tags: &
     }
     let upload = |name: &String| remote.upload(name, &staged.path.join(name));
     let others = TABLES.iter().filter(|table| ![TRACES.name, TAGS.name].contains(&table.name));
-    let others: Vec<String> = others.map(|table| table.file_name()).collect();
+    let others: Vec<String> =
+        others.map(|table| table.file_name()).chain(recipe.manifest_hashes().map(manifest_file)).collect();
     map_in_parallel(&others, UPLOADS_AT_ONCE, upload).into_iter().collect::<Result<(), _>>()?;
     change_tags(remote, staged, true, add_tags)?;
     upload(&description)?;

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use crate::etl::payload::Payload;
 use crate::etl::record::{Family, Record};
+use crate::kernel::file::FileOperation;
 use crate::kernel::hooks;
 use crate::kernel::image::{ImageDetail, ImageRecord};
 use crate::kernel::memory::MemoryCounters;
@@ -26,6 +27,12 @@ pub struct FileNameRecord {
     pub hook: u16,
     pub key: u64,
     pub path: Arc<str>,
+}
+
+/// What a file operation says of its file object.
+pub enum FileObjectRecord {
+    Opened { object: u64, path: Arc<str> },
+    Linked { object: u64, key: u64, closes: bool },
 }
 
 /// The kernel's group masks come into force or cease.
@@ -65,6 +72,7 @@ definitions! {
     images: ImageRecord<Arc<str>>,
     image_details: ImageDetail,
     file_names: FileNameRecord,
+    file_objects: FileObjectRecord,
     key_blocks: FileNameRecord,
     memory_counters: MemoryCounters,
     jit: JitRecord,
@@ -148,6 +156,16 @@ impl Definitions {
                 .extend(sysconfig::parser(hook).and_then(|parse| Some((when, parse(fields, record.version)?)))),
         }
         Some(())
+    }
+
+    pub fn add_file_object(&mut self, operation: &FileOperation, when: When) {
+        let object = operation.object;
+        let record = match (operation.key, operation.text) {
+            (Some(key), _) => FileObjectRecord::Linked { object, key, closes: operation.hook == hooks::FILE_CLOSE },
+            (None, Some(path)) => FileObjectRecord::Opened { object, path: self.share(path) },
+            (None, None) => return,
+        };
+        self.file_objects.push((when, record));
     }
 
     /// The path that ends a payload. It is decoded only the first time.

@@ -103,6 +103,23 @@ impl Edges {
         by_cpu.into_values().flatten().min()
     }
 
+    pub fn has_samples(&self) -> bool {
+        !self.samples.is_empty()
+    }
+
+    pub fn has_switches(&self) -> bool {
+        !self.switches.is_empty()
+    }
+
+    /// When the CPU's first switch or sample is, and whether a switch shows that it was busy then.
+    pub fn cpu_start(&self, cpu: u16) -> Option<(i64, bool)> {
+        let chunks = (cpu, 0)..(cpu, usize::MAX);
+        let switch = self.switches.range(chunks.clone()).find_map(|(_, edge)| Some(edge.switches?.0));
+        let sample_ns = self.samples.range(chunks).find_map(|(_, edge)| Some(edge.samples_ns?.0));
+        let first_ns = switch.map(|switch| switch.when.ts_ns).into_iter().chain(sample_ns).min()?;
+        Some((first_ns, switch.is_some_and(|switch| switch.old_tid != 0)))
+    }
+
     pub fn first_sample_ns(&self) -> Option<i64> {
         self.samples.values().filter_map(|edge| Some(edge.samples_ns?.0)).min()
     }

@@ -1,14 +1,32 @@
-//! Each IRP's first record in each chunk, for file operations of earlier chunks that have not ended.
+//! Each IRP's first records in each chunk, for file operations of earlier chunks that have not ended.
 
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
 use super::definitions::When;
-use crate::kernel::file::FileEnd;
+use crate::kernel::file::{FileEnd, FileOperation};
 
-/// The end, or `None` where a new operation has taken the IRP.
-type First = (When, Option<FileEnd>);
+pub enum IrpRecord {
+    End(FileEnd),
+    /// It may be the second record of the operation that has the IRP. With its argument.
+    Half(Box<(FileOperation<'static>, Option<String>)>),
+    /// A new operation has taken the IRP.
+    Other,
+}
+
+impl IrpRecord {
+    pub fn of(operation: &FileOperation) -> Self {
+        if operation.can_be_half() {
+            Self::Half(Box::new((FileOperation { text: None, ..*operation }, operation.argument())))
+        } else {
+            Self::Other
+        }
+    }
+}
+
+/// The first two, in order: an operation's second record can come before its end.
+type First = Vec<(When, IrpRecord)>;
 
 #[derive(Default)]
 pub struct FileEnds {
@@ -17,15 +35,19 @@ pub struct FileEnds {
 }
 
 impl FileEnds {
-    pub fn add(&mut self, irp: u64, chunk: u32, record: First) {
-        let first = self.gathered.entry((irp, chunk)).or_insert(record);
-        if record.0 < first.0 {
-            *first = record;
+    pub fn add(&mut self, irp: u64, chunk: u32, when: When, record: IrpRecord) {
+        let first = self.gathered.entry((irp, chunk)).or_insert_with(|| Vec::with_capacity(2));
+        let place = first.partition_point(|known| known.0 < when);
+        if place < 2 {
+            first.truncate(1);
+            first.insert(place, (when, record));
         }
     }
 
     pub fn absorb(&mut self, other: Self) {
-        other.gathered.into_iter().for_each(|((irp, chunk), record)| self.add(irp, chunk, record));
+        for ((irp, chunk), records) in other.gathered {
+            records.into_iter().for_each(|(when, record)| self.add(irp, chunk, when, record));
+        }
     }
 
     /// Call once, before the look-ups.
@@ -33,9 +55,9 @@ impl FileEnds {
         self.sorted = std::mem::take(&mut self.gathered).into_iter().collect();
     }
 
-    /// When and how the operation that has `irp` at the end of `chunk` ends.
-    pub fn after(&self, irp: u64, chunk: u32) -> Option<(i64, FileEnd)> {
-        let (_, (when, end)) = self.sorted.range((irp, chunk + 1)..=(irp, u32::MAX)).next()?;
-        Some((when.ts_ns, (*end)?))
+    /// The next two records with `irp` after `chunk`, and their times.
+    pub fn after(&self, irp: u64, chunk: usize) -> impl Iterator<Item = (i64, &IrpRecord)> {
+        let later = self.sorted.range((irp, chunk as u32 + 1)..=(irp, u32::MAX)).flat_map(|(_, records)| records);
+        later.take(2).map(|(when, record)| (when.ts_ns, record))
     }
 }

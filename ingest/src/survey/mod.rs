@@ -5,6 +5,7 @@ pub mod counts;
 pub mod definitions;
 pub mod edges;
 pub mod file_ends;
+pub mod matched_halves;
 pub mod routes;
 pub mod sightings;
 pub mod stack_keys;
@@ -17,11 +18,12 @@ use self::counts::Counts;
 use self::definitions::Definitions;
 use self::edges::Edges;
 use self::file_ends::FileEnds;
+use self::matched_halves::MatchedHalves;
 use self::routes::Routes;
 use self::sightings::Sightings;
 use self::stack_keys::KeyDefinitions;
 use self::surveyor::Surveyor;
-use self::user_halves::{FirstUserHalves, FirstUserHalvesBuilder};
+use self::user_halves::{FirstInChunks, FirstInChunksBuilder, HalfPlace, UserModeBuilders};
 use crate::chunks::Chunks;
 use crate::diagnostics::Troubles;
 use crate::error::{Cause, Result};
@@ -41,7 +43,9 @@ pub struct Findings {
     pub routes: Routes,
     pub edges: Edges,
     pub file_ends: FileEnds,
-    pub first_user_halves: FirstUserHalves,
+    pub first_user_halves: FirstInChunks<HalfPlace>,
+    pub first_user_samples: FirstInChunks<()>,
+    pub matched_halves: MatchedHalves,
     pub troubles: Troubles,
 }
 
@@ -54,6 +58,7 @@ impl Findings {
         self.routes.absorb(other.routes);
         self.edges.absorb(other.edges);
         self.file_ends.absorb(other.file_ends);
+        self.matched_halves.absorb(other.matched_halves);
         self.troubles.absorb(other.troubles);
         self
     }
@@ -81,7 +86,10 @@ pub fn survey(
     advance: &(dyn Fn(u64) + Sync),
 ) -> Result<(TraceId, Findings)> {
     let blocks = blocks(recording, buffers);
-    let user_halves = FirstUserHalvesBuilder::new(chunks.count());
+    let user_mode = UserModeBuilders {
+        halves: FirstInChunksBuilder::new(chunks.count()),
+        samples: FirstInChunksBuilder::new(chunks.count()),
+    };
     let workers = run_in_order(blocks.len(), Worker::default, |worker, number| {
         let block = &blocks[number];
         let (file, size) = (&recording.files[block.file], block.bytes.end - block.bytes.start);
@@ -98,7 +106,7 @@ pub fn survey(
                 let size = xpress::decompress_whole(body, expanded);
                 body = &expanded[..size];
             }
-            Surveyor::new(&mut worker.findings, file, buffer, index, chunks, &user_halves).survey(body);
+            Surveyor::new(&mut worker.findings, file, buffer, index, chunks, &user_mode).survey(body);
         }
         advance(size);
         Ok(())
@@ -117,7 +125,9 @@ pub fn survey(
     }
     let id = TraceId::of_recording(ids);
     let findings = workers.into_iter().map(|worker| worker.findings).reduce(Findings::absorb);
-    Ok((id, Findings { first_user_halves: user_halves.finish(), ..findings.unwrap_or_default() }))
+    let first_user_halves = user_mode.halves.finish();
+    let first_user_samples = user_mode.samples.finish();
+    Ok((id, Findings { first_user_halves, first_user_samples, ..findings.unwrap_or_default() }))
 }
 
 fn blocks(recording: &Recording, buffers: &[Buffer]) -> Vec<Block> {

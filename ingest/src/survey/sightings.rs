@@ -1,6 +1,6 @@
 //! What the events themselves reveal, for where the trace states nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
@@ -8,14 +8,18 @@ use crate::etl::record::NO_ID;
 
 #[derive(Default)]
 pub struct Sightings {
-    /// When each `(tid, pid)` first occurs in an event. The pid is often [`NO_ID`].
-    pub threads: HashMap<(u32, u32), i64>,
+    /// When each `(tid, pid)` first occurs in an event other than a stack. The pid is often [`NO_ID`].
+    threads: HashMap<(u32, u32), i64>,
+    /// When each `(tid, pid)` first and last occurs in a stack record, whose pid is always the thread's own.
+    pub owners: HashMap<(u32, u32), (i64, i64)>,
     /// When each pid first occurs in an operation or in a provider's event.
     pub processes: HashMap<u32, i64>,
     pub saw_idle_thread: bool,
     pub last_record_ns: Option<i64>,
     /// The first and last event that makes a row.
     pub active_ns: Option<(i64, i64)>,
+    /// The files that have such events.
+    pub active_files: BTreeSet<usize>,
     /// For each routine: its ISRs, and how many of them took a sample.
     isrs: HashMap<u64, (u64, u64)>,
     sample_gaps_us: BTreeMap<i64, u64>,
@@ -30,6 +34,22 @@ impl Sightings {
             let first_ns = self.threads.entry((tid, pid)).or_insert(ts_ns);
             *first_ns = ts_ns.min(*first_ns);
         }
+    }
+
+    /// For a stack record.
+    #[inline(always)]
+    pub fn saw_owner(&mut self, tid: u32, pid: u32, ts_ns: i64) {
+        if tid == 0 || tid == NO_ID || pid == NO_ID {
+            return self.saw_thread(tid, pid, ts_ns);
+        }
+        let (first_ns, last_ns) = self.owners.entry((tid, pid)).or_insert((ts_ns, ts_ns));
+        (*first_ns, *last_ns) = (ts_ns.min(*first_ns), ts_ns.max(*last_ns));
+    }
+
+    /// Each tid and pid that occur together, with the first time that they do. A pair can come twice.
+    pub fn first_seen(&self) -> impl Iterator<Item = (u32, u32, i64)> {
+        let in_stacks = self.owners.iter().map(|(&(tid, pid), &(first_ns, _))| (tid, pid, first_ns));
+        self.threads.iter().map(|(&(tid, pid), &first_ns)| (tid, pid, first_ns)).chain(in_stacks)
     }
 
     pub fn saw_process(&mut self, pid: u32, ts_ns: i64) {
@@ -66,6 +86,11 @@ impl Sightings {
         for ((tid, pid), ts_ns) in other.threads {
             self.saw_thread(tid, pid, ts_ns);
         }
+        for ((tid, pid), (first_ns, last_ns)) in other.owners {
+            self.saw_owner(tid, pid, first_ns);
+            self.saw_owner(tid, pid, last_ns);
+        }
+        self.active_files.extend(other.active_files);
         other.processes.into_iter().for_each(|(pid, ts_ns)| self.saw_process(pid, ts_ns));
         self.saw_idle_thread |= other.saw_idle_thread;
         self.saw_records(other.last_record_ns.unwrap_or(i64::MIN), other.active_ns.unwrap_or((1, 0)));

@@ -56,10 +56,23 @@ impl KeyDefinitions {
 
     /// The stack that `key` stood for when it was used at `used_ns`.
     pub fn resolve(&self, key: u64, is_kernel: bool, used_ns: i64) -> Option<Addresses<'_>> {
+        self.definition(key, is_kernel, used_ns).map(|found| self.addresses(found))
+    }
+
+    /// The same for a provider's event, which does not say whether its stack is a kernel half.
+    pub fn resolve_either(&self, key: u64, used_ns: i64) -> Option<Addresses<'_>> {
+        let both = [false, true].into_iter().filter_map(|is_kernel| self.definition(key, is_kernel, used_ns));
+        both.min_by_key(|found| found.ts_ns).map(|found| self.addresses(found))
+    }
+
+    fn addresses(&self, definition: &Definition) -> Addresses<'_> {
+        Addresses::new(self.contents.get(definition.content as usize), definition.wide)
+    }
+
+    fn definition(&self, key: u64, is_kernel: bool, used_ns: i64) -> Option<&Definition> {
         let definitions = self.by_key_and_is_kernel.get(&(key, is_kernel))?;
         // An eviction in the same tick made room for this use, so it defines the stack before.
         let next = definitions.partition_point(|found| (found.ts_ns, found.is_rundown) <= (used_ns, false));
-        let found = definitions.get(next).or(definitions.last().filter(|last| last.ts_ns == used_ns))?;
-        Some(Addresses { bytes: self.contents.get(found.content as usize), wide: found.wide })
+        definitions.get(next).or(definitions.last().filter(|last| last.ts_ns == used_ns))
     }
 }

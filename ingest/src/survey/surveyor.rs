@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
+use foldhash::HashSet;
+
 use super::Findings;
 use super::definitions::When;
 use super::edges::{CpuEdge, SwitchEdge};
+use super::file_ends::IrpRecord;
 use super::routes::{Slice, Straddler};
-use super::user_halves::{FirstUserHalvesBuilder, HalfPlace};
+use super::user_halves::{HalfPlace, UserModeBuilders};
 use crate::chunks::Chunks;
 use crate::diagnostics::Trouble;
 use crate::etl::record::{Family, NO_ID, Record, Records};
@@ -28,12 +31,15 @@ pub struct Surveyor<'a> {
     file: &'a TraceFile,
     buffer: &'a Buffer,
     chunks: &'a Chunks,
-    first_user_halves: &'a FirstUserHalvesBuilder,
+    user_mode: &'a UserModeBuilders,
     /// The run of records that is being routed, its chunk's times, and what it adds to the edges.
     slice: Slice,
     window: Range<i64>,
     edge: CpuEdge,
-    user_halves: Vec<(u32, HalfPlace)>,
+    user_halves: Vec<(u32, i64, HalfPlace)>,
+    user_samples: Vec<(u32, i64, ())>,
+    /// The file objects and keys that this buffer has paired so far.
+    file_links: HashSet<(u64, u64)>,
     last_ids: Option<(u32, u32)>,
     samples: u32,
     last_sample_ns: i64,
@@ -48,7 +54,7 @@ impl<'a> Surveyor<'a> {
         buffer: &'a Buffer,
         index: usize,
         chunks: &'a Chunks,
-        first_user_halves: &'a FirstUserHalvesBuilder,
+        user_mode: &'a UserModeBuilders,
     ) -> Self {
         Self {
             findings,
@@ -58,8 +64,10 @@ impl<'a> Surveyor<'a> {
             slice: Slice { chunk: 0, buffer: index as u32, bytes: 0..0 },
             window: 0..0,
             edge: CpuEdge::default(),
-            first_user_halves,
+            user_mode,
             user_halves: Vec::new(),
+            user_samples: Vec::new(),
+            file_links: HashSet::default(),
             last_ids: None,
             samples: 0,
             last_sample_ns: 0,
@@ -108,6 +116,9 @@ impl<'a> Surveyor<'a> {
         }
         self.close_slice();
         self.findings.sightings.saw_records(last_ns, active_ns);
+        if active_ns.0 <= active_ns.1 {
+            self.findings.sightings.active_files.insert(self.buffer.file);
+        }
 
         let (troubles, offset) = (&mut self.findings.troubles, self.buffer.offset);
         troubles.add_at(Trouble::TimeInversion, inversions, offset);
@@ -136,17 +147,30 @@ impl<'a> Surveyor<'a> {
     #[inline(never)]
     fn occurrence(&mut self, bytes: &[u8], when: When) {
         let Some(record) = &Record::parse(bytes) else { return };
-        let Findings { sightings, definitions, file_ends, .. } = &mut *self.findings;
+        let Findings { sightings, definitions, file_ends, matched_halves, .. } = &mut *self.findings;
         let (mut tid, mut pid) = (record.tid, record.pid);
         match Operation::parse(record, &self.file.clock) {
-            Some(Operation::File(operation)) => file_ends.add(operation.irp, self.slice.chunk, (when, None)),
-            Some(Operation::FileEnd(end)) => return file_ends.add(end.irp, self.slice.chunk, (when, Some(end))),
+            Some(Operation::File(operation)) => {
+                file_ends.add(operation.irp, self.slice.chunk, when, IrpRecord::of(&operation));
+                // Most operations repeat a link. A close is the last chance to see that of its object.
+                let is_new_link =
+                    |key| operation.hook == hooks::FILE_CLOSE || self.file_links.insert((operation.object, key));
+                if operation.key.is_none_or(is_new_link) {
+                    definitions.add_file_object(&operation, when);
+                }
+            }
+            Some(Operation::FileEnd(end)) => {
+                return file_ends.add(end.irp, self.slice.chunk, when, IrpRecord::End(end));
+            }
             Some(Operation::Allocation(allocation)) => sightings.saw_process(allocation.pid, when.ts_ns),
             Some(Operation::Packet(packet)) => return sightings.saw_process(packet.pid, when.ts_ns),
             Some(Operation::Counter(sample)) => (tid, pid) = (sample.tid, NO_ID),
             None if record.family == Family::Event => {
                 let header = EventHeader::of(record);
                 definitions.schemas.add(&header, pid);
+                if let Some(half) = header.stack.filter(|_| header.match_id != 0) {
+                    matched_halves.add(tid, header.match_id, when.ts_ns, half);
+                }
                 definitions.jit.extend(JitRecord::parse(&header, pid).map(|jit| (when, jit)));
             }
             _ => {}
@@ -172,7 +196,8 @@ impl<'a> Surveyor<'a> {
 
     fn close_slice(&mut self) {
         if !self.slice.bytes.is_empty() {
-            self.first_user_halves.add(self.slice.chunk as usize, self.user_halves.drain(..));
+            self.user_mode.halves.add(self.slice.chunk as usize, self.user_halves.drain(..));
+            self.user_mode.samples.add(self.slice.chunk as usize, self.user_samples.drain(..));
             self.findings.routes.slices.push(self.slice.clone());
             self.findings.edges.add(self.slice.chunk as usize, self.buffer.header.cpu, std::mem::take(&mut self.edge));
         }
@@ -191,6 +216,11 @@ impl<'a> Surveyor<'a> {
                 self.last_sample_ns = ts_ns;
                 self.unclaimed_sample_ns = (!sample.in_isr()).then_some(ts_ns);
                 self.edge.add_sample(ts_ns);
+                if sample.is_in_user_mode()
+                    && self.user_samples.last().is_none_or(|last| last.0 != sample.tid || last.1 > ts_ns)
+                {
+                    self.user_samples.push((sample.tid, ts_ns, ()));
+                }
             }
             Activity::Switch(switch) => {
                 sightings.saw_thread(switch.new_tid, NO_ID, ts_ns);
@@ -203,7 +233,8 @@ impl<'a> Surveyor<'a> {
                 sightings.saw_thread(record.tid, record.pid, ts_ns);
             }
             Activity::Interrupt(interrupt) => {
-                if interrupt.kind == InterruptKind::Isr {
+                // A passive ISR runs in a thread, so it is sampled like any other code.
+                if interrupt.kind == InterruptKind::Isr && record.hook != hooks::PASSIVE_ISR {
                     let took_sample =
                         self.unclaimed_sample_ns.take().is_some_and(|sample| sample >= interrupt.start_ns);
                     sightings.saw_isr(interrupt.routine, took_sample);
@@ -216,12 +247,11 @@ impl<'a> Surveyor<'a> {
             }
             Activity::HardFault(fault) => sightings.saw_thread(fault.tid, NO_ID, ts_ns),
             Activity::Stack(half) => {
-                sightings.saw_thread(half.tid, half.pid, half.event_ns);
+                sightings.saw_owner(half.tid, half.pid, half.event_ns);
                 if !half.is_kernel {
                     let (buffer_rank, buffer, size) = (self.buffer.rank, self.slice.buffer, record.bytes.len() as u16);
                     let offset = self.slice.bytes.end - u32::from(size);
-                    self.user_halves
-                        .push((half.tid, HalfPlace { logged_ns: ts_ns, buffer_rank, offset, buffer, size }));
+                    self.user_halves.push((half.tid, ts_ns, HalfPlace { buffer_rank, offset, buffer, size }));
                 }
                 self.reaches_back_to(half.event_ns, record, when);
             }

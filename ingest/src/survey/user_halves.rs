@@ -1,5 +1,5 @@
-//! Where each thread's first user half in each chunk lies, for kernel halves of earlier chunks
-//! that are still waiting for one.
+//! What a kernel half that is still waiting for its user half at the end of a chunk needs from later
+//! chunks: each thread's first user half in each, and its first sample in user mode.
 
 use std::sync::Mutex;
 
@@ -7,10 +7,9 @@ use foldhash::HashMap;
 
 use crate::workers::{into_inner, lock};
 
-/// Sorts like the records' time and order.
+/// Sorts like the records' order on their CPU.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct HalfPlace {
-    pub logged_ns: i64,
     pub buffer_rank: u32,
     pub offset: u32,
     pub buffer: u32,
@@ -18,37 +17,49 @@ pub struct HalfPlace {
 }
 
 /// Shared by the workers, because each would otherwise hold a copy of most of it.
-pub struct FirstUserHalvesBuilder(Vec<Mutex<HashMap<u32, HalfPlace>>>);
+pub struct FirstInChunksBuilder<T>(Vec<Mutex<HashMap<u32, (i64, T)>>>);
 
-impl FirstUserHalvesBuilder {
+impl<T: Copy + Ord> FirstInChunksBuilder<T> {
     pub fn new(chunks: usize) -> Self {
         Self((0..chunks).map(|_| Mutex::default()).collect())
     }
 
-    pub fn add(&self, chunk: usize, halves: impl Iterator<Item = (u32, HalfPlace)>) {
+    /// Each record is a tid, a time and what is kept of it.
+    pub fn add(&self, chunk: usize, records: impl Iterator<Item = (u32, i64, T)>) {
         let mut by_tid = lock(&self.0[chunk]);
-        for (tid, place) in halves {
-            by_tid.entry(tid).and_modify(|first| *first = place.min(*first)).or_insert(place);
+        for (tid, ts_ns, record) in records {
+            by_tid.entry(tid).and_modify(|first| *first = (ts_ns, record).min(*first)).or_insert((ts_ns, record));
         }
     }
 
-    pub fn finish(self) -> FirstUserHalves {
-        let mut by_tid: HashMap<u32, Vec<HalfPlace>> = HashMap::default();
-        for (tid, place) in self.0.into_iter().skip(1).flat_map(into_inner) {
-            by_tid.entry(tid).or_default().push(place);
+    pub fn finish(self) -> FirstInChunks<T> {
+        let mut by_tid: HashMap<u32, Vec<(i64, T)>> = HashMap::default();
+        for (tid, first) in self.0.into_iter().skip(1).flat_map(into_inner) {
+            by_tid.entry(tid).or_default().push(first);
         }
-        FirstUserHalves(by_tid)
+        FirstInChunks(by_tid)
     }
 }
 
-/// By tid, in time order.
-#[derive(Default)]
-pub struct FirstUserHalves(HashMap<u32, Vec<HalfPlace>>);
+/// Each thread's first record of some kind in each chunk: by tid, in time order.
+pub struct FirstInChunks<T>(HashMap<u32, Vec<(i64, T)>>);
 
-impl FirstUserHalves {
-    /// The thread's first user half logged in the chunk that begins at `chunk_start_ns`, or later.
-    pub fn since(&self, tid: u32, chunk_start_ns: i64) -> Option<HalfPlace> {
-        let places = self.0.get(&tid)?;
-        places.get(places.partition_point(|place| place.logged_ns < chunk_start_ns)).copied()
+impl<T> Default for FirstInChunks<T> {
+    fn default() -> Self {
+        Self(HashMap::default())
     }
+}
+
+impl<T: Copy> FirstInChunks<T> {
+    /// The thread's first record in the chunk that begins at `chunk_start_ns`, or later, with its time.
+    pub fn since(&self, tid: u32, chunk_start_ns: i64) -> Option<(i64, T)> {
+        let records = self.0.get(&tid)?;
+        records.get(records.partition_point(|record| record.0 < chunk_start_ns)).copied()
+    }
+}
+
+/// What the workers fill together.
+pub struct UserModeBuilders {
+    pub halves: FirstInChunksBuilder<HalfPlace>,
+    pub samples: FirstInChunksBuilder<()>,
 }

@@ -3,7 +3,6 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -45,7 +44,7 @@ impl From<pdb::Error> for Unusable {
 /// The crates that read PDBs and their wrappings index by the file's own numbers. A bad file must
 /// cost only its own names.
 pub fn guarded<T>(read: impl FnOnce() -> Result<T, Unusable>) -> Result<T, Unusable> {
-    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(Unusable::damaged("its reader gave up")))
+    xparq_storage::catch_panic(read).unwrap_or_else(|| Err(Unusable::damaged("its reader gave up")))
 }
 
 #[derive(Clone, Debug)]

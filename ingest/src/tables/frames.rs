@@ -38,7 +38,10 @@ impl FrameRow {
         let mut row = Self { is_return, ..Self::default() };
         match place {
             Place::InImage { module, rva } => {
-                (row.module, row.rva) = (Some(catalog.images.module(module).clone()), Some(rva))
+                (row.module, row.rva) = (Some(catalog.images.module(module).clone()), Some(rva));
+                // A PDB's name replaces this one.
+                let method = catalog.jit.precompiled(module, rva.saturating_sub(is_return.into()));
+                row.symbol = method.map(|method| method.symbol.clone());
             }
             Place::Outside { process, address, method } => {
                 (row.address, row.process_key) = (Some(address), process.map(Id::number));

@@ -14,6 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::frames::FrameRow;
 use crate::error::{InFile, Result};
 use crate::ids::{Id, StackId};
+use crate::kernel::stack::WALK_LIMIT;
 use crate::store::{Columns, Encoder, Texts, TraceFolder};
 use crate::workers::run_in_order;
 
@@ -22,11 +23,11 @@ const STACKS_IN_ROW_GROUP: usize = 8192;
 /// A stored trace's stacks with the texts of `frames`.
 pub fn rewrite(trace: &Folder, staged: &TraceFolder, frames: &[FrameRow]) -> Result<()> {
     let is_frame = |id: &i32| (1..=frames.len()).contains(&(*id as usize));
-    let stacks = super::numbered_rows(trace, &STACKS, &["stack_id", "frame_ids"], "stack_id", |row| {
+    let stacks = super::numbered_rows(trace, &STACKS, &["stack_id", "frame_ids", "truncated_at"], "stack_id", |row| {
         let ids = row.list("frame_ids")?.as_primitive_opt::<Int32Type>()?.values().clone();
-        (!ids.is_empty() && ids.iter().all(is_frame)).then_some(ids)
+        (!ids.is_empty() && ids.iter().all(is_frame)).then(|| (ids, row.number("truncated_at").is_some()))
     })?;
-    write(staged, &stacks, |stack, ids| ids.extend_from_slice(stack), frames)
+    write(staged, &stacks, |stack, ids| ids.extend_from_slice(&stack.0), |stack| stack.1, frames)
 }
 
 /// `add_frame_ids` appends those of one stack, root first.
@@ -34,6 +35,7 @@ pub fn write<Stack: Sync>(
     folder: &TraceFolder,
     stacks: &[Stack],
     add_frame_ids: impl Fn(&Stack, &mut Vec<i32>) + Sync,
+    is_truncated: impl Fn(&Stack) -> bool + Sync,
     frames: &[FrameRow],
 ) -> Result<()> {
     let (texts, text_of_frame) = distinct_texts(frames);
@@ -65,6 +67,7 @@ pub fn write<Stack: Sync>(
         let columns = Columns::of(&indexes)
             .id("stack_id", |&index| Some(StackId::from_index(number * STACKS_IN_ROW_GROUP + index)))
             .int64("text_hash", |&index| Some(hash(index)))
+            .int32("truncated_at", |&index| is_truncated(&group[index]).then_some(WALK_LIMIT as i32))
             .array("frame_ids", lists(Arc::new(Int32Array::from(ids))))
             .array("frames", lists(Arc::new(DictionaryArray::new(codes.clone(), texts.clone()))));
         writer.append(number, encoder.row_group(&writer, columns.finish()).in_file(writer.path())?)

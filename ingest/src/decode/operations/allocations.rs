@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::commits::CommitRow;
 use super::{Naming, Occasion};
 use crate::catalog::Catalog;
 use crate::decode::rows::KnownStacks;
@@ -104,12 +105,10 @@ impl AllocationRows {
             .and(naming.occasion_columns(&self.calls, |call| &call.0))
     }
 
-    pub fn commit_columns(&self, naming: &Naming) -> Columns {
-        Columns::of(&self.commits)
-            .int64("free_ns", |commit| commit.free_ns)
-            .address("address", |commit| Some(commit.pages.start))
-            .int64("size_bytes", |commit| (commit.pages.end - commit.pages.start).try_into().ok())
-            .finish()
-            .and(naming.occasion_columns(&self.commits, |commit| &commit.occasion))
+    pub fn take_commits(&mut self, stacks: &KnownStacks) -> Vec<CommitRow> {
+        let row = |Commit { occasion, pages, free_ns }| {
+            CommitRow::new(occasion.ts_ns, pages, free_ns, occasion.actor, stacks.get(occasion.stack))
+        };
+        self.commits.drain(..).map(row).collect()
     }
 }

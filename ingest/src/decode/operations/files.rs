@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{Naming, Occasion};
 use crate::catalog::Catalog;
-use crate::etl::payload::non_empty;
 use crate::ids::{Id, PathId};
 use crate::kernel::file::{DISPOSITIONS, FileEnd, FileOperation};
 use crate::kernel::hooks;
 use crate::store::Columns;
-use crate::survey::file_ends::FileEnds;
+use crate::survey::file_ends::{FileEnds, IrpRecord};
 
 struct FileRow {
     occasion: Occasion,
@@ -21,17 +20,48 @@ struct FileRow {
     by_object: Option<Arc<str>>,
     argument: Option<String>,
     end: Option<(i64, FileEnd)>,
+    /// It is the second record of an operation that an earlier row stands for.
+    is_second_half: bool,
 }
 
-/// The paths of the file objects that are open.
+impl FileRow {
+    /// Adds the operation's second record. The operation keeps the name without "Path".
+    fn join(&mut self, hook: u16, argument: Option<String>, end: Option<(i64, FileEnd)>) {
+        self.operation.hook = self.operation.hook.min(hook);
+        self.argument = self.argument.take().or(argument);
+        self.end = end;
+    }
+
+    /// A delete's argument is the file itself.
+    fn deleted_path(&self) -> Option<&str> {
+        self.argument
+            .as_deref()
+            .filter(|_| [hooks::FILE_DELETE, hooks::FILE_DELETE_PATH].contains(&self.operation.hook))
+    }
+}
+
+/// What the chunks so far leave to the next.
 #[derive(Default)]
-pub struct OpenFiles(HashMap<u64, Arc<str>>);
+pub struct OpenFiles {
+    /// The paths of the file objects that are open.
+    paths: HashMap<u64, Arc<str>>,
+    /// The IRPs whose next record is already part of an earlier chunk's row.
+    joined_irps: HashSet<u64>,
+}
+
+/// The latest record with an IRP.
+#[derive(Clone, Copy)]
+enum Latest {
+    Row(usize),
+    End,
+}
 
 #[derive(Default)]
 pub struct FileRows {
     rows: Vec<FileRow>,
-    /// Rows by IRP.
-    pending: HashMap<u64, usize>,
+    by_irp: HashMap<u64, Latest>,
+    /// The rows that can be second halves, each with its IRP's record before it in this chunk.
+    halves: Vec<(usize, Option<Latest>)>,
     /// The objects opened in this chunk and, as `None`, those closed.
     objects: HashMap<u64, Option<Arc<str>>>,
     opened_earlier: Vec<usize>,
@@ -39,8 +69,7 @@ pub struct FileRows {
 
 impl FileRows {
     pub fn add(&mut self, occasion: Occasion, file: &FileOperation, catalog: &Catalog) {
-        let mut argument =
-            file.text.and_then(|mut text| non_empty(text.wide_text())).map(|text| catalog.drives.apply(&text));
+        let mut argument = file.argument().map(|text| catalog.drives.apply(&text));
         if file.hook == hooks::FILE_CREATE {
             self.objects.insert(file.object, argument.take().map(Arc::from));
         }
@@ -50,30 +79,72 @@ impl FileRows {
         if file.hook == hooks::FILE_CLOSE {
             self.objects.insert(file.object, None);
         }
-        self.pending.insert(file.irp, self.rows.len());
-        let operation = FileOperation { text: None, ..*file };
-        self.rows.push(FileRow { occasion, operation, by_key, by_object: by_object.flatten(), argument, end: None });
+        let previous = self.by_irp.insert(file.irp, Latest::Row(self.rows.len()));
+        if file.can_be_half() {
+            self.halves.push((self.rows.len(), previous));
+        }
+        let (operation, by_object) = (FileOperation { text: None, ..*file }, by_object.flatten());
+        self.rows.push(FileRow { occasion, operation, by_key, by_object, argument, end: None, is_second_half: false });
     }
 
     pub fn end(&mut self, ts_ns: i64, end: FileEnd) {
-        if let Some(row) = self.pending.remove(&end.irp) {
+        if let Some(Latest::Row(row)) = self.by_irp.insert(end.irp, Latest::End) {
             self.rows[row].end = Some((ts_ns, end));
         }
     }
 
-    pub fn end_chunk(&mut self, chunk: usize, later: &FileEnds) {
-        self.pending.drain().for_each(|(irp, row)| self.rows[row].end = later.after(irp, chunk as u32));
-    }
-
-    pub fn exchange(&mut self, open: &mut OpenFiles) {
+    pub fn exchange(&mut self, open: &mut OpenFiles, chunk: usize, later: &FileEnds, catalog: &Catalog) {
         for &row in &self.opened_earlier {
-            self.rows[row].by_object = open.0.get(&self.rows[row].operation.object).cloned();
+            self.rows[row].by_object = open.paths.get(&self.rows[row].operation.object).cloned();
         }
         for (object, path) in self.objects.drain() {
             match path {
-                Some(path) => open.0.insert(object, path),
-                None => open.0.remove(&object),
+                Some(path) => open.paths.insert(object, path),
+                None => open.paths.remove(&object),
             };
+        }
+        let unfinished =
+            self.by_irp.values().filter_map(|latest| if let Latest::Row(row) = *latest { Some(row) } else { None });
+        let unfinished: Vec<usize> = unfinished.collect();
+        for &row in &unfinished {
+            self.rows[row].end = later.after(self.rows[row].operation.irp, chunk).next().and_then(as_end);
+        }
+        self.join_halves(&mut open.joined_irps);
+        for &row in &unfinished {
+            let row = &mut self.rows[row];
+            let mut next = later.after(row.operation.irp, chunk);
+            if let Some((_, IrpRecord::Half(half))) = next.next()
+                && !row.is_second_half
+                && row.operation.is_continued_by(&half.0)
+            {
+                row.join(
+                    half.0.hook,
+                    half.1.as_deref().map(|text| catalog.drives.apply(text)),
+                    next.next().and_then(as_end),
+                );
+                open.joined_irps.insert(row.operation.irp);
+            }
+        }
+        if !self.halves.is_empty() {
+            self.rows.retain(|row| !row.is_second_half);
+        }
+    }
+
+    fn join_halves(&mut self, joined_irps: &mut HashSet<u64>) {
+        for &(row, previous) in &self.halves {
+            let (earlier, second) = self.rows.split_at_mut(row);
+            let second = &mut second[0];
+            match previous {
+                None => second.is_second_half = joined_irps.remove(&second.operation.irp),
+                Some(Latest::Row(first)) => {
+                    let first = &mut earlier[first];
+                    if !first.is_second_half && first.operation.is_continued_by(&second.operation) {
+                        first.join(second.operation.hook, second.argument.take(), second.end);
+                        second.is_second_half = true;
+                    }
+                }
+                Some(Latest::End) => {}
+            }
         }
     }
 
@@ -83,7 +154,12 @@ impl FileRows {
             .int64("end_ns", |row| Some(row.end?.0))
             .int64("duration_ns", |row| Some(row.end?.0 - row.occasion.ts_ns))
             .interned("operation", |row| hooks::event_name(row.operation.hook))
-            .interned("path", |row| row.by_key.map(|path| naming.texts.path(path.index())).or(row.by_object.as_deref()))
+            .interned("path", |row| {
+                row.by_key
+                    .map(|path| naming.texts.path(path.index()))
+                    .or(row.by_object.as_deref())
+                    .or(row.deleted_path())
+            })
             .int64("offset_bytes", |row| row.operation.offset?.try_into().ok())
             .int64("size_bytes", |row| row.operation.size.map(i64::from))
             .int64("moved_bytes", moved)
@@ -95,4 +171,8 @@ impl FileRows {
             .finish()
             .and(naming.occasion_columns(&self.rows, |row| &row.occasion))
     }
+}
+
+fn as_end((ts_ns, record): (i64, &IrpRecord)) -> Option<(i64, FileEnd)> {
+    if let IrpRecord::End(end) = record { Some((ts_ns, *end)) } else { None }
 }

@@ -1,6 +1,7 @@
 //! The tables of single operations and of providers' events, one file for each.
 
 mod allocations;
+mod commits;
 mod events;
 mod files;
 mod network;
@@ -12,6 +13,7 @@ mod syscalls;
 use xparq_schema::{CPUPOWER, FILEIO, NETWORK, PAGEFAULTS, PMCSAMPLES, REGISTRY, SYSCALLS, Table, VIRTUALALLOC};
 
 use self::allocations::{AllocationRows, Committed};
+pub use self::commits::CommitSorter;
 pub use self::events::EventKinds;
 use self::events::EventRows;
 use self::files::{FileRows, OpenFiles};
@@ -23,7 +25,6 @@ use super::Surveyed;
 use super::event::Event;
 use super::rows::{KnownFrames, KnownStacks};
 use super::who::{Actor, Dictionaries};
-use crate::diagnostics::Troubles;
 use crate::ids::{FrameRef, StackRef, ThreadKey};
 use crate::kernel::operation::Operation;
 use crate::store::Columns;
@@ -70,7 +71,7 @@ pub struct OperationRows {
     files: FileRows,
     registry: Vec<RegistryRow>,
     syscalls: SyscallRows,
-    allocations: AllocationRows,
+    pub allocations: AllocationRows,
     faults: Vec<FaultRow>,
     packets: Vec<network::PacketRow>,
     power: Vec<PowerRow>,
@@ -143,20 +144,16 @@ impl OperationRows {
         }
     }
 
-    pub fn end(&mut self, chunk: usize, trace: Surveyed, troubles: &mut Troubles) {
-        self.files.end_chunk(chunk, &trace.findings.file_ends);
-        self.events.count_trouble(troubles);
-    }
-
     /// Rows can come to hold the frames and stacks of earlier chunks, so ids are learnt afterwards.
     pub fn exchange(
         &mut self,
         carried: &mut CarriedOperations,
-        is_last: bool,
+        chunk: usize,
         trace: Surveyed,
         (frames, stacks): (&mut KnownFrames, &mut KnownStacks),
     ) {
-        self.files.exchange(&mut carried.files);
+        let is_last = chunk + 1 == trace.chunks.count();
+        self.files.exchange(&mut carried.files, chunk, &trace.findings.file_ends, trace.catalog);
         self.syscalls.exchange(&mut carried.calls, is_last, frames, stacks);
         self.allocations.exchange(&mut carried.committed, is_last, trace.catalog, stacks);
         self.regions.exchange(&mut carried.regions, is_last);
@@ -168,7 +165,6 @@ impl OperationRows {
             "registry" => registry::columns(&self.registry, naming),
             "syscalls" => self.syscalls.columns(naming),
             "virtualalloc" => self.allocations.columns(naming),
-            "commits" => self.allocations.commit_columns(naming),
             "pagefaults" => processor::fault_columns(&self.faults, naming),
             "network" => network::columns(&self.packets, naming),
             "cpupower" => processor::power_columns(&self.power, naming),

@@ -1,0 +1,102 @@
+//! Finds out whether a circular log wrapped. Each CPU then keeps its events from a time of its own.
+
+use std::collections::BTreeMap;
+
+use crate::catalog::Catalog;
+use crate::catalog::logging::Logging;
+use crate::diagnostics::{Trouble, Troubles};
+use crate::etl::record::Family;
+use crate::index::Buffer;
+use crate::kernel::hooks;
+use crate::recording::Recording;
+use crate::survey::Findings;
+use crate::survey::counts::{RecordKind, Tally};
+use crate::survey::edges::Edges;
+
+type Counts = BTreeMap<RecordKind, Tally>;
+
+#[derive(Clone, Copy)]
+pub struct Wrap {
+    /// The time from which every CPU's events are kept.
+    pub complete_from_ns: i64,
+    /// Only the events suggest it, and those of a filtered trace look the same.
+    is_inferred: bool,
+}
+
+impl Wrap {
+    pub fn find(
+        recording: &Recording,
+        buffers: &[Buffer],
+        findings: &Findings,
+        counts: &Counts,
+        catalog: &Catalog,
+    ) -> Option<Self> {
+        findings.sightings.active_ns?;
+        let stated = complete_from_ns(recording, buffers);
+        let complete_from_ns =
+            stated.or_else(|| late_start_ns(recording, buffers, &findings.edges, counts, catalog))?;
+        Some(Self { complete_from_ns, is_inferred: stated.is_none() })
+    }
+
+    /// Call after decoding, which finds the chain breaks that tell a filtered trace from a wrapped one.
+    pub fn warn(self, counts: &Counts, troubles: &mut Troubles) {
+        let is_filtered =
+            xparq_storage::is_filtered(troubles.count(Trouble::SwitchChainBreak), records(counts, hooks::SWITCH));
+        if !(self.is_inferred && is_filtered) {
+            troubles.add_measure(Trouble::Wrapped, (self.complete_from_ns + 999_999).div_euclid(1_000_000));
+        }
+    }
+}
+
+fn records(counts: &Counts, hook: u16) -> u64 {
+    counts
+        .iter()
+        .filter(|(kind, _)| kind.family == Family::Kernel && kind.number == hook)
+        .map(|(_, tally)| tally.count)
+        .sum()
+}
+
+/// If a circular log wrapped: the time from which every CPU's events are kept.
+fn complete_from_ns(recording: &Recording, buffers: &[Buffer]) -> Option<i64> {
+    let in_rings = buffers.iter().filter(|buffer| buffer.offset > 0 && recording.files[buffer.file].header.is_ring());
+    let mut oldest_by_cpu = BTreeMap::new();
+    for buffer in in_rings {
+        let Some(first_ns) = buffer.first_ns else { continue };
+        let this = (buffer.header.sequence, first_ns);
+        oldest_by_cpu.entry(buffer.header.cpu).and_modify(|oldest| *oldest = this.min(*oldest)).or_insert(this);
+    }
+    // A log that has not wrapped still has the first buffer that it gave to each CPU.
+    let lowest_sequence = oldest_by_cpu.values().map(|oldest| oldest.0).min()?;
+    let has_wrapped = lowest_sequence > i64::from(recording.header().cpu_count) + 1;
+    oldest_by_cpu.values().map(|oldest| oldest.1).max().filter(|_| has_wrapped)
+}
+
+/// A merge renumbers a ring's buffers and drops its mode, so then only the events show that it wrapped.
+/// Gives the time from which every CPU has events, if one CPU's earlier events are missing.
+fn late_start_ns(
+    recording: &Recording,
+    buffers: &[Buffer],
+    edges: &Edges,
+    counts: &Counts,
+    catalog: &Catalog,
+) -> Option<i64> {
+    let Logging { begin_ns, end_ns, .. } = catalog.logging;
+    // The start rundown is the first thing that a ring overwrites.
+    let may_be_ring =
+        records(counts, hooks::PROCESS_DC_START) == 0 && recording.files.iter().any(|file| file.header.is_relogged());
+    let lacks_events = |cpu: u16, first_ns: i64, was_busy: bool| {
+        let late_ns = first_ns - begin_ns;
+        // A thread that had been running since logging began would have been sampled.
+        let lacks_samples = catalog
+            .sampling
+            .first_interval_ns
+            .is_some_and(|interval_ns| was_busy && late_ns > (20 * interval_ns).max((end_ns - begin_ns) / 100));
+        // A CPU that is quiet by nature never fills a buffer, and so never loses one.
+        let fills_buffers =
+            || buffers.iter().filter(|buffer| buffer.offset > 0 && buffer.header.cpu == cpu).nth(1).is_some();
+        lacks_samples || (may_be_ring && late_ns > (end_ns - begin_ns) / 10 && fills_buffers())
+    };
+    let starts = (0..catalog.cpu_count as u16).filter_map(|cpu| Some((cpu, edges.cpu_start(cpu)?)));
+    let late = starts.filter(|&(cpu, (first_ns, was_busy))| lacks_events(cpu, first_ns, was_busy));
+    late.map(|(_, (first_ns, _))| first_ns).max()
+}
