@@ -42,6 +42,7 @@ pub fn simulated(work: &Path, gigabytes: u64, compressed: bool) -> Result<PathBu
             stack_depth: 20..=40,
             call_sites: 2000,
             other_steps_pct: 0,
+            is_untidy: false,
         };
         let mut random =
             RandomMachine::new(Machine::writing_to(format, BufWriter::new(File::create(path)?)), &workload);

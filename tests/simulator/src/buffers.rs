@@ -1,5 +1,6 @@
 //! The file: one buffer at a time for each CPU, written out when it is full.
 
+use std::collections::BTreeMap;
 use std::io::{Seek, SeekFrom, Write};
 
 use crate::format::{Clock, Format};
@@ -16,12 +17,25 @@ pub struct Buffers<W> {
     filling: Vec<(i64, Vec<u8>)>,
     last_sequence: i64,
     written: u64,
+    /// By place in the ring: the buffer's sequence number, and the time at which it was full.
+    in_ring: BTreeMap<usize, (i64, i64)>,
+    complete_from_ns: i64,
+    now_ns: i64,
 }
 
 impl<W: Write + Seek> Buffers<W> {
     pub fn new(format: &Format, sink: W) -> Self {
         let filling = vec![(0, Vec::new()); format.cpus.into()];
-        let mut buffers = Self { format: format.clone(), sink, filling, last_sequence: 0, written: 0 };
+        let mut buffers = Self {
+            format: format.clone(),
+            sink,
+            filling,
+            last_sequence: 0,
+            written: 0,
+            in_ring: BTreeMap::new(),
+            complete_from_ns: i64::MIN,
+            now_ns: 0,
+        };
         buffers.write_first(None);
         buffers
     }
@@ -30,7 +44,8 @@ impl<W: Write + Seek> Buffers<W> {
         self.written * self.format.buffer_size as u64
     }
 
-    pub fn add(&mut self, cpu: u16, header: &[u8], payload: &[u8]) {
+    pub fn add(&mut self, cpu: u16, now_ns: i64, header: &[u8], payload: &[u8]) {
+        self.now_ns = now_ns;
         if HEADER_SIZE + self.filling[usize::from(cpu)].1.len() + header.len() + payload.len() > self.format.buffer_size
         {
             self.flush(cpu);
@@ -52,6 +67,9 @@ impl<W: Write + Seek> Buffers<W> {
             return;
         }
         if let Some(ring) = self.format.ring {
+            if let Some((_, full_ns)) = self.in_ring.insert((self.written % ring) as usize, (*sequence, self.now_ns)) {
+                self.complete_from_ns = full_ns + 1;
+            }
             self.sink.seek(SeekFrom::Start((1 + self.written % ring) * self.format.buffer_size as u64)).unwrap();
         }
         let bytes = self.frame(cpu, *sequence, records, (!self.format.compressed).then_some(self.format.buffer_size));
@@ -82,7 +100,12 @@ impl<W: Write + Seek> Buffers<W> {
             Clock::SystemTime => (2, 3000),
             Clock::Cycles { mhz } => (3, mhz),
         };
-        let mode = if format.ring.is_some() { 2 } else { 1 } | if format.compressed { 0x0400_0000 } else { 0 };
+        let buffers = 1 + format.ring.filter(|_| format.merged).map_or(self.written, |ring| ring.min(self.written));
+        let mode = match (format.merged, format.ring) {
+            (true, _) => 0x1_0001,
+            (false, Some(_)) => 2,
+            (false, None) => 1,
+        } | if format.compressed { 0x0400_0000 } else { 0 };
         let payload = Fields::new(format.wide)
             .u32(format.buffer_size as u32)
             .raw(&[10, 0, 1, 5])
@@ -92,7 +115,7 @@ impl<W: Write + Seek> Buffers<W> {
             .u32(156_250)
             .u32(0)
             .u32(mode)
-            .u32(self.written as u32 + 1)
+            .u32(buffers as u32)
             .u32(1)
             .u32(if format.wide { 8 } else { 4 })
             .u32(format.events_lost)
@@ -122,12 +145,27 @@ impl<W: Write + Seek> Buffers<W> {
         self.sink.write_all(&bytes).unwrap();
     }
 
-    pub fn finish(mut self, end_ns: i64) -> W {
+    /// Gives the ring's buffers the sequence numbers from 1 up, in the order of their old ones.
+    fn renumber(&mut self) {
+        let mut by_age: Vec<(usize, i64)> =
+            self.in_ring.iter().map(|(&slot, &(sequence, ..))| (slot, sequence)).collect();
+        by_age.sort_by_key(|&(_, sequence)| sequence);
+        for (sequence, (slot, _)) in (1_i64..).zip(by_age) {
+            self.sink.seek(SeekFrom::Start(((1 + slot) * self.format.buffer_size + 24) as u64)).unwrap();
+            self.sink.write_all(&sequence.to_le_bytes()).unwrap();
+        }
+    }
+
+    /// The time from which the file has all of every CPU's records, and the file.
+    pub fn finish(mut self, end_ns: i64) -> (i64, W) {
         (0..self.format.cpus).for_each(|cpu| self.flush(cpu));
         if self.format.closed {
             self.write_first(Some(end_ns));
         }
+        if self.format.merged && self.format.ring.is_some() {
+            self.renumber();
+        }
         self.sink.flush().unwrap();
-        self.sink
+        (self.complete_from_ns, self.sink)
     }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+/// Windows walks no more frames of a user stack than this.
+const WALK_LIMIT: usize = 192;
 const KERNEL: u64 = 0xFFFF_F800_8000_0000;
 
 #[derive(Clone, Debug)]
@@ -72,7 +74,10 @@ impl Stack {
     }
 
     pub(crate) fn new(root_first: impl DoubleEndedIterator<Item = u64>, text: Option<String>) -> Self {
-        let (kernel, user) = root_first.rev().partition(|&address| address >= KERNEL);
+        let (kernel, mut user): (Vec<u64>, Vec<u64>) = root_first.rev().partition(|&address| address >= KERNEL);
+        let lost = user.len().saturating_sub(WALK_LIMIT);
+        user.truncate(WALK_LIMIT);
+        let text = text.map(|text| text.split(';').skip(lost).collect::<Vec<_>>().join(";"));
         Self(Arc::new(Halves { kernel, user, text }))
     }
 

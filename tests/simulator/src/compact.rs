@@ -24,8 +24,10 @@ impl<W: Write + Seek> Machine<W> {
         }
         let reason_count = match self.format.os_build {
             7601 => 37,
-            9200 => 39,
-            19041 => 40,
+            9200 | 15063 => 39,
+            16299 | 19041 => 40,
+            22000 => 41,
+            22621 => 42,
             26100 => 43,
             other => panic!("the number of wait reasons in build {other} is not known"),
         };

@@ -16,6 +16,7 @@ pub enum Interrupt {
     ThreadedDpc = 0x0F42,
     Isr = 0x0F43,
     MsiIsr = 0x0F32,
+    PassiveIsr = 0x0F5F,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -76,7 +77,7 @@ impl<W: Write + Seek> Machine<W> {
             outer.resumed_ns = self.now_ns;
         }
         let payload = self.fields().i64(self.format.ticks(truth.start_ns)).pointer(routine);
-        let is_isr = matches!(kind, Interrupt::Isr | Interrupt::MsiIsr);
+        let is_isr = matches!(kind, Interrupt::Isr | Interrupt::MsiIsr | Interrupt::PassiveIsr);
         self.log(cpu, kind as u16, 2, if is_isr { payload.u8(1).u16(0x161).zeros(5) } else { payload });
         truth.ts_ns = self.now_ns;
         truth.fragments.push((resumed_ns, self.now_ns));

@@ -13,6 +13,8 @@ pub enum Header {
     Compact,
     /// System, with a PEBS index and two counter values before the payload.
     WithCounters,
+    /// System, with nine counter values.
+    WithManyCounters,
     /// Full, under the group's GUID.
     Full,
     Instance,
@@ -33,6 +35,10 @@ pub struct Format {
     pub compressed: bool,
     /// A circular file that keeps only so many buffers.
     pub ring: Option<u64>,
+    /// As after a merge: the buffers are renumbered, and the header says that the file is sequential.
+    pub merged: bool,
+    /// When the script starts. A ring in memory holds events from before its file's time 0.
+    pub begin_ns: i64,
     /// The logger is stopped: the header is completed, and the final rundown written.
     pub closed: bool,
     pub start_rundown: bool,
@@ -61,6 +67,8 @@ impl Default for Format {
             buffer_size: 1 << 13,
             compressed: false,
             ring: None,
+            merged: false,
+            begin_ns: 0,
             closed: true,
             start_rundown: true,
             events_lost: 0,

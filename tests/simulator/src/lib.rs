@@ -41,8 +41,8 @@ pub use format::{Clock, Format, Header};
 pub use log::Fields;
 pub use machine::{Machine, Process, Thread};
 pub use providers::{Event, Property};
-pub use scheduler::reason;
-pub use truth::{TrueInterrupt, TrueIo, TrueSample, TrueSwitch, Truth};
+pub use scheduler::{Preemption, reason};
+pub use truth::{State, StateChange, TrueInterrupt, TrueIo, TrueSample, TrueSwitch, Truth};
 
 pub const fn us(microseconds: i64) -> i64 {
     microseconds * 1000

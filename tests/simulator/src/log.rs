@@ -98,6 +98,7 @@ impl<W: Write + Seek> Machine<W> {
             Header::Usual => (0x01, 32, 0),
             Header::Compact => (0x03, 24, 0),
             Header::WithCounters => (0x01, 56, 0x82),
+            Header::WithManyCounters => (0x01, 104, 9),
             Header::Full | Header::Instance => {
                 return self.log_classic(cpu, group_guid(group), opcode, version, payload);
             }
@@ -126,6 +127,6 @@ impl<W: Write + Seek> Machine<W> {
     /// Logs a record of any kind as it is.
     pub fn log_raw(&mut self, cpu: u16, header: &[u8], payload: &[u8]) {
         self.truth.records += 1;
-        self.buffers.add(cpu, header, payload);
+        self.buffers.add(cpu, self.now_ns, header, payload);
     }
 }

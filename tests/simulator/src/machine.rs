@@ -36,6 +36,8 @@ pub(crate) struct ThreadState {
     pub walk_pending_since: Option<i64>,
     /// What its next switch-in will have to say about the time since it ran.
     pub off_cpu: TrueSwitch,
+    /// A wake-up that came while it was still running.
+    pub early_wake_up: Option<TrueSwitch>,
 }
 
 #[derive(Default)]
@@ -77,7 +79,7 @@ impl<W: Write + Seek> Machine<W> {
     pub fn writing_to(format: Format, sink: W) -> Self {
         let mut machine = Self {
             buffers: Buffers::new(&format, sink),
-            now_ns: 0,
+            now_ns: format.begin_ns,
             processes: Vec::new(),
             threads: Vec::new(),
             cpus: (0..format.cpus).map(|_| Cpu::default()).collect(),
@@ -86,7 +88,7 @@ impl<W: Write + Seek> Machine<W> {
             truth: Truth { records: 1, ..Truth::default() },
             idle_stack: Stack::default(),
             // Half way, so that samples fall between a script's round times.
-            next_sample_ns: format.sample_interval_ns.map_or(i64::MAX, |interval_ns| interval_ns / 2),
+            next_sample_ns: format.sample_interval_ns.map_or(i64::MAX, |interval_ns| format.begin_ns + interval_ns / 2),
             format,
         };
         machine.log_masks(0x0005);
@@ -180,6 +182,7 @@ impl<W: Write + Seek> Machine<W> {
             self.log_file_rundown();
             self.log_key_rundown();
         }
-        (self.buffers.finish(self.now_ns), self.truth)
+        let (complete_from_ns, file) = self.buffers.finish(self.now_ns);
+        (file, Truth { complete_from_ns, ..self.truth })
     }
 }

@@ -4,7 +4,7 @@ use std::io::{Seek, Write};
 
 use fastrand::Rng;
 
-use crate::{Frame, Image, Interrupt, Io, Machine, Operation, Process, Stack, Thread, reason};
+use crate::{Frame, Image, Interrupt, Io, Machine, Operation, Preemption, Process, Stack, State, Thread, reason};
 
 const REASONS: [reason::Reason; 4] =
     [reason::EXECUTIVE, reason::USER_REQUEST, reason::WR_QUEUE, reason::DELAY_EXECUTION];
@@ -22,6 +22,9 @@ pub struct Workload {
     pub call_sites: u64,
     /// Of a hundred steps, how many are interrupts, disk I/O, and threads that end and start.
     pub other_steps_pct: u32,
+    /// As on a real machine: preempted threads leave in any runnable state, some waits have state 9, some
+    /// wake-ups are logged before their switch-out, and some stacks are deeper than Windows walks.
+    pub is_untidy: bool,
 }
 
 impl Workload {
@@ -35,15 +38,9 @@ impl Workload {
             stack_depth: 4..=12,
             call_sites: 20,
             other_steps_pct: 25,
+            is_untidy: true,
         }
     }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum State {
-    Running,
-    Ready,
-    Waiting,
 }
 
 struct Actor {
@@ -59,6 +56,7 @@ pub struct RandomMachine<W> {
     pub machine: Machine<W>,
     rng: Rng,
     other_steps_pct: u32,
+    is_untidy: bool,
     processes: Vec<(Process, Vec<Stack>)>,
     actors: Vec<Actor>,
     on_cpu: Vec<Option<usize>>,
@@ -85,12 +83,16 @@ impl<W: Write + Seek> RandomMachine<W> {
             let sites =
                 |image: &Image| (0..workload.call_sites).map(|site| image.at(0x1000 + 24 * site)).collect::<Vec<_>>();
             let (user_sites, kernel_sites) = ([sites(&images[0]), sites(&images[1])].concat(), sites(&kernel));
-            let stacks = call_tree(&mut rng, workload, &user_sites, &kernel_sites, machine.format.keeps_truth);
+            let mut stacks = call_tree(&mut rng, workload, &user_sites, &kernel_sites, machine.format.keeps_truth);
+            if workload.is_untidy && machine.format.buffer_size >= 2048 {
+                let recursion = user_sites.iter().cycle().take(rng.usize(192..220)).chain(&kernel_sites[..2]);
+                stacks.push(Stack::of(&recursion.cloned().collect::<Vec<_>>()));
+            }
             for _ in 0..workload.threads_per_process {
                 let tid = 20_000 + 4 * actors.len() as u32;
                 let thread = machine.thread(process, tid);
                 machine.call(thread, &stacks[0]);
-                actors.push(Actor { thread, tid, process: number, state: State::Waiting, busy_ns: 0 });
+                actors.push(Actor { thread, tid, process: number, state: State::Waiting, busy_ns: i64::MIN });
             }
             processes.push((process, stacks));
         }
@@ -100,6 +102,7 @@ impl<W: Write + Seek> RandomMachine<W> {
             machine,
             rng,
             other_steps_pct: workload.other_steps_pct,
+            is_untidy: workload.is_untidy,
             processes,
             actors,
             on_cpu,
@@ -149,14 +152,26 @@ impl<W: Write + Seek> RandomMachine<W> {
 
     fn switch(&mut self, cpu: usize, next: Option<usize>) {
         let old = std::mem::replace(&mut self.on_cpu[cpu], next);
-        let reason = (next.is_none() || self.rng.u8(..4) > 0).then(|| REASONS[self.rng.usize(..REASONS.len())]);
+        let may_go_idle = self.is_untidy && old.is_some();
+        let mut reason = ((next.is_none() && !may_go_idle) || self.rng.u8(..4) > 0)
+            .then(|| REASONS[self.rng.usize(..REASONS.len())]);
+        if self.is_untidy && reason.is_some() && self.rng.u8(..8) == 0 {
+            reason = Some(reason::WR_PROCESS_IN_SWAP);
+        }
         if let Some(old) = old {
             self.change_stack(old);
             self.actors[old].state = if reason.is_some() { State::Waiting } else { State::Ready };
+            if self.is_untidy && reason.is_some() && self.rng.u8(..8) == 0 {
+                self.wake_early(cpu, old);
+            }
         }
         match (old.map(|old| self.actors[old].thread).zip(reason), next.map(|next| self.actors[next].thread)) {
             (Some((old, reason)), Some(next)) => self.machine.wait_for(old, reason, next),
             (Some((old, reason)), None) => self.machine.wait(old, reason),
+            (None, next) if self.is_untidy => {
+                let preemption = Preemption { state: [1, 2, 3, 7][self.rng.usize(..4)], reason: self.rng.u8(30..=33) };
+                self.machine.preempt(cpu as u16, next, preemption);
+            }
             (None, Some(next)) => self.machine.run(cpu as u16, next),
             (None, None) => {}
         }
@@ -167,6 +182,22 @@ impl<W: Write + Seek> RandomMachine<W> {
         if self.machine.format.compact_switches {
             self.machine.after(100);
         }
+    }
+
+    /// Another CPU's thread, or else a DPC, wakes `actor` just before it leaves `cpu`.
+    fn wake_early(&mut self, cpu: usize, actor: usize) {
+        let woken = self.actors[actor].thread;
+        let other_cpu = self.rng.usize(..self.on_cpu.len());
+        match self.on_cpu[other_cpu].filter(|_| other_cpu != cpu) {
+            Some(waker) => {
+                self.machine.wake(self.actors[waker].thread, woken);
+                self.actors[waker].busy_ns = self.machine.now_ns();
+            }
+            None if other_cpu != cpu => self.machine.wake_from_dpc(other_cpu as u16, woken, &self.dpc_stack),
+            None => return,
+        }
+        self.machine.after(100 * self.rng.i64(1..30));
+        self.actors[actor].state = State::Ready;
     }
 
     fn other_step(&mut self, cpu: usize, running: Option<usize>) {
@@ -208,7 +239,7 @@ impl<W: Write + Seek> RandomMachine<W> {
         let process = self.rng.usize(..self.processes.len());
         let thread = self.machine.after(100).start_thread(self.processes[process].0, tid);
         self.machine.call(thread, &self.processes[process].1[0]);
-        self.actors[actor] = Actor { thread, tid, process, state: State::Waiting, busy_ns: 0 };
+        self.actors[actor] = Actor { thread, tid, process, state: State::Waiting, busy_ns: i64::MIN };
     }
 
     /// Ends what is unfinished, so that the trace has all that the truth has.

@@ -5,7 +5,7 @@ use std::io::{Seek, Write};
 use self::reason::Reason;
 use crate::code::Stack;
 use crate::machine::{Machine, Thread};
-use crate::truth::TrueSwitch;
+use crate::truth::{State, StateChange, TrueSwitch};
 
 /// Why a thread waits: the kernel's code, and its name.
 pub mod reason {
@@ -15,14 +15,34 @@ pub mod reason {
     pub const DELAY_EXECUTION: Reason = (4, "DelayExecution");
     pub const USER_REQUEST: Reason = (6, "UserRequest");
     pub const WR_QUEUE: Reason = (15, "WrQueue");
+    pub const WR_PAGE_IN: Reason = (9, "WrPageIn");
+    pub const WR_USER_REQUEST: Reason = (13, "WrUserRequest");
+    pub const WR_LPC_RECEIVE: Reason = (16, "WrLpcReceive");
     pub const WR_LPC_REPLY: Reason = (17, "WrLpcReply");
+    /// Windows logs this wait with a state of its own.
+    pub const WR_PROCESS_IN_SWAP: Reason = (23, "WrProcessInSwap");
 }
 
 const READY: u8 = 1;
 const RUNNING: u8 = 2;
 const TERMINATED: u8 = 4;
 pub(crate) const WAITING: u8 = 5;
-const WR_PREEMPTED: u8 = 32;
+const WAITING_FOR_SWAP: u8 = 9;
+
+/// How Windows logs a thread that loses its CPU but can still run.
+#[derive(Clone, Copy, Debug)]
+pub struct Preemption {
+    /// Ready (1), Running (2), Standby (3) or DeferredReady (7).
+    pub state: u8,
+    /// From WrQuantumEnd (30) to WrYieldExecution (33).
+    pub reason: u8,
+}
+
+#[derive(Clone, Copy)]
+enum Leaving {
+    Preempted(Preemption),
+    Waits(Reason),
+}
 
 impl<W: Write + Seek> Machine<W> {
     pub fn cpu_of(&self, thread: Thread) -> Option<u16> {
@@ -44,19 +64,25 @@ impl<W: Write + Seek> Machine<W> {
 
     /// Gives `cpu` to the thread. Whoever had it is preempted.
     pub fn run(&mut self, cpu: u16, thread: Thread) {
-        self.switch(cpu, Some(thread), None);
+        self.preempt(cpu, Some(thread), Preemption { state: READY, reason: 32 });
+    }
+
+    /// Takes `cpu` from its thread. With no `next` it goes idle, as when the thread moves to another.
+    pub fn preempt(&mut self, cpu: u16, next: Option<Thread>, preemption: Preemption) {
+        self.switch(cpu, next, Leaving::Preempted(preemption));
     }
 
     /// The thread blocks, and its CPU goes idle.
     pub fn wait(&mut self, thread: Thread, reason: Reason) {
-        self.switch(self.cpu_of(thread).expect("only a running thread can wait"), None, Some(reason));
+        self.switch(self.cpu_of(thread).expect("only a running thread can wait"), None, Leaving::Waits(reason));
     }
 
     /// The thread blocks, and `next` gets its CPU.
     pub fn wait_for(&mut self, thread: Thread, reason: Reason, next: Thread) {
-        self.switch(self.cpu_of(thread).expect("only a running thread can wait"), Some(next), Some(reason));
+        self.switch(self.cpu_of(thread).expect("only a running thread can wait"), Some(next), Leaving::Waits(reason));
     }
 
+    /// If `woken` is still running, its next wait must begin at once, and is over as it begins.
     pub fn wake(&mut self, waker: Thread, woken: Thread) {
         let stack = self.threads[waker.0].stack.clone();
         self.log_wake(self.cpu_of(waker).expect("only a running thread can wake another"), woken, &stack, false);
@@ -74,21 +100,60 @@ impl<W: Write + Seek> Machine<W> {
         self.log(cpu, 0x0532, 2, self.fields().u32(self.threads[woken.0].tid).raw(&[1, 1, in_dpc.into(), 0]));
         self.walk_stack(cpu, self.running_on(cpu), stack);
         let waker = Some((self.ids_on(cpu).1, in_dpc));
-        let off_cpu = &mut self.threads[woken.0].off_cpu;
-        if off_cpu.ready_ns.is_none() {
-            (off_cpu.ready_ns, off_cpu.waker, off_cpu.ready_stack) = (Some(self.now_ns), waker, stack.0.text.clone());
+        let wake_up = TrueSwitch {
+            ready_ns: Some(self.now_ns),
+            waker,
+            ready_stack: stack.0.text.clone(),
+            ..TrueSwitch::default()
+        };
+        let thread = &mut self.threads[woken.0];
+        if thread.cpu.is_some() {
+            thread.early_wake_up = Some(wake_up);
+        } else if thread.off_cpu.ready_ns.is_none() {
+            let TrueSwitch { last_switch_out_ns, wait_reason, .. } = thread.off_cpu;
+            thread.off_cpu = TrueSwitch { last_switch_out_ns, wait_reason, ..wake_up };
+            self.change_state(woken, State::Ready, self.running_on(cpu).filter(|_| !in_dpc));
         }
     }
 
-    fn switch(&mut self, cpu: u16, new: Option<Thread>, reason: Option<Reason>) {
+    fn change_state(&mut self, thread: Thread, state: State, waker: Option<Thread>) {
+        if self.format.keeps_truth {
+            self.truth.changes.push(StateChange {
+                ts_ns: self.now_ns,
+                thread,
+                tid: self.threads[thread.0].tid,
+                state,
+                waker,
+            });
+        }
+    }
+
+    fn switch(&mut self, cpu: u16, new: Option<Thread>, leaving: Leaving) {
         let (now_ns, old) = (self.now_ns, self.running_on(cpu));
         let (mut state, mut reason_code) = (RUNNING, 0);
-        if let Some(old) = old.map(|old| &mut self.threads[old.0]) {
-            (state, reason_code) = reason.map_or((READY, WR_PREEMPTED), |reason| (WAITING, reason.0));
+        if let Some(thread) = old {
+            let old = &mut self.threads[thread.0];
+            let early_wake_up = old.early_wake_up.take();
+            let mut off_cpu = TrueSwitch { ready_ns: Some(now_ns), ..TrueSwitch::default() };
+            match leaving {
+                Leaving::Preempted(preemption) => (state, reason_code) = (preemption.state, preemption.reason),
+                Leaving::Waits(reason) => {
+                    state = if reason == reason::WR_PROCESS_IN_SWAP { WAITING_FOR_SWAP } else { WAITING };
+                    reason_code = reason.0;
+                    off_cpu = early_wake_up
+                        .map(|wake_up| TrueSwitch { ready_ns: Some(now_ns), ..wake_up })
+                        .unwrap_or_default();
+                    // A compact switch has room for a state or a reason, not for both.
+                    off_cpu.wait_reason = (state == WAITING || !self.format.compact_switches).then_some(reason.1);
+                }
+            }
             state = if old.is_alive { state } else { TERMINATED };
-            let (ready_ns, wait_reason) = (reason.is_none().then_some(now_ns), reason.map(|reason| reason.1));
-            (old.cpu, old.off_cpu) =
-                (None, TrueSwitch { last_switch_out_ns: Some(now_ns), ready_ns, wait_reason, ..TrueSwitch::default() });
+            let new_state = if off_cpu.ready_ns.is_some() { State::Ready } else { State::Waiting };
+            (old.cpu, old.off_cpu) = (None, TrueSwitch { last_switch_out_ns: Some(now_ns), ..off_cpu });
+            self.change_state(thread, new_state, None);
+        }
+        if let Some(new) = new {
+            self.change_state(new, State::Running, None);
         }
         let (mut off_cpu, mut stack) = (TrueSwitch::default(), Stack::default());
         if let Some(new) = new.map(|new| &mut self.threads[new.0]) {

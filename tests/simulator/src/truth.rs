@@ -1,5 +1,7 @@
 //! What really happened, in the order of the script. Stacks are frames joined by semicolons.
 
+use crate::Thread;
+
 #[derive(Clone, Debug, Default)]
 pub struct Truth {
     pub records: u64,
@@ -7,6 +9,27 @@ pub struct Truth {
     pub samples: Vec<TrueSample>,
     pub interrupts: Vec<TrueInterrupt>,
     pub ios: Vec<TrueIo>,
+    pub changes: Vec<StateChange>,
+    /// A ring has overwritten some of what happened before this.
+    pub complete_from_ns: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum State {
+    Running,
+    Ready,
+    Waiting,
+}
+
+/// A thread is in this state from now on.
+#[derive(Clone, Copy, Debug)]
+pub struct StateChange {
+    pub ts_ns: i64,
+    pub thread: Thread,
+    pub tid: u32,
+    pub state: State,
+    /// The thread that made it ready; none for a DPC or a preemption.
+    pub waker: Option<Thread>,
 }
 
 #[derive(Clone, Debug, Default)]
