@@ -1,6 +1,7 @@
 #!/bin/sh
 # Stores tonight's traces, which lie in RUNS/TEST/RUN.etl, and writes a dashboard's files to $OUT.
-# With BASE_BUILD it exits with 3 on a regression, and with 4 if there are too few runs to tell.
+# With BASE_BUILD it judges CPU time and elapsed time. It exits with 3 on a regression or a broken run,
+# and with 4 if there are too few runs to tell.
 # A trace that cannot be read does not stop the rest, and makes the status 1 if all else passes.
 # Set _NT_SYMBOL_PATH, so that a regression comes with its function's name.
 set -eu
@@ -16,7 +17,7 @@ xparq report metrics "$lake" -o "$out/metrics.csv"
 xparq html "$lake" --across build --within test -o "$out/trends.html"
 
 if [ -n "$base" ]; then
-  set -- --base "build=$base" --new "build=$build" --within test --fail-over 5
+  set -- --base "build=$base" --new "build=$build" --within test --metric cpu,elapsed --fail-over 5
   xparq html "$lake" "$@" -o "$out/compare.html"
   xparq compare "$lake" "$@" -o "$out/compare.md"
 fi

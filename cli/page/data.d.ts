@@ -6,8 +6,10 @@ type Table = { id: string; title: string; columns: string[]; rows: Cell[][] };
 type Series = { name: string; values: number[] };
 /** Depth, name, milliseconds, and those of the new side of a comparison. */
 type FlameRow = [number, string, number, number];
-type Stretch = { thread: string; start_ms: number; duration_ms: number; reason: string | null };
-type Wait = Stretch & { chain: (Stretch & { state: string; level: number; woken_by: string | null; stack: string[] | null })[] };
+type Stretch = { thread: string; duration_ms: number; reason: string | null };
+/** The segments of a chain that share their thread, state, reason and stack. */
+type Link = Stretch & { segments: number; state: string; level: number; woken_by: string | null } & Record<"files" | "functions" | "stack", string[] | null>;
+type Wait = Stretch & { start_ms: number; is_open: boolean; chain: Link[] };
 
 type SeriesName =
   | "cpuByProcess" | "cpuByThread" | "cpuByCpu" | "cpuPeaks" | "idleStates" | "interrupts" | "diskCounts" | "diskUsage"

@@ -183,13 +183,15 @@ function graphs(page, axis) {
 }
 
 /** @param {Wait} wait @param {number} place */
-function waitDetails({ thread, start_ms, duration_ms, reason, chain }, place) {
-  const summary = element("summary", {}, element("strong", {}, duration(duration_ms)), ` ${thread}, from ${(start_ms / 1000).toFixed(3)} s (${reason})`);
+function waitDetails({ thread, start_ms, duration_ms, reason, is_open, chain }, place) {
+  const summary = element("summary", {}, element("strong", {}, duration(duration_ms)), ` ${thread}, from ${(start_ms / 1000).toFixed(3)} s (${reason ?? "preempted"}${is_open ? ", still open at the end" : ""})`);
   const steps = chain.map((step) => {
     const why = step.state === "Waiting" ? ` (${step.reason}${step.woken_by ? `, ended by ${step.woken_by}` : ""})` : "";
-    const stack = element("small", {}, step.state === "Waiting" && step.stack ? step.stack.slice(-12).join(" › ") : "");
+    const where = step.files ? ` for ${step.files.join(", ")}` : step.functions ? `: ${step.functions.join(", ")}` : "";
+    const pieces = step.segments > 1 ? ` in ${step.segments} stretches` : "";
+    const stack = element("small", {}, (step.state === "Waiting" || step.functions) && step.stack ? step.stack.slice(-12).join(" › ") : "");
     const attributes = { style: `margin-left: ${Math.min(step.level, 8) * 20}px`, class: step.duration_ms > duration_ms / 2 ? "most" : "" };
-    return element("li", attributes, `${duration(step.duration_ms)}: ${step.thread} was ${step.state.toLowerCase()}${why}`, stack);
+    return element("li", attributes, `${duration(step.duration_ms)}${pieces}: ${step.thread} was ${step.state.toLowerCase()}${why}${where}`, stack);
   });
   const chainOrLack = steps.length ? element("ul", {}, ...steps) : element("p", { class: "help" }, "Without ReadyThread events, the trace does not say who ended it.");
   return element("details", place === 0 ? { open: "" } : {}, summary, chainOrLack);
@@ -201,7 +203,7 @@ function showTrace(page) {
   const axis = new TimeAxis(page.edges, marks.length <= MOST_MARK_LINES ? marks : []);
   const drawn = graphs(page, axis);
   const timed = drawn.length ? element("div", { class: "timed" }, element("main", {}, ...drawn), selectionPanel(page, axis)) : "";
-  const waitsHelp = element("p", { class: "help" }, "Each thread's longest in the five busiest processes, but for waits for a queue's work; with the longest links of its chain.");
+  const waitsHelp = element("p", { class: "help" }, "The waits that most look like stalls, in any process, each with what took its time. Idling in a message loop, on a queue or in a server's receive is left out.");
   document.body.append(
     heading(page),
     timed,

@@ -1,13 +1,13 @@
 //! Arguments that several commands share.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime};
 use clap::Args;
-use xparq_queries::{Moment, ReportOptions};
+use xparq_queries::{Lake, Moment, ReportOptions};
 
-use crate::exit::Usage;
+use crate::exit::{Usage, warn};
 
 /// How traces are decoded, by `ingest` or on the fly.
 #[derive(Args, Default)]
@@ -124,6 +124,15 @@ impl Filters {
 impl Selection {
     pub fn is_empty(&self) -> bool {
         self.traces.is_empty() && self.tags.is_empty() && self.since.is_none() && self.last.is_none()
+    }
+
+    /// For commands that look after a lake, and so must work on the rest while one trace is damaged.
+    pub fn open_readable(&self, lake: &Path) -> anyhow::Result<Lake> {
+        let mut options = self.options();
+        options.skips_unreadable = true;
+        let lake = Lake::open(lake, &options)?;
+        lake.warnings().iter().for_each(warn);
+        Ok(lake)
     }
 
     pub fn options(&self) -> xparq_queries::LakeOptions {

@@ -17,6 +17,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use xparq_queries::Moment;
 
 use crate::commands::{compare, completions, demo, ingest, ls, report, rm, schema, sql, symbolize, tag};
 
@@ -78,8 +79,15 @@ fn run() -> anyhow::Result<()> {
     // A query that starts with a comment is no flag.
     let is_query =
         |argument: &OsString| argument.to_str().is_some_and(|text| text.starts_with("--") && text.lines().count() > 1);
-    let arguments = std::env::args_os()
-        .map(|argument| if is_query(&argument) { [" ".into(), argument].into_iter().collect() } else { argument });
+    // Nor is a time before the trace's time 0.
+    let is_time = |argument: &OsString| {
+        argument
+            .to_str()
+            .is_some_and(|text| text.starts_with('-') && matches!(text.parse(), Ok(Moment::Nanoseconds(..0))))
+    };
+    let arguments = std::env::args_os().map(|argument| {
+        if is_query(&argument) || is_time(&argument) { [" ".into(), argument].into_iter().collect() } else { argument }
+    });
     match Cli::parse_from(arguments).command {
         Command::Demo(arguments) => demo::run(&arguments),
         Command::Ingest(arguments) => ingest::run(&arguments),

@@ -93,6 +93,8 @@ impl SourceOptions {
         options.memory_bytes = self.memory;
         (options.cluster, options.groups) = (self.cluster.clone(), self.groups.clone());
         options.temp_dir = self.decoding.temp_dir.clone();
-        Ok(Source { lake: Lake::open(path, &options)?, _temporary: temporary })
+        let lake = Lake::open(path, &options)?;
+        lake.warnings().iter().for_each(warn);
+        Ok(Source { lake, _temporary: temporary })
     }
 }

@@ -1,6 +1,6 @@
 //! A report's columns by name, in whichever type of their kind the plan chose.
 
-use datafusion::arrow::array::{ArrayRef, AsArray, Float64Array, RecordBatch, StringArray};
+use datafusion::arrow::array::{ArrayRef, AsArray, Float64Array, Int64Array, RecordBatch, StringArray};
 use datafusion::arrow::compute::cast;
 use datafusion::arrow::datatypes::DataType;
 
@@ -13,6 +13,10 @@ fn column(batch: &RecordBatch, name: &str, data_type: &DataType) -> Result<Array
 
 pub fn texts(batch: &RecordBatch, name: &str) -> Result<StringArray> {
     Ok(column(batch, name, &DataType::Utf8)?.as_string().clone())
+}
+
+pub fn integers(batch: &RecordBatch, name: &str) -> Result<Int64Array> {
+    Ok(column(batch, name, &DataType::Int64)?.as_primitive().clone())
 }
 
 pub fn numbers(batch: &RecordBatch, name: &str) -> Result<Float64Array> {

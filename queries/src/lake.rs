@@ -43,11 +43,14 @@ pub struct LakeOptions {
     pub groups: Vec<Vec<(String, String)>>,
     /// A Ballista scheduler, as in `df://host:50050`, to run the queries. It takes the feature `cluster`.
     pub cluster: Option<String>,
+    /// Goes on, with a warning, past a chosen trace that cannot be read, unless `traces` names it.
+    pub skips_unreadable: bool,
 }
 
 /// The chosen traces of a lake, as SQL tables.
 pub struct Lake {
     traces: Vec<Trace>,
+    warnings: Vec<String>,
     context: SessionContext,
     readers: Readers,
     pub(crate) runtime: Runtime,
@@ -82,7 +85,7 @@ impl Lake {
     /// read; event files are opened by the queries that need them.
     pub fn open(path: &Path, options: &LakeOptions) -> Result<Self> {
         let runtime = new_runtime(options.threads)?;
-        let traces = select(path, options)?;
+        let (traces, warnings) = select(path, options)?;
         let readers = if traces.len() <= MOST_SHARED_FILES { Readers::Sharing } else { Readers::OneEach };
         let (context, readers) = match &options.cluster {
             None => (local_context(options, readers)?, readers),
@@ -104,12 +107,17 @@ impl Lake {
                 Arc::new(LakeTable::new(table, having.map(|trace| trace.storage.clone()).collect(), readers)),
             )?;
         }
-        Ok(Self { traces, context, readers, runtime })
+        Ok(Self { traces, warnings, context, readers, runtime })
     }
 
     /// Oldest first.
     pub fn traces(&self) -> &[Trace] {
         &self.traces
+    }
+
+    /// The folders that were left out, each with the reason: copies, strangers' folders and damaged traces.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// Runs statements separated by semicolons, and gives the rows of the last. Those before it can
@@ -119,11 +127,15 @@ impl Lake {
     }
 
     /// The rows of the report's `sql`. Over many traces it takes far less memory than that query.
+    /// Their warnings add to the report's own.
     pub fn query_report(&self, report: &BoundReport) -> Result<Rows<'_>> {
-        match report.parts.split_first().filter(|_| self.readers != Readers::Executors) {
-            Some((first, rest)) => Ok(Rows { later_parts: rest.iter().cloned().collect(), ..self.query_part(first)? }),
-            None => self.query(&report.sql),
-        }
+        let rows = match report.parts.split_first().filter(|_| self.readers != Readers::Executors) {
+            Some((first, rest)) => Rows { later_parts: rest.iter().cloned().collect(), ..self.query_part(first)? },
+            None => self.query(&report.sql)?,
+        };
+        let members: Vec<&Trace> = self.traces.iter().filter(|trace| report.trace_ids.contains(&trace.id)).collect();
+        let gaps = rows.tables.iter().filter_map(|table| gap_in(table, &members));
+        Ok(Rows { warnings: gaps.filter(|gap| !report.warnings.contains(gap)).collect(), ..rows })
     }
 
     /// It starts to run at once, before its rows are read.
@@ -154,7 +166,7 @@ impl Lake {
             let plan = state.optimize(&plan)?;
             let tables = tables_in(&plan)?;
             let mut warnings = if self.traces.len() > 1 { joins_across_traces(&plan)? } else { Vec::new() };
-            warnings.extend(tables.iter().filter_map(|table| self.gap_in(table)));
+            warnings.extend(tables.iter().filter_map(|table| gap_in(table, &self.traces.iter().collect::<Vec<_>>())));
             let physical = state.query_planner().create_physical_plan(&plan, &state).await?;
             Ok(Rows {
                 lake: self,
@@ -166,21 +178,6 @@ impl Lake {
                 next_part: None,
             })
         })
-    }
-
-    /// A warning if the table lacks rows that some .etl file may have.
-    pub(crate) fn gap_in(&self, table: &Table) -> Option<String> {
-        let reason = |trace: &Trace| {
-            let is_filtered = ["events", "regions"].contains(&table.name) && trace.recipe.providers_kept.is_some();
-            trace.recipe.lacks(table).or(is_filtered.then_some("--providers chose only some"))
-        };
-        let lacking: Vec<&Trace> = self.traces.iter().filter(|trace| reason(trace).is_some()).collect();
-        Some(format!(
-            "{} is not complete for {}: {}; ingest again to fill it",
-            table.name,
-            names(&lacking),
-            reason(lacking.first()?)?
-        ))
     }
 
     /// Views are planned when a statement first names them, because that takes milliseconds each.
@@ -206,6 +203,17 @@ impl Lake {
             plan => Ok(plan?),
         }
     }
+}
+
+/// A warning if the table lacks rows that the .etl file of one of these traces may have.
+pub(crate) fn gap_in(table: &Table, traces: &[&Trace]) -> Option<String> {
+    let reason = |trace: &Trace| {
+        let is_filtered = ["events", "regions"].contains(&table.name) && trace.recipe.providers_kept.is_some();
+        trace.recipe.lacks(table).or(is_filtered.then_some("--providers chose only some"))
+    };
+    let lacking: Vec<&Trace> = traces.iter().copied().filter(|trace| reason(trace).is_some()).collect();
+    let reason = reason(lacking.first()?)?;
+    Some(format!("{} is not complete for {}: {reason}; ingest again to fill it", table.name, names(&lacking)))
 }
 
 fn tables_in(plan: &LogicalPlan) -> Result<Vec<&'static Table>> {

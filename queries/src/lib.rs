@@ -23,6 +23,7 @@ mod lake;
 mod lake_table;
 mod local_files;
 mod ordinals;
+mod paired_time;
 mod ready_overlaps;
 mod report;
 mod rows;

@@ -1,5 +1,4 @@
 use std::collections::VecDeque;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use datafusion::arrow::array::RecordBatch;
@@ -81,8 +80,8 @@ impl Iterator for Rows<'_> {
                 self.next_part = self.later_parts.pop_front().map(|part| Ok(self.lake.query_part(&part)?.stream));
             }
             // Parquet's decoders can panic on a damaged page.
-            let next = catch_unwind(AssertUnwindSafe(|| self.lake.runtime.block_on(self.stream.next())));
-            let gave_up = |_| Some(Err(DataFusionError::Execution("the query engine gave up".to_owned())));
+            let next = xparq_storage::catch_panic(|| self.lake.runtime.block_on(self.stream.next()));
+            let gave_up = || Some(Err(DataFusionError::Execution("the query engine gave up".to_owned())));
             let ending = match next.unwrap_or_else(gave_up) {
                 Some(Ok(batch)) => return Some(Ok(batch)),
                 Some(Err(error)) => Err(self.explain(error)),

@@ -10,6 +10,7 @@ use datafusion::object_store::ObjectStore;
 use datafusion::prelude::SessionConfig;
 use url::Url;
 
+use crate::paired_time::paired_time;
 use crate::ready_overlaps::ready_overlaps;
 use crate::tree_limit::tree_limits;
 
@@ -26,6 +27,7 @@ pub fn state(config: SessionConfig, environment: RuntimeEnvBuilder) -> Result<Se
 
 pub fn add_functions(registry: &mut dyn FunctionRegistry) -> Result<()> {
     registry.register_udf(Arc::new(ready_overlaps()))?;
+    registry.register_udwf(Arc::new(paired_time()))?;
     tree_limits().into_iter().try_for_each(|function| registry.register_udwf(Arc::new(function)).map(drop))
 }
 

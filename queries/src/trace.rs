@@ -33,6 +33,21 @@ pub struct Trace {
     pub(crate) written: Option<SystemTime>,
 }
 
+/// A row of `diagnostics`. Its message names the trace.
+pub(crate) struct Diagnostic {
+    pub kind: String,
+    pub count: u64,
+    pub severity: String,
+    pub message: String,
+}
+
+/// A row of `event_counts`.
+pub(crate) struct RecordKind {
+    pub provider: String,
+    pub id: i64,
+    pub count: u64,
+}
+
 const COLUMNS: [&str; 13] = [
     "trace_id",
     "name",
@@ -49,15 +64,6 @@ const COLUMNS: [&str; 13] = [
     "manifests",
 ];
 
-/// `None` if the trace has been removed since the lake was listed.
-pub(crate) fn read_tags(folder: &Folder) -> Result<Option<Tags>> {
-    match folder.tags() {
-        Ok(tags) => Ok(Some(tags)),
-        // A newer format may keep tags another way, and that is the thing to say.
-        Err(error) => Trace::read(folder, BTreeMap::new())?.map_or(Ok(None), |_| Err(error.into())),
-    }
-}
-
 pub(crate) fn written(folder: &Folder) -> Option<SystemTime> {
     folder.file(&TRACES.file_name()).metadata().ok()?.modified().ok()
 }
@@ -69,7 +75,7 @@ pub(crate) fn for_each<T: Send>(traces: &[&Trace], read: impl Fn(&Trace) -> Resu
 }
 
 impl Trace {
-    /// `None` as for [`read_tags`].
+    /// `None` if the trace has been removed since the lake was listed.
     pub(crate) fn read(folder: &Folder, tags: Tags) -> Result<Option<Self>> {
         let written = written(folder);
         let Some(bytes) = folder.read(&TRACES.file_name())? else { return Ok(None) };
@@ -103,28 +109,38 @@ impl Trace {
 
     /// What is missing from this trace: lost events, and damage.
     pub fn losses(&self) -> Result<Vec<String>> {
-        self.diagnostics(&["loss"])
+        Ok(self
+            .diagnostics()?
+            .into_iter()
+            .filter(|found| found.severity == "loss")
+            .map(|found| found.message)
+            .collect())
     }
 
-    /// What is missing or uncertain, for every report on it to repeat.
-    pub(crate) fn warnings(&self) -> Result<Vec<String>> {
-        self.diagnostics(&["loss", "warning"])
+    /// Whether its CPU time is by context switches, as opposed to samples. It is unless it has no switches,
+    /// or has samples and was filtered so that many runs have no end. Metrics and pages both go by this.
+    pub fn has_precise_cpu_time(&self) -> Result<bool> {
+        crate::report::has_precise_cpu_time(self, &self.record_kinds()?)
     }
 
-    fn diagnostics(&self, severities: &[&str]) -> Result<Vec<String>> {
-        Ok(self.storage.rows(&DIAGNOSTICS, &["severity", "message"], |row| {
-            severities.contains(&row.text("severity")?.as_str()).then_some(format!(
-                "{}: {}",
-                self.label,
-                row.text("message")?
-            ))
+    pub(crate) fn diagnostics(&self) -> Result<Vec<Diagnostic>> {
+        Ok(self.storage.rows(&DIAGNOSTICS, &["kind", "count", "severity", "message"], |row| {
+            Some(Diagnostic {
+                kind: row.text("kind")?,
+                count: row.number("count")? as u64,
+                severity: row.text("severity")?,
+                message: format!("{}: {}", self.label, row.text("message")?),
+            })
         })?)
     }
 
-    /// The provider and the number of each kind of record that it has.
-    pub(crate) fn record_kinds(&self) -> Result<Vec<(String, i64)>> {
-        Ok(self.storage.rows(&EVENT_COUNTS, &["provider", "event_id"], |row| {
-            Some((row.text("provider")?, row.number("event_id")?))
+    pub(crate) fn record_kinds(&self) -> Result<Vec<RecordKind>> {
+        Ok(self.storage.rows(&EVENT_COUNTS, &["provider", "event_id", "count"], |row| {
+            Some(RecordKind {
+                provider: row.text("provider")?,
+                id: row.number("event_id")?,
+                count: row.number("count")? as u64,
+            })
         })?)
     }
 

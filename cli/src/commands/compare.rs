@@ -16,7 +16,7 @@ const TABLE_ROWS: usize = 25;
 /// Set two groups of runs side by side, and rank what changed
 #[derive(Args)]
 #[command(
-    after_help = "Exit status with --fail-over: 0 passed, 3 a regression, 4 too few runs to tell.\n\nExample:\n  xparq compare lake --base build=1233 --new build=1234 --fail-over 5",
+    after_help = "Exit status with --fail-over: 0 passed, 3 a regression or a broken run, 4 too few runs to tell.\n\nExample:\n  xparq compare lake --base build=1233 --new build=1234 --fail-over 5",
     override_usage = "xparq compare <LAKE> --base <K=V>... --new <K=V>... [OPTIONS]",
     mut_arg("base", |base| base.required(true))
 )]
@@ -56,7 +56,7 @@ pub struct Sides {
     /// Regions run from each event or mark of this name
     #[arg(long, value_name = "NAME", requires = "stop")]
     start: Option<String>,
-    /// To the next of this name
+    /// To its stop, which has this name
     #[arg(long, value_name = "NAME", requires = "start")]
     stop: Option<String>,
     #[command(flatten)]
@@ -113,7 +113,8 @@ impl Sides {
         let first = |wanted: &[Verdict]| {
             comparison.changes.iter().find(|change| wanted.contains(&change.verdict)).map(describe)
         };
-        match (
+        let broken = comparison.changes.iter().find(|change| change.is_chosen && change.verdict.is_broken());
+        let finding = match (
             comparison.verdict,
             first(&[Verdict::Regression]),
             first(&[Verdict::Regression, Verdict::Worse, Verdict::Better]),
@@ -128,7 +129,12 @@ impl Sides {
             }
             (_, _, Some(largest)) => format!("In {sides}, the largest sure change: {largest}."),
             _ => format!("No clear change in {sides}."),
+        };
+        let finding = broken.map_or(finding, |broken| format!("Broken runs in {sides}: {}.", describe(broken)));
+        if self.fail_over.is_none() || comparison.judged.is_empty() {
+            return finding;
         }
+        format!("{finding} Judged: {}.", comparison.judged.join(", "))
     }
 }
 
@@ -136,9 +142,24 @@ fn change_pct(change: &Change) -> Option<f64> {
     Some(100.0 * change.change()? / change.base_median.filter(|&base| base != 0.0)?)
 }
 
+fn verdict_text(change: &Change) -> &str {
+    match change.verdict {
+        Verdict::Regression => "regression",
+        Verdict::Worse => "worse",
+        Verdict::Better => "better",
+        Verdict::TooFewRuns => "too few runs",
+        Verdict::Missing => "missing",
+        Verdict::Unfinished => "unfinished",
+        _ => "no clear change",
+    }
+}
+
 fn describe(change: &Change) -> String {
     let share = change_pct(change).map(|pct| format!(" ({pct:+.1}%)")).unwrap_or_default();
     let place = if change.within.is_empty() { String::new() } else { format!(" for {}", change.within) };
+    if change.verdict.is_broken() {
+        return format!("{} {} is {}{place}", change.metric, change.item, verdict_text(change));
+    }
     format!(
         "{} {} {:+.1} {}{share}{place}",
         change.metric,
@@ -162,16 +183,9 @@ pub fn batch(changes: &[&Change], decimals: Option<i32>) -> anyhow::Result<Recor
     let counts = |count: fn(&Change) -> usize| -> ArrayRef {
         Arc::new(Int64Array::from_iter_values(changes.iter().map(|change| count(change) as i64)))
     };
-    let verdicts = texts(|change| match change.verdict {
-        Verdict::Regression => "regression",
-        Verdict::Worse => "worse",
-        Verdict::Better => "better",
-        Verdict::TooFewRuns => "too few runs",
-        _ => "no clear change",
-    });
     let has_groups = changes.iter().any(|change| !change.within.is_empty());
     let columns = [
-        ("verdict", verdicts),
+        ("verdict", texts(verdict_text)),
         ("within", texts(|change| &change.within)),
         ("metric", texts(|change| change.metric)),
         ("item", texts(|change| &change.item)),
@@ -194,7 +208,8 @@ pub fn batch(changes: &[&Change], decimals: Option<i32>) -> anyhow::Result<Recor
 fn write(comparison: &Comparison, headline: &str, limit: Option<usize>, output: &Output) -> anyhow::Result<()> {
     let all = comparison.changes.iter().take(limit.unwrap_or(usize::MAX));
     if output.is_markdown() {
-        let is_news = |change: &&Change| change.is_chosen || change.verdict < Verdict::TooFewRuns;
+        let is_news =
+            |change: &&Change| change.is_chosen || change.verdict < Verdict::TooFewRuns || change.verdict.is_broken();
         let shown: Vec<&Change> = all.filter(is_news).collect();
         let mut paragraph = format!("**{}**", escape_markdown(headline));
         comparison.warnings.iter().for_each(|warning| paragraph += &format!("\n\n> {}", escape_markdown(warning)));

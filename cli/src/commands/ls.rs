@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use xparq_queries::Lake;
 
 use crate::arguments::Selection;
 use crate::exit::note;
@@ -27,7 +26,7 @@ const LISTING: &str = "
     ORDER BY start_time, name, t.trace_id";
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    let lake = Lake::open(&arguments.lake, &arguments.selection.options())?;
+    let lake = arguments.selection.open_readable(&arguments.lake)?;
     if lake.traces().is_empty() {
         note(format_args!("{} holds no trace", arguments.lake.display()));
     }

@@ -10,13 +10,14 @@ use xparq_queries::{Lake, Report, ReportOptions};
 
 use crate::arguments::Filters;
 use crate::exit::{Usage, note, warn};
-use crate::output::{Layout, Output, Tree};
+use crate::output::{Layout, Output, Tree, table_text};
 use crate::source::SourceOptions;
 
 /// The rows of each trace that a table shows unasked.
 const TABLE_ROWS: usize = 40;
 const TABLE_ROWS_WITH_STACKS: usize = 10;
 const TABLE_ROWS_OF_TREE: usize = 150;
+const LEADING_ROWS: usize = 5;
 
 /// Run a report; without SOURCE describe it, and without NAME list the reports
 #[derive(Args)]
@@ -62,7 +63,7 @@ struct OwnOptions {
     /// Timelines: the length of an interval [default: 1s]
     #[arg(long, value_name = "TIME")]
     interval: Option<String>,
-    /// wait-chain: start from the wait at this time
+    /// wait-chain, longest-waits: start from the wait at this time
     #[arg(long, value_name = "TIME")]
     at: Option<String>,
     /// sysconfig: only this section
@@ -80,7 +81,7 @@ struct OwnOptions {
     /// regions, metrics: regions run from each event or mark of this name
     #[arg(long, value_name = "NAME")]
     start: Option<String>,
-    /// regions, metrics: to the next of this name
+    /// regions, metrics: to its stop, which has this name
     #[arg(long, value_name = "NAME")]
     stop: Option<String>,
     /// metrics: which ones
@@ -164,8 +165,31 @@ fn list(output: &Output) -> anyhow::Result<()> {
     output.write(batch.schema(), std::iter::once(Ok(batch)), &Layout::default())
 }
 
-pub fn show(lake: &Lake, report: &Report, mut options: ReportOptions, output: &Output) -> anyhow::Result<()> {
-    let mut layout = Layout { one_row_a_page: report.name() == "info", ..Layout::default() };
+pub fn show(lake: &Lake, report: &Report, options: ReportOptions, output: &Output) -> anyhow::Result<()> {
+    let mut leading = options.clone();
+    (leading.by, leading.limit) = (report.leading_groups(), Some(LEADING_ROWS));
+    if !output.is_table() || !options.by.is_empty() || leading.by.is_empty() {
+        return write_report(lake, report, options, output, "");
+    }
+    let bound = report.bind(lake, &leading)?;
+    let layout = Layout { label_columns: bound.label_columns, ..Layout::default() };
+    let table = table_text(lake.query_report(&bound)?, &layout)?;
+    let lead = format!(
+        "The {LEADING_ROWS} heaviest groups, as with --by {}:\n\n{table}\nIn time order:\n\n",
+        leading.by.join(",")
+    );
+    write_report(lake, report, options, output, &lead)
+}
+
+/// `lead` goes in front of a table for people.
+fn write_report(
+    lake: &Lake,
+    report: &Report,
+    mut options: ReportOptions,
+    output: &Output,
+    lead: &str,
+) -> anyhow::Result<()> {
+    let mut layout = Layout { one_row_a_page: report.name() == "info", lead, ..Layout::default() };
     if output.is_table() && options.limit.is_none() {
         let most_rows = match report.table_rows() {
             Some(rows) => rows,
@@ -183,6 +207,7 @@ pub fn show(lake: &Lake, report: &Report, mut options: ReportOptions, output: &O
         bound.tree_weight.clone().map(Tree::ByDepth).or((report.name() == "processes").then_some(Tree::OfProcesses));
 
     let rows = lake.query_report(&bound)?;
+    rows.warnings().iter().for_each(warn);
     let (schema, mut row_count, mut doubts) = (rows.schema(), 0, Vec::new());
     let batches = rows.map(|batch| {
         let batch = batch?;

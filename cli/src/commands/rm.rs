@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use anyhow::bail;
 use clap::Args;
-use xparq_queries::{Lake, Trace};
+use xparq_queries::Trace;
 
 use crate::arguments::{Selection, parse_tag};
 use crate::exit::{Usage, each_or_count_failures, note, say, warn};
@@ -74,7 +74,7 @@ impl Arguments {
             })
         };
         let is_spared = |trace: &&Trace| self.keep.iter().any(|tag| has_in_any_case(trace, tag));
-        let lake = Lake::open(&self.lake, &self.selection.options())?;
+        let lake = self.selection.open_readable(&self.lake)?;
         self.keep.iter().try_for_each(|tag| check_spelling(lake.traces(), tag))?;
         let traces = lake.traces().iter().filter(is_old).filter(|trace| !is_spared(trace));
         Ok(traces.map(|trace| (trace.folder.clone(), format!("{} ({})", trace.name, trace.id))).collect())
@@ -90,10 +90,18 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
         note("no trace is to be deleted");
     }
     each_or_count_failures(&traces, |(folder, name)| {
-        if !arguments.dry_run {
-            xparq_ingest::remove(folder)?;
+        let is_link = folder.is_symlink();
+        let what =
+            if is_link { format!("{name}: only the link {}, not its target", folder.display()) } else { name.clone() };
+        if arguments.dry_run {
+            say("would delete", what);
+            return Ok(());
         }
-        say(if arguments.dry_run { "would delete" } else { "deleted" }, name);
+        xparq_ingest::remove(folder)?;
+        say("deleted", what);
+        if xparq_storage::Folder::at(folder).and_then(|left| left.entries()).is_ok_and(|entries| !entries.is_empty()) {
+            note(format_args!("{} stays, with the files in it that xparq did not write", folder.display()));
+        }
         Ok(())
     })
 }

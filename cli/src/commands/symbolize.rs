@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use anyhow::bail;
 use clap::Args;
 use indicatif::HumanCount;
-use xparq_queries::Lake;
 
 use crate::arguments::{Selection, Symbols};
 use crate::exit::{note, say, sum_up, warn};
@@ -30,7 +29,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let mut options = arguments.symbols.options();
     (options.threads, options.temp_dir) = (arguments.threads.map(NonZeroUsize::get), arguments.temp_dir.clone());
-    let lake = Lake::open(&arguments.lake, &arguments.selection.options())?;
+    let lake = arguments.selection.open_readable(&arguments.lake)?;
     let folders: Vec<PathBuf> = lake.traces().iter().map(|trace| trace.folder.clone()).collect();
     if folders.is_empty() {
         bail!("{}: holds no ingested trace", arguments.lake.display());

@@ -3,7 +3,6 @@ use std::path::PathBuf;
 
 use anyhow::bail;
 use clap::Args;
-use xparq_queries::Lake;
 
 use crate::arguments::{Selection, parse_tag};
 use crate::exit::{Usage, each_or_count_failures, say};
@@ -33,7 +32,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let removed = arguments.removed.iter().map(|key| (key.clone(), None));
     let changes: BTreeMap<_, _> =
         removed.chain(arguments.set.iter().map(|(key, value)| (key.clone(), Some(value.clone())))).collect();
-    each_or_count_failures(Lake::open(&arguments.lake, &arguments.selection.options())?.traces(), |trace| {
+    each_or_count_failures(arguments.selection.open_readable(&arguments.lake)?.traces(), |trace| {
         let tags: Vec<String> = xparq_ingest::change_tags(&trace.folder, &changes)?
             .iter()
             .map(|(key, value)| format!("{key}={value}"))

@@ -8,6 +8,7 @@ pub mod pprof;
 use anyhow::Result;
 use xparq_queries::{BoundReport, Lake, Report, ReportOptions};
 
+use crate::exit::warn;
 use crate::rows::one_by_one;
 
 /// Stacks with what was spent on them, from `report weight` or `report waits`.
@@ -37,7 +38,9 @@ impl<'a> Profile<'a> {
 
     pub fn stacks(&self) -> Result<impl Iterator<Item = Result<Stack>>> {
         let (count, time) = if self.is_of_waits { ("count", "off_cpu_ms") } else { ("samples", "weight_ms") };
-        let rows = one_by_one(self.lake.query_report(&self.report)?);
+        let rows = self.lake.query_report(&self.report)?;
+        rows.warnings().iter().for_each(warn);
+        let rows = one_by_one(rows);
         Ok(rows.map(move |row| {
             let row = row?;
             let mut frames = row.list("stack");

@@ -1,5 +1,7 @@
 //! What the numbers support, in a sentence each, with the id of the evidence on the page.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::tables::{Object, number, process_label, text, thread_label};
@@ -11,8 +13,10 @@ const LONG_DPC_MS: f64 = 1.0;
 const SATURATED_PCT: f64 = 90.0;
 const SATURATED_MS: f64 = 500.0;
 const MUCH_UNRESOLVED_PCT: f64 = 10.0;
-/// Of the trace's length.
+/// A wait is long if it takes this share of the trace, or else the time below.
 const LONG_WAIT_SHARE: f64 = 0.25;
+const LONG_WAIT_MS: f64 = 2000.0;
+const LONG_UI_WAIT_MS: f64 = 500.0;
 
 pub fn duration(ms: f64) -> String {
     if ms >= 1000.0 { format!("{:.2} s", ms / 1e3) } else { format!("{ms:.*} ms", usize::from(ms < 100.0)) }
@@ -70,29 +74,58 @@ pub fn hottest(process: &Series, threads: &[Object], places: &[Object], trace_ms
     )
 }
 
-pub fn long_wait(waits: &[Wait], trace_ms: f64) -> Option<Value> {
-    let Wait { row, chain } = waits.iter().find(|wait| wait.row["is_for_a_thread"] == true)?;
-    let ms = Some(number(row, "off_cpu_ns") / 1e6).filter(|&ms| ms >= LONG_WAIT_SHARE * trace_ms)?;
-    let longest = chain
-        .iter()
-        .max_by(|a, b| number(a, "duration_ms").total_cmp(&number(b, "duration_ms")))
-        .filter(|segment| segment["level"] != 0)?;
-    let own_module = format!("{}!", text(longest, "process_name").to_lowercase());
-    let mut frames = longest["stack"].as_array().into_iter().flatten().filter_map(Value::as_str);
+/// What a chain's heaviest process and state add up to, with the place of the heaviest group among them.
+fn cause(chain: &[Object]) -> Option<String> {
+    let alike = |one: &Object| {
+        let key = (one["pid"].clone(), one["state"].clone());
+        chain.iter().filter(move |other| other["pid"] == key.0 && other["state"] == key.1)
+    };
+    let sum = |one: &Object, column: &str| alike(one).map(|group| number(group, column)).sum::<f64>();
+    let mut kinds = BTreeSet::new();
+    let firsts = chain.iter().filter(|group| kinds.insert((group["pid"].as_i64(), text(group, "state"))));
+    let heaviest = firsts.min_by(|a, b| sum(b, "duration_ms").total_cmp(&sum(a, "duration_ms")))?;
+    let own_module = format!("{}!", text(heaviest, "process_name").to_lowercase());
+    let stack = &heaviest[if heaviest["state"] == "Running" { "hot_stack" } else { "stack" }];
+    let mut frames = stack.as_array().into_iter().flatten().filter_map(Value::as_str);
     let place =
         frames.rfind(|frame| frame.starts_with(&own_module)).map(|frame| format!(" in {frame}")).unwrap_or_default();
-    let state = match (text(longest, "state"), longest["woken_by"].as_str()) {
-        ("Waiting", Some(waker)) => format!("waiting{place} ({}, ended by {waker})", text(longest, "wait_reason")),
-        (state, _) => state.to_lowercase(),
+    let state = match (text(heaviest, "state"), heaviest["files"][0].as_str(), heaviest["woken_by"].as_str()) {
+        ("Waiting", Some(file), _) => format!("waiting{place} for {file}"),
+        ("Waiting", _, Some(waker)) => format!("waiting{place} ({}, ended by {waker})", text(heaviest, "wait_reason")),
+        ("Unknown", ..) => "in a state that the trace does not show".to_owned(),
+        (state, ..) => state.to_lowercase() + &place,
     };
-    let detail =
-        format!("For {} of that, {} was {state}.", duration(number(longest, "duration_ms")), thread_label(longest));
-    finding(
-        "wait",
-        format!("{} waited {} for another thread", thread_label(row), duration(ms)),
-        detail,
-        "longest-waits",
-    )
+    let who = if alike(heaviest).all(|other| other["tid"] == heaviest["tid"]) {
+        thread_label(heaviest)
+    } else {
+        process_label(heaviest)
+    };
+    let segments = sum(heaviest, "segments");
+    let pieces = if segments > 1.0 { format!(", in {segments} stretches") } else { String::new() };
+    Some(format!("For {} of that{pieces}, {who} was {state}.", duration(sum(heaviest, "duration_ms"))))
+}
+
+/// Without a waking thread or a message loop to go by, a long wait is most likely a service with nothing to do.
+pub fn long_wait(waits: &[Wait], trace_ms: f64) -> Option<Value> {
+    let stands_out = |wait: &&Wait| {
+        let (row, ms) = (&wait.row, number(&wait.row, "off_cpu_ms"));
+        let has_evidence = row["readied_by_dpc"] == false || wait.chain.iter().any(|group| !group["files"].is_null());
+        match text(row, "kind") {
+            "UI stall" => ms >= LONG_UI_WAIT_MS.min(LONG_WAIT_SHARE * trace_ms),
+            "Stall" if row["is_open"] == true => !wait.chain.is_empty() && ms >= LONG_WAIT_SHARE * trace_ms,
+            "Stall" => has_evidence && ms >= LONG_WAIT_MS.min(LONG_WAIT_SHARE * trace_ms),
+            _ => false,
+        }
+    };
+    let Wait { row, chain } = waits.iter().find(stands_out)?;
+    let (thread, length) = (thread_label(row), duration(number(row, "off_cpu_ms")));
+    let headline = match (row["is_open"] == true, row["readied_by_dpc"] == false) {
+        (true, _) => format!("{thread} had waited {length} when the trace ended"),
+        (false, true) => format!("{thread} waited {length} for another thread"),
+        (false, false) => format!("{thread} waited {length}"),
+    };
+    let detail = cause(chain).unwrap_or_else(|| "Without ReadyThread events, the trace does not say why.".to_owned());
+    finding("wait", headline, detail, "longest-waits")
 }
 
 /// `longest` are single DPCs and ISRs, the longest first.

@@ -1,6 +1,6 @@
 //! The data of the pages over several traces: trends, and a comparison.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
@@ -28,7 +28,33 @@ fn groups<'a>(lake: &'a Lake, keys: &[String]) -> BTreeMap<String, Vec<&'a Trace
     groups
 }
 
-/// Steps along a tag are in the order in which each was first recorded.
+/// A value such as `1234`, `v1.10.2`, `2025-03-31` or `2.0-rc1`: the text in front, and what it sorts by.
+/// A pre-release goes before its release.
+fn version(value: &str) -> Option<(&str, impl Ord)> {
+    let numbers = |text: &str| -> Option<Vec<u128>> {
+        text.split(|letter: char| !letter.is_ascii_digit())
+            .filter(|part| !part.is_empty())
+            .map(|part| part.parse().ok())
+            .collect()
+    };
+    let (prefix, rest) = value.split_at(value.find(|letter: char| letter.is_ascii_digit())?);
+    let (release, suffix) = rest.split_at(rest.find(char::is_alphabetic).unwrap_or(rest.len()));
+    // Letters straight after digits make it a commit's hash, which has no order.
+    let is_version = suffix.is_empty() || release.ends_with(['-', '.', '_', '+']);
+    let stage: String = suffix.chars().take_while(|letter| letter.is_alphabetic()).collect();
+    is_version.then_some((prefix, (numbers(release)?, suffix.is_empty(), stage, numbers(suffix)?)))
+}
+
+/// Numbers and versions by value, so that a build which is run again later stays in its place. Any other
+/// values stay in the order of recording.
+fn order_by_value(values: &mut [&str]) {
+    let prefixes: Option<BTreeSet<String>> =
+        values.iter().map(|value| Some(version(value)?.0.to_lowercase().trim_start_matches('v').to_owned())).collect();
+    if prefixes.is_some_and(|prefixes| prefixes.len() == 1) {
+        values.sort_by_cached_key(|value| version(value).map(|(_, key)| key));
+    }
+}
+
 pub fn trends_page(lake: &Lake, across: Option<&str>, within: &[String], filters: ReportOptions) -> Result<Value> {
     let is_known = |key: &&str| lake.traces().iter().any(|trace| trace.tags.contains_key(*key));
     if let Some(unknown) = across.into_iter().chain(within.iter().map(String::as_str)).find(|key| !is_known(key)) {
@@ -39,7 +65,11 @@ pub fn trends_page(lake: &Lake, across: Option<&str>, within: &[String], filters
         Some(key) => trace.tags.get(key).cloned().unwrap_or_else(|| format!("no {key}")),
         None => format!("{} {}", trace.name, &trace.id[..trace.id.len().min(6)]),
     };
-    let (mut steps, mut runs) = (Vec::new(), HashMap::new());
+    let mut seen = BTreeSet::new();
+    let tagged = lake.traces().iter().filter_map(|trace| Some(trace.tags.get(key?)?.as_str()));
+    let mut values: Vec<&str> = tagged.filter(|value| seen.insert(*value)).collect();
+    order_by_value(&mut values);
+    let (mut steps, mut runs) = (values.into_iter().map(str::to_owned).collect::<Vec<_>>(), HashMap::new());
     for trace in lake.traces() {
         let step = step_of(trace);
         let place = steps.iter().position(|known| *known == step).unwrap_or(steps.len());
@@ -47,8 +77,9 @@ pub fn trends_page(lake: &Lake, across: Option<&str>, within: &[String], filters
         runs.insert(trace.id.as_str(), place);
     }
     let bound = Report::named("metrics")?.bind(lake, &filters)?;
-    bound.warnings.iter().for_each(warn);
     let rows = lake.query_report(&bound)?;
+    let warnings = [lake.warnings(), &bound.warnings, rows.warnings()].concat();
+    bound.warnings.iter().chain(rows.warnings()).for_each(warn);
     let wanted = ["trace_id", "metric", "item", "unit", "value"].map(|name| rows.schema().index_of(name));
     let wanted: Vec<usize> = wanted.into_iter().collect::<Result<_, _>>()?;
     let rows = objects(rows.map(|batch| Ok(batch?.project(&wanted)?)))?;
@@ -77,7 +108,7 @@ pub fn trends_page(lake: &Lake, across: Option<&str>, within: &[String], filters
         .flat_map(|(group, traces)| by_metric.iter().filter_map(|(kind, items)| trend(group, traces, *kind, items)));
     let trends: Value = trends.collect();
     let title = format!("{} traces{}", lake.traces().len(), key.map(|key| format!(" by {key}")).unwrap_or_default());
-    Ok(json!({ "kind": "trends", "title": title, "steps": steps, "warnings": bound.warnings, "trends": trends }))
+    Ok(json!({ "kind": "trends", "title": title, "steps": steps, "warnings": warnings, "trends": trends }))
 }
 
 pub fn comparison_page(

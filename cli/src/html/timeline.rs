@@ -44,7 +44,7 @@ impl<'a> Timeline<'a> {
         let mut round_ones = (5..18).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_i64.pow(power)));
         let interval_ns = round_ones.find(|&interval_ns| interval_ns >= needed_ns).unwrap_or(needed_ns);
         let (first_number, last_number) =
-            (trace.begin_ns / interval_ns, (trace.end_ns - 1).max(trace.begin_ns) / interval_ns);
+            (trace.begin_ns.div_euclid(interval_ns), (trace.end_ns - 1).max(trace.begin_ns).div_euclid(interval_ns));
         let inner = (first_number + 1..=last_number).map(|number| number * interval_ns);
         let edges_ms =
             [trace.begin_ns].into_iter().chain(inner).chain([trace.end_ns]).map(|ns| ns as f64 / 1e6).collect();
@@ -62,7 +62,7 @@ impl<'a> Timeline<'a> {
     }
 
     fn bin(&self, row: &Object) -> usize {
-        let number = (number(row, "start_ms") * 1e6).round() as i64 / self.interval_ns;
+        let number = ((number(row, "start_ms") * 1e6).round() as i64).div_euclid(self.interval_ns);
         ((number - self.first_number).max(0) as usize).min(self.edges_ms.len() - 2)
     }
 

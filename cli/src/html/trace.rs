@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use xparq_queries::{Lake, ReportOptions};
+use xparq_queries::{Lake, ReportOptions, Trace};
 
 use super::findings;
 use super::flame::flame;
@@ -19,6 +19,7 @@ const PROCESSES: usize = 60;
 const THREADS: usize = 8;
 const POINTS: usize = 3000;
 const BARS: usize = 400;
+const LINKS: usize = 8;
 
 /// Where CPU time comes from: the report, its column, and the shortest interval that means anything.
 struct CpuSource {
@@ -28,10 +29,8 @@ struct CpuSource {
 }
 
 impl CpuSource {
-    fn of(lake: &Lake, info: &Object) -> Result<Self> {
-        // A filtered trace has switches whose runs are unknown.
-        let runs = query(lake, "SELECT count(run_ns) > 0.9 * count(*) AS is_whole FROM cswitch")?;
-        Ok(match (runs.first().is_some_and(|row| row["is_whole"] == true), info["sample_interval_ms"].as_f64()) {
+    fn of(trace: &Trace, info: &Object) -> Result<Self> {
+        Ok(match (trace.has_precise_cpu_time()?, info["sample_interval_ms"].as_f64()) {
             (false, Some(interval_ms)) => {
                 Self { report: "weight", column: "weight", shortest_ns: (1e7 * interval_ms) as i64 }
             }
@@ -56,22 +55,30 @@ fn longest(lake: &Lake, name: &str, condition: &str, column: &str) -> Result<Vec
 }
 
 fn wait_json(Wait { row, chain }: &Wait) -> Value {
-    let segment = |segment: &Object| {
-        let [start_ms, duration_ms, state, level, reason, woken_by, stack] =
-            ["start_ms", "duration_ms", "state", "level", "wait_reason", "woken_by", "stack"]
-                .map(|column| &segment[column]);
-        json!({ "thread": thread_label(segment), "start_ms": start_ms, "duration_ms": duration_ms, "state": state, "level": level, "reason": reason, "woken_by": woken_by, "stack": stack })
+    let link = |group: &Object| {
+        let [duration_ms, segments, state, level, reason, woken_by, files, functions] =
+            ["duration_ms", "segments", "state", "level", "wait_reason", "woken_by", "files", "hot_functions"]
+                .map(|column| &group[column]);
+        let stack = &group[if group["hot_stack"].is_null() { "stack" } else { "hot_stack" }];
+        json!({ "thread": thread_label(group), "duration_ms": duration_ms, "segments": segments, "state": state, "level": level, "reason": reason, "woken_by": woken_by, "files": files, "functions": functions, "stack": stack })
     };
-    let (start_ms, duration_ms) = (number(row, "start_ns") / 1e6, number(row, "off_cpu_ns") / 1e6);
-    json!({ "thread": thread_label(row), "start_ms": start_ms, "duration_ms": duration_ms, "reason": row["wait_reason"], "chain": chain.iter().map(segment).collect::<Value>() })
+    let chain: Value = chain.iter().take(LINKS).map(link).collect();
+    json!({ "thread": thread_label(row), "start_ms": row["start_ms"], "duration_ms": row["off_cpu_ms"], "reason": row["wait_reason"], "is_open": row["is_open"], "chain": chain })
 }
 
 /// `source` is what the user named, for the commands that the page suggests.
 pub fn trace_page(lake: &Lake, source: &Path) -> Result<Value> {
     let (trace, whole) = (&lake.traces()[0], ReportOptions::default());
-    let (info, losses) = (report(lake, "info", &whole)?.pop().unwrap_or_default(), trace.losses()?);
+    let (info, mut losses) = (report(lake, "info", &whole)?.pop().unwrap_or_default(), trace.losses()?);
+    let left_out = query(lake, "SELECT tables_left_out FROM traces")?;
+    if let Some(tables) = left_out.first().and_then(|row| row["tables_left_out"].as_str()) {
+        losses.push(format!(
+            "{}: the page is not complete, because --tables left out {tables}; ingest again to fill it",
+            trace.name
+        ));
+    }
     losses.iter().for_each(warn);
-    let CpuSource { report: cpu, column, shortest_ns } = CpuSource::of(lake, &info)?;
+    let CpuSource { report: cpu, column, shortest_ns } = CpuSource::of(trace, &info)?;
     let (timeline, trace_ms) = (Timeline::new(lake, trace, shortest_ns), number(&info, "duration_ms"));
     let (cpu_timeline, cpu_ms, cpu_pct) = (format!("{cpu}-timeline"), format!("{column}_ms"), format!("{column}_pct"));
     let top = |name: &str, by: &str| report(lake, name, &options(by, Some(TABLE_ROWS)));

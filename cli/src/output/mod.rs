@@ -106,6 +106,13 @@ impl Output {
     }
 }
 
+/// Rows as a table for people.
+pub fn table_text(rows: Rows, layout: &Layout) -> anyhow::Result<String> {
+    let mut text = Vec::new();
+    table::write(&rows.schema(), rows.map(|batch| Ok(batch?)), layout, &mut text)?;
+    Ok(String::from_utf8(text)?)
+}
+
 /// To a file or to standard output. A file appears only once it is whole, so a failed query
 /// leaves an earlier result as it was.
 pub fn write_to(file: Option<&Path>, write: impl FnOnce(&mut Sink) -> anyhow::Result<()>) -> anyhow::Result<()> {

@@ -13,7 +13,9 @@ use crate::exit::note;
 const NULL: &str = "-";
 
 #[derive(Default)]
-pub struct Layout {
+pub struct Layout<'a> {
+    /// Text in front of the table.
+    pub lead: &'a str,
     /// The most rows to show, of each group if there are groups.
     pub most_rows: Option<usize>,
     /// This many first columns name a row's trace or group. They head its table.
@@ -77,6 +79,7 @@ pub fn write(
         }
     }
 
+    write!(out, "{}", layout.lead)?;
     let (labels, fields) = schema.fields().split_at(layout.label_columns);
     let fields: Vec<(usize, &Field)> = (labels.len()..).zip(fields.iter().map(AsRef::as_ref)).collect();
     let fields = layout.tree.as_ref().map_or(fields.clone(), |tree| tree.shown(&fields));

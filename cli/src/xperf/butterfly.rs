@@ -2,18 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use super::session::{Session, stream};
 use crate::exit::Usage;
 use crate::output::Sink;
 
-/// The names that `-event` matches, the table, and the thread whose stack it is.
-const EVENTS: [(&str, &str, &str); 5] = [
-    ("Sampled Profile SampledProfile", "samples", "thread_key"),
+/// The names that `-event` matches, their rows, and the thread whose stack it is.
+const EVENTS: [(&str, &str, &str); 7] = [
+    ("Sampled Profile,SampledProfile", "samples", "thread_key"),
     ("CSwitch", "cswitch", "thread_key"),
     ("ReadyThread", "readythread", "readying_thread_key"),
-    ("DiskIo DiskReadInit DiskWriteInit DiskFlushInit", "diskio", "thread_key"),
+    ("DiskIo,DiskReadInit", "(SELECT * FROM diskio WHERE operation = 'Read')", "thread_key"),
+    ("DiskIo,DiskWriteInit", "(SELECT * FROM diskio WHERE operation = 'Write')", "thread_key"),
+    ("DiskIo,DiskFlushInit", "(SELECT * FROM diskio WHERE operation = 'Flush')", "thread_key"),
     ("HardFault", "hardfaults", "thread_key"),
 ];
 
@@ -61,10 +63,12 @@ fn stacks_sql(session: &Session) -> Result<String> {
         bail!(Usage(format!("-pid and -tid take numbers, not '{id}'")));
     }
     let events = EVENTS.map(|(names, table, thread)| {
+        // A pattern such as ^DiskReadInit$ must fit one name as a whole.
+        let each_name = names.split(',').map(|name| matches("event", &format!("'{name}'")));
         format!(
-            "SELECT {thread} AS thread_key, stack_id FROM {table} WHERE {} AND {}",
+            "SELECT {thread} AS thread_key, stack_id FROM {table} WHERE {} AND ({})",
             session.in_range("ts_ns"),
-            matches("event", &format!("'{names}'"))
+            each_name.collect::<Vec<_>>().join(" OR ")
         )
     });
     let filters = [
@@ -76,7 +80,7 @@ fn stacks_sql(session: &Session) -> Result<String> {
     Ok(format!(
         "SELECT process_name, pid, array_to_string(frames, chr(10)) AS frames, count
         FROM (SELECT thread_key, stack_id, count(*) AS count FROM ({}) GROUP BY 1, 2) e
-        JOIN stacks k ON k.stack_id = e.stack_id LEFT JOIN thread_names t ON t.thread_key = e.thread_key WHERE {}",
+        JOIN marked_stacks k ON k.stack_id = e.stack_id LEFT JOIN thread_names t ON t.thread_key = e.thread_key WHERE {}",
         events.join(" UNION ALL "),
         filters.join(" AND ")
     ))
@@ -126,7 +130,8 @@ pub fn write(session: &Session, out: &mut Sink) -> Result<()> {
         (BTreeMap::new(), BTreeMap::new(), BTreeMap::<String, i64>::new(), 0);
     for row in stream(session.lake, &stacks_sql(session)?)? {
         let row = row?;
-        let (count, frames) = (row.int("count"), row.text("frames").lines().filter_map(|frame| frame.split_once('!')));
+        let (count, frames) =
+            (row.int("count"), row.text("frames").lines().map(|frame| frame.split_once('!').unwrap_or((frame, "0x"))));
         let name = |(module, function): (&str, &str)| {
             format!("{module}!{}", if function.starts_with("0x") { "***unknown***" } else { function })
         };
@@ -137,11 +142,11 @@ pub fn write(session: &Session, out: &mut Sink) -> Result<()> {
             count;
         total += count;
     }
-    ensure!(
-        total > 0,
-        "no stack matches in {}; record stacks with `xperf -on PROC_THREAD+LOADER+PROFILE -stackwalk Profile`",
-        session.trace().name
-    );
+    if total == 0 {
+        let has_stacks = !session.query("SELECT 1 FROM stacks LIMIT 1")?.is_empty();
+        let advice = if has_stacks { "" } else { ", which has none; record them with xperf's `-stackwalk Profile`" };
+        bail!("no stack matches in {}{advice}", session.trace().name);
+    }
 
     let cells = |name: &str, first: i64, second: i64| {
         vec![

@@ -5,11 +5,11 @@ use anyhow::Result;
 use super::session::{Row, Session, intervals};
 use crate::output::Sink;
 
-fn percent_by_cpu(session: &Session, rows: &[Row], column: &str, out: &mut Sink) -> Result<()> {
+fn percent_by_cpu(session: &Session, rows: &[Row], percent: impl Fn(&Row) -> f64, out: &mut Sink) -> Result<()> {
     let cpus: String = (0..session.trace().cpu_count).map(|cpu| format!(",{:>7}", format!("Cpu {cpu}"))).collect();
     writeln!(out, " StartTime,   EndTime{cpus}")?;
     for interval in intervals(rows) {
-        let percents: String = interval.iter().map(|cpu| format!(",{:>7.2}", cpu.float(column))).collect();
+        let percents: String = interval.iter().map(|cpu| format!(",{:>7.2}", percent(cpu))).collect();
         writeln!(out, "{:>10},{:>10}{percents}", interval[0].us("start_ms"), interval[0].us("end_ms"))?;
     }
     Ok(())
@@ -21,7 +21,7 @@ pub fn profile(session: &Session, out: &mut Sink) -> Result<()> {
         percent_by_cpu(
             session,
             &session.timeline("weight-timeline", &["cpu"], session.interval_ns("util", 1)?)?,
-            "weight_pct",
+            |cpu| cpu.float("weight_pct"),
             out,
         )?;
     }
@@ -56,12 +56,14 @@ pub fn profile(session: &Session, out: &mut Sink) -> Result<()> {
 
 pub fn cswitch(session: &Session, out: &mut Sink) -> Result<()> {
     let action = session.action;
-    for (option, column) in [("avail", "idle_pct"), ("util", "cpu_pct")] {
+    // Before a CPU's first switch and after its last, no thread is known to have used it.
+    let available: fn(&Row) -> f64 = |cpu| (100.0 - cpu.float("cpu_pct")).max(0.0);
+    for (option, percent) in [("avail", available), ("util", |cpu| cpu.float("cpu_pct"))] {
         if action.has(option) || (option == "avail" && !action.has_any(&["util", "process", "thread"])) {
             percent_by_cpu(
                 session,
                 &session.timeline("cpu-timeline", &["cpu"], session.interval_ns(option, 1)?)?,
-                column,
+                percent,
                 out,
             )?;
         }

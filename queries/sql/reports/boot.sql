@@ -4,6 +4,7 @@
 -- the last explorer.exe ends. Applications lasts until then, User session until the last program of a
 -- user's session ends, Services until the last of session 0 does, and System to the end.
 -- @needs processes
+-- @reads cswitch, samples, diskio
 -- @order start_ms, number
 -- @column transition: Boot or Shutdown.
 -- @column phase: The phase.
@@ -11,7 +12,7 @@
 -- @column duration_ms: Its length.
 -- @column processes_started: Processes that start in it.
 -- @column processes_ended: Those that end in it.
--- @column cpu_ms: CPU time of all but the idle threads: by context switches, or else by samples. NULL with neither.
+-- @column cpu_ms: CPU time of all but the idle threads: as the metric cpu. NULL with neither switches nor samples.
 -- @column disk_ms: The disks' service time. NULL if disk I/O was not recorded.
 -- @column disk_bytes: Bytes of the reads and writes that complete in it.
 {% import "macros" as m %}
@@ -45,9 +46,9 @@ phases AS (
   FROM starts WHERE from_ns IS NOT NULL
 ),
 activity AS (
-  SELECT trace_id, 'cpu' AS kind, ts_ns AS start_ns, ts_ns + run_ns AS end_ns, 0 AS amount FROM cswitch WHERE tid <> 0 AND run_ns > 0
+  SELECT trace_id, 'cpu' AS kind, ts_ns AS start_ns, ts_ns + run_ns AS end_ns, 0 AS amount FROM cswitch WHERE tid <> 0 AND run_ns > 0 AND {{ recorded.precise_cpu }}
   UNION ALL
-  SELECT trace_id, 'sample', ts_ns AS start_ns, ts_ns, weight_ns FROM samples WHERE tid <> 0 AND NOT ({{ recorded.switches }})
+  SELECT trace_id, 'sample', ts_ns AS start_ns, ts_ns, weight_ns FROM samples WHERE tid <> 0 AND NOT ({{ recorded.precise_cpu }})
   UNION ALL
   SELECT trace_id, 'disk', ts_ns - service_ns, ts_ns, size_bytes FROM diskio
   UNION ALL

@@ -19,7 +19,7 @@ taken AS (
 calls AS (
   SELECT * FROM (
     SELECT trace_id, stack_id, unnest(array_prepend('[Root]', frames)) AS caller, unnest(frames) AS frame, unnest(array_pop_front(frames)) AS callee
-    FROM stacks
+    FROM {{ stacks }} stacks
     WHERE EXISTS (SELECT 1 FROM samples WHERE samples.trace_id = stacks.trace_id AND samples.stack_id = stacks.stack_id)
   )
   WHERE lower(frame) = lower({{ function }}) OR ends_with(lower(frame), '!' || lower({{ function }}))

@@ -1,5 +1,5 @@
 -- The sampled stacks as a tree from [Root], with inclusive and self weight.
--- Samples without a stack are under n/a.
+-- Samples without a stack are under n/a, and those whose stack Windows cut at 192 frames under [Truncated].
 -- @needs samples
 -- @by process, process_name, thread, cpu
 -- @default process
@@ -24,14 +24,14 @@ facts AS (
 {% if inlined %}
 places AS (
   SELECT trace_id, stack_id, unnest(frame_ids) AS frame_id, unnest(frames) AS text, unnest(range(CAST(cardinality(frames) AS BIGINT))) AS place
-  FROM stacks WHERE EXISTS (SELECT 1 FROM samples WHERE samples.trace_id = stacks.trace_id AND samples.stack_id = stacks.stack_id)
+  FROM {{ stacks }} stacks WHERE EXISTS (SELECT 1 FROM samples WHERE samples.trace_id = stacks.trace_id AND samples.stack_id = stacks.stack_id)
 ),
 unfolded AS (
   SELECT trace_id, stack_id, string_to_array(arrow_cast(string_agg(text, chr(0) ORDER BY place), 'Utf8'), chr(0)) AS frames
   FROM (
     SELECT trace_id, stack_id, place,
       concat(text, CASE WHEN cardinality(inlined) > 0 THEN chr(0) || '[inlined] ' || array_to_string(inlined, chr(0) || '[inlined] ') END) AS text
-    FROM places JOIN frames USING (trace_id, frame_id)
+    FROM places LEFT JOIN frames USING (trace_id, frame_id)
   )
   GROUP BY trace_id, stack_id
 ),
@@ -39,7 +39,7 @@ unfolded AS (
 leaves AS (
   SELECT named.*, array_prepend('[Root]', {{ tree.frames("array_reverse(frames)" if inverted else "frames") }}) AS steps
   FROM named
-  LEFT JOIN {{ "unfolded " if inlined else "" }}stacks ON stacks.trace_id = named.trace_id AND stacks.stack_id = named.stack_id
+  LEFT JOIN {{ "unfolded" if inlined else stacks }} stacks ON stacks.trace_id = named.trace_id AND stacks.stack_id = named.stack_id
   WHERE {{ who_filter }}
 ),
 {{ tree.nodes(["samples", "weight_ns", "capacity_ns"], "weight_ns") }},

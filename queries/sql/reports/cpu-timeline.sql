@@ -1,6 +1,7 @@
 -- CPU use and idle time in each interval, by context switches.
 -- Time before a CPU's first switch and after its last is neither.
 -- @needs switches
+-- @notes cpu_times_differ
 -- @by cpu, process, process_name, thread
 -- @filters range, process, thread
 -- @option interval time = 1s: The length of an interval.

@@ -2,6 +2,7 @@
 -- DPC and ISR time stays with the thread that was interrupted. Nothing counts before a CPU's first
 -- switch or after its last, so the total falls a little short of 100%.
 -- @needs switches
+-- @notes cpu_times_differ
 -- @by process, process_name, thread, cpu
 -- @default process
 -- @filters range, process, thread

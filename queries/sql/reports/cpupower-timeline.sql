@@ -1,7 +1,7 @@
 -- Time in each idle state and at each frequency, in each interval.
 -- @needs cpupower
 -- @by state, cpu
--- @always state
+-- @always type, state
 -- @filters range
 -- @option interval time = 1s: The length of an interval.
 -- @rows 500

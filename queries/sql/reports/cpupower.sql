@@ -3,7 +3,7 @@
 -- first change.
 -- @needs cpupower
 -- @by state, cpu
--- @always state
+-- @always type, state
 -- @filters range
 -- @order kind, state
 -- @column count: Stretches in that state with time in the range.

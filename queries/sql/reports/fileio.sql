@@ -13,7 +13,7 @@
 -- @column total_ms: Time from begin to end.
 -- @column max_ms: The longest.
 -- @column unfinished: Operations with no end in the trace, and so in neither time.
--- @warn unfinished: some operations have no end in the trace (column unfinished), so total_ms leaves them out. The xperf flag FILE_IO records ends
+-- @warn unfinished file-ends: some operations have no end in the trace (column unfinished), so total_ms leaves them out
 {% import "macros" as m %}
 facts AS (
   SELECT {{ m.fact_ids() }}, count(*) AS count, count(*) FILTER (WHERE {{ m.failed("status") }}) AS failed,

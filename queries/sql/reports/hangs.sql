@@ -25,13 +25,15 @@ last_outs AS (
   GROUP BY trace_id, old_thread_key
 ),
 last_ins AS (
-  SELECT trace_id, thread_key, max(ts_ns) AS ran_ns FROM cswitch
-  WHERE (run_ns IS DISTINCT FROM 0) AND {{ before_end }}
+  SELECT trace_id, thread_key, max(ts_ns) AS switched_in_ns, max(CASE WHEN run_ns IS DISTINCT FROM 0 THEN ts_ns END) AS ran_ns
+  FROM cswitch
+  WHERE {{ before_end }}
   GROUP BY trace_id, thread_key
 ),
 last_wakes AS (SELECT trace_id, thread_key, max(ts_ns) AS woken_ns FROM readythread WHERE {{ before_end }} GROUP BY trace_id, thread_key),
 still_off AS (
-  SELECT o.*, CASE WHEN woken_ns >= since_ns THEN woken_ns END AS woken_ns
+  -- A wake-up can be logged just before the switch-out that it undoes.
+  SELECT o.*, CASE WHEN woken_ns >= since_ns - 1000000 AND coalesce(woken_ns > switched_in_ns, true) THEN woken_ns END AS woken_ns
   FROM last_outs o
   LEFT JOIN last_ins i ON i.trace_id = o.trace_id AND i.thread_key = o.thread_key
   LEFT JOIN last_wakes w ON w.trace_id = o.trace_id AND w.thread_key = o.thread_key
@@ -55,5 +57,5 @@ report AS (
   JOIN scope ON scope.trace_id = o.trace_id
   JOIN thread_names who ON who.trace_id = o.trace_id AND who.thread_key = o.thread_key
   LEFT JOIN last_stacks k ON k.trace_id = o.trace_id AND k.thread_key = o.thread_key
-  WHERE state = 'Waiting' AND woken_ns IS NULL AND {{ who_filter }}
+  WHERE state IN ('Waiting', 'GateWait', 'WaitingForProcessInSwap') AND woken_ns IS NULL AND {{ who_filter }}
 )

@@ -3,8 +3,8 @@
 -- @reads regions
 -- @filters range, process, thread
 -- @option region text =: Only the regions of this name.
--- @option start text =: With --stop: the regions from each event or mark of this name to the next of that.
--- @option stop text =: The name that ends them.
+-- @option start text =: With --stop: the regions from each event or mark of this name to its stop. They pair on the thread first, and nest.
+-- @option stop text =: The name that ends them. With the same name, each region lasts until the next.
 -- @rows 100
 -- @order start_ms, end_ms
 -- @column name: The task, or the event's name without Start or Stop.

@@ -23,7 +23,7 @@ valued AS (
   FROM facts
   JOIN scope ON scope.trace_id = facts.trace_id
 {% for level in levels %}{% if level.join %}
-  LEFT JOIN {{ level.join | replace("@", "level_" ~ loop.index) }}
+  LEFT JOIN {{ level.join | replace("$stacks", stacks) | replace("@", "level_" ~ loop.index) }}
 {% endif %}{% endfor %}
 ),
 stepped AS (

@@ -1,37 +1,53 @@
 -- Why a thread waited: the critical path through whoever woke it, and whoever woke them.
 -- The segments follow one another in time and add up to the whole wait. A thread's waiting is replaced
 -- by what its waker did meanwhile, across processes, until the waker was running or a DPC did the
--- waking. The thread that a DPC interrupted is never followed. --process, --thread and --range choose
--- the wait to start from: the longest, unless --at names one.
+-- waking. The thread that a DPC interrupted is never followed. The cause can be many short segments, so
+-- --by adds them up, heaviest first, and a table for people starts with such sums. --process, --thread,
+-- --range and --at choose the wait to start from: the first of `longest-waits`.
 -- @needs wake-ups
+-- @reads readythread, samples, diskio, hardfaults
+-- @by process, process_name, thread, state, wait_reason, file, stack
+-- @leads process, state, wait_reason, stack
 -- @filters range, process, thread
 -- @option at time =: Start from the wait that lasts through this time.
 -- @rows 40
--- @order segment
--- @stacks stack, ready_stack
--- @column start_ms: When the segment starts.
--- @column duration_ms: Its length.
--- @column state: Running, Ready or Waiting; OffCpu for a wait with no wake-up in the trace; Unknown before a thread's first switch.
--- @column level: 0 for the thread asked about, 1 for its waker, and so on.
--- @column process_name: The process.
--- @column pid: Its id.
--- @column tid: The thread.
--- @column thread_name: Its name.
--- @column wait_reason: Why it waited, in a waiting segment and in the ready one after it.
--- @column woken_by: What ended that wait: thread N, timer, I/O completion, or DPC where the stack does not tell which.
+-- @order position
+-- @ungrouped-stacks stack, ready_stack
+-- @stacks hot_stack
+-- @column start_ms if ungrouped: When the segment starts.
+-- @column duration_ms: The segment's length, or the sum of the group's.
+-- @column share_pct if grouped: That sum as a share of the wait.
+-- @column segments if grouped: The segments in the group.
+-- @column state if ungrouped: Running, Ready or Waiting; OffCpu for a wait with no wake-up in the trace; Unknown before a thread's first switch.
+-- @column level: 0 for the thread asked about, 1 for its waker, and so on; of a group, the lowest.
+-- @column process_name if ungrouped: The process.
+-- @column pid if ungrouped: Its id.
+-- @column tid if ungrouped: The thread.
+-- @column thread_name if ungrouped: Its name.
+-- @column wait_reason if ungrouped: Why it waited, in a waiting segment and in the ready one after it.
+-- @column woken_by: What ended that wait: thread N, timer, I/O completion, or DPC where the stack does not tell which. NULL for a wait that is still open, and where a group has several.
+-- @column path if ungrouped last: The file, if a disk I/O or a hard fault of that thread ended the wait.
+-- @column files if grouped last: The three such files with the most time.
+-- @column samples last: The thread's samples while it was running. `stack` is only where it was when it stopped; `hot_stack` is the commonest stack of these samples.
+-- @column hot_functions last: The three functions, or modules where there is no name, with the most of these samples.
 {% import "macros" as m %}
--- xparq has walked the chain; each line is a segment.
-lines AS (SELECT unnest(string_to_array({{ segments }}, chr(10))) AS line),
-segments AS (
-  SELECT
-{% for name, type in [
-  ("number_of_trace", "BIGINT"), ("segment", "BIGINT"), ("start_ns", "BIGINT"), ("end_ns", "BIGINT"), ("state", "VARCHAR"),
-  ("level", "BIGINT"), ("thread_key", "INT"), ("wait_reason", "VARCHAR"), ("readying_thread_key", "INT"),
-  ("readied_by_dpc", "BOOLEAN"), ("stack_id", "INT"), ("ready_stack_id", "INT"),
-] %}
+{% macro parsed(literal, fields) -%}
+SELECT
+{% for name, type in fields %}
     CAST(nullif(split_part(line, ',', {{ loop.index }}), '') AS {{ type }}) AS {{ name }}{{ "" if loop.last else "," }}
 {% endfor %}
-  FROM lines
+  FROM (SELECT unnest(string_to_array({{ literal }}, chr(10))) AS line)
+{%- endmacro %}
+-- xparq has walked the chain. Each line is a segment, and then a count of one segment's samples.
+segments AS (
+  {{ parsed(segment_lines, [
+    ("number_of_trace", "BIGINT"), ("segment", "BIGINT"), ("start_ns", "BIGINT"), ("end_ns", "BIGINT"), ("state", "VARCHAR"),
+    ("level", "BIGINT"), ("thread_key", "INT"), ("wait_reason", "VARCHAR"), ("readying_thread_key", "INT"),
+    ("readied_by_dpc", "BOOLEAN"), ("stack_id", "INT"), ("ready_stack_id", "INT"), ("path_number", "BIGINT"),
+  ]) }}
+),
+segment_samples AS (
+  {{ parsed(sample_lines, [("segment", "BIGINT"), ("frame_id", "INT"), ("stack_id", "INT"), ("samples", "BIGINT")]) }}
 ),
 causes AS (
   SELECT trace_id, stack_id,
@@ -44,14 +60,67 @@ causes AS (
     WHERE EXISTS (SELECT 1 FROM readythread w WHERE w.in_dpc AND w.trace_id = stacks.trace_id AND w.stack_id = stacks.stack_id)
   )
 ),
-report AS (
-  SELECT {{ m.labelled() }}, segment, start_ns / 1e6 AS start_ms, (end_ns - start_ns) / 1e6 AS duration_ms, state, level,
-    who.process_name, who.pid, who.tid, who.thread_name, wait_reason,
+facts AS (
+  SELECT scope.trace_id, s.*,
     CASE WHEN readied_by_dpc THEN coalesce(cause, 'DPC') ELSE 'thread ' || waker.tid END AS woken_by,
-    {{ m.place("s.stack_id") }} AS stack_place, {{ m.place("ready_stack_id") }} AS ready_stack_place
+    CASE WHEN cause IS DISTINCT FROM 'timer' THEN {{ paths }}[path_number] END AS path
   FROM segments s
   JOIN scope ON scope.trace_number = number_of_trace
-  JOIN thread_names who ON who.trace_id = scope.trace_id AND who.thread_key = s.thread_key
   LEFT JOIN thread_names waker ON waker.trace_id = scope.trace_id AND waker.thread_key = s.readying_thread_key
   LEFT JOIN causes r ON r.trace_id = scope.trace_id AND r.stack_id = s.ready_stack_id
+),
+{% if asked %}
+{{ m.named() }},
+-- A group goes by its first segment.
+members AS (SELECT *, min(segment) OVER (PARTITION BY {{ groups | join(", ") }}) AS row_id FROM named),
+{% else %}
+members AS (SELECT facts.*, scope.* EXCLUDE (trace_id), segment AS row_id FROM facts JOIN scope ON scope.trace_id = facts.trace_id),
+{% endif %}
+sampled AS (
+  SELECT row_id, samples, coalesce(module, '?') || coalesce('!' || function, '') AS place, s.stack_id, {{ m.place("s.stack_id") }} AS stack_place
+  FROM segment_samples s
+  JOIN members USING (segment)
+  LEFT JOIN frames f ON f.trace_id = members.trace_id AND f.frame_id = s.frame_id
+),
+hot_functions AS (
+  SELECT row_id AS sampled_id, max(all_samples) AS samples,
+    array_agg(arrow_cast(concat(CAST(round(1e2 * samples / all_samples) AS BIGINT), '% ', place), 'Utf8') ORDER BY rank) AS hot_functions
+  FROM (
+    SELECT *, sum(samples) OVER (PARTITION BY row_id) AS all_samples, row_number() OVER (PARTITION BY row_id ORDER BY samples DESC, place) AS rank
+    FROM (SELECT row_id, place, sum(samples) AS samples FROM sampled GROUP BY row_id, place)
+  )
+  WHERE rank <= 3 GROUP BY row_id
+),
+hot_stacks AS (
+  SELECT row_id AS stacked_id, first_value(stack_place ORDER BY samples DESC, stack_place) AS hot_stack_place
+  FROM (SELECT row_id, stack_place, sum(samples) AS samples FROM sampled WHERE stack_id IS NOT NULL GROUP BY row_id, stack_place)
+  GROUP BY row_id
+),
+{% if asked %}
+files AS (
+  SELECT row_id AS filed_id, array_slice(array_agg(arrow_cast(path, 'Utf8') ORDER BY time_ns DESC, path), 1, 3) AS files
+  FROM (SELECT row_id, path, sum(end_ns - start_ns) AS time_ns FROM members WHERE path IS NOT NULL GROUP BY row_id, path)
+  GROUP BY row_id
+),
+sums AS (
+  SELECT {{ groups | join(", ") }}, row_id, -sum(end_ns - start_ns) AS position, sum(end_ns - start_ns) / 1e6 AS duration_ms,
+    count(*) AS segments, min(level) AS level, CASE WHEN min(woken_by) = max(woken_by) AND count(woken_by) = count(*) THEN min(woken_by) END AS woken_by
+    {%- if "stack" in by %}, min({{ m.place("stack_id") }}) AS stack_place{% endif %}
+  FROM members
+  GROUP BY {{ groups | join(", ") }}, row_id
+),
+lines AS (
+  SELECT sums.*, 1e2 * position / sum(position) OVER (PARTITION BY group_number) AS share_pct, files FROM sums LEFT JOIN files ON filed_id = row_id
+),
+{% else %}
+lines AS (
+  SELECT group_number, s.trace_id, trace_name, row_id, segment AS position, start_ns / 1e6 AS start_ms, (end_ns - start_ns) / 1e6 AS duration_ms,
+    state, level, process_name, pid, tid, thread_name, wait_reason, woken_by, path,
+    {{ m.place("stack_id") }} AS stack_place, {{ m.place("ready_stack_id") }} AS ready_stack_place
+  FROM members s JOIN thread_names who ON who.trace_id = s.trace_id AND who.thread_key = s.thread_key
+),
+{% endif %}
+report AS (
+  SELECT lines.*, samples, hot_functions, hot_stack_place
+  FROM lines LEFT JOIN hot_functions ON sampled_id = row_id LEFT JOIN hot_stacks ON stacked_id = row_id
 )

@@ -10,7 +10,7 @@
 -- @column max_wait_ms: The longest such part.
 -- @column ready_ms: The part from the wake-up or preemption until the thread had a CPU.
 -- @column unsplit: Waits with no wake-up in the trace.
--- @warn unsplit: some waits have no ReadyThread event (column unsplit), so wait_ms and ready_ms cover only the others; off_cpu_ms is complete. The xperf flag DISPATCHER records them
+-- @warn unsplit wake-ups: some waits have no ReadyThread event (column unsplit), so wait_ms and ready_ms cover only the others; off_cpu_ms is complete
 {% import "macros" as m %}{% import "trees" as tree %}
 {% import "waits" as w %}
 {{ w.rows() }},
@@ -45,12 +45,12 @@ waiters AS (
   FROM sums s
   JOIN scope ON scope.trace_id = s.trace_id
   JOIN thread_labels who ON who.trace_id = s.trace_id AND who.thread_key = s.thread_key
-  LEFT JOIN stacks k ON k.trace_id = s.trace_id AND k.stack_id = s.stack_id
+  LEFT JOIN {{ stacks }} k ON k.trace_id = s.trace_id AND k.stack_id = s.stack_id
 ),
 {% else %}
 -- The tree is trimmed once without the wakers. Only a wait whose whole stack is left needs its waker.
 texts AS (
-  SELECT trace_id, stack_id, arrow_cast(array_to_string(frames, chr(0)), 'Utf8View') AS text, cardinality(frames) AS height FROM stacks
+  SELECT trace_id, stack_id, arrow_cast(array_to_string(frames, chr(0)), 'Utf8View') AS text, cardinality(frames) AS height FROM {{ stacks }}
 ),
 stacked AS (
   SELECT {{ m.labelled() }}, {{ (waker + measures) | join(", ") }}, process_label, thread_label, text, height
@@ -84,7 +84,7 @@ leaves AS (
       END) AS steps
   FROM waiters s
   LEFT JOIN thread_labels waker ON waker.trace_id = s.trace_id AND waker.thread_key = s.readying_thread_key
-  LEFT JOIN stacks r ON r.trace_id = s.trace_id AND r.stack_id = s.ready_stack_id
+  LEFT JOIN {{ stacks }} r ON r.trace_id = s.trace_id AND r.stack_id = s.ready_stack_id
 ),
 {{ tree.nodes(measures, "off_cpu_ns") }},
 {% call m.grouped(["depth", "node", "path"], source="nodes") %}{{ w.measures() }}{% endcall %}

@@ -14,7 +14,7 @@
 -- @column max_wait_ms: The longest such part.
 -- @column ready_ms: The part from the wake-up or preemption until the thread had a CPU (WPA's Ready).
 -- @column unsplit: Waits with no wake-up in the trace. They are in off_cpu_ms, but in neither wait_ms nor ready_ms.
--- @warn unsplit: some waits have no ReadyThread event (column unsplit), so wait_ms and ready_ms cover only the others; off_cpu_ms is complete. The xperf flag DISPATCHER records them
+-- @warn unsplit wake-ups: some waits have no ReadyThread event (column unsplit), so wait_ms and ready_ms cover only the others; off_cpu_ms is complete
 {% import "macros" as m %}{% import "waits" as w %}
 {{ w.rows() }},
 {% if not asked and limit is not none and group_count == 1 %}

@@ -1,5 +1,6 @@
 -- CPU use in each interval, by samples: for traces without context switches.
 -- @needs samples
+-- @notes cpu_times_differ
 -- @by cpu, process, process_name, thread, module, function
 -- @filters range, process, thread
 -- @option interval time = 1s: The length of an interval.

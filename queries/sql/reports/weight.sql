@@ -3,6 +3,7 @@
 -- up to less than 100. Frames without symbols count under their module, with no function. By inlined,
 -- a function's own weight is split by the functions inlined into it; by line, by its source lines.
 -- @needs samples
+-- @notes cpu_times_differ
 -- @by process, process_name, thread, module, function, inlined, line, stack, cpu
 -- @default process
 -- @filters range, process, thread

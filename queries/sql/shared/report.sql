@@ -17,12 +17,12 @@ kept AS (
   WHERE place <= {{ limit }}
 {% endif %}
 )
-SELECT {{ (labels + keys + columns + (["depth", "node", "path"] if is_tree else []) + stack_keys) | join(", ") }}
+SELECT {{ (labels + keys + columns + (["depth", "node", "path"] if is_tree else []) + stack_keys + last_columns) | join(", ") }}
 FROM kept
 {% for stack in stack_keys %}
 LEFT JOIN (
   SELECT {{ m.place("stack_id") }} AS {{ stack }}_at, frames AS {{ stack }}
-  FROM stacks JOIN scope USING (trace_id)
+  FROM {{ stacks }} JOIN scope USING (trace_id)
 ) {{ stack }}_texts ON {{ stack }}_at = {{ stack }}_place
 {% endfor %}
 ORDER BY group_number, {% if is_tree %}{{ (groups + ["path"]) | reject("eq", "group_number") | join(", ") }}{% else %}{{ ordering }}{{ ties }}{% endif %}

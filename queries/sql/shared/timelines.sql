@@ -1,5 +1,6 @@
-{#- Intervals are numbered from the range's start, or without --range from the trace's time 0. -#}
-{% set origin = from_ns if has_range else "0" %}
+{#- Intervals are numbered from the range's start, or without --range from the trace's time 0. Division
+    rounds towards zero, so for events before time 0 the origin moves back by whole intervals. -#}
+{% set origin = from_ns if has_range else "least(0, (" ~ from_ns ~ " - " ~ interval ~ " + 1) / " ~ interval ~ " * " ~ interval ~ ")" %}
 
 {#- The numbers of the intervals in which a stretch of time lies, one row for each. -#}
 {% macro numbers(start, end) -%}

@@ -2,21 +2,7 @@
 -- end_ns, duration_ns, is_open, cpu, wait_reason and stack_id. The state is Running, Ready, Waiting, or OffCpu for a
 -- wait that no ReadyThread event divides. An open interval lasts past the trace's end_ns, and is cut there.
 WITH last_switches AS (SELECT trace_id, cpu, max(ts_ns) AS last_ns FROM cswitch GROUP BY trace_id, cpu),
-last_outs AS (
-  SELECT trace_id, old_thread_key AS thread_key, max(ts_ns) AS since_ns,
-    last_value(old_state ORDER BY ts_ns) AS state, last_value(old_wait_reason ORDER BY ts_ns) AS wait_reason
-  FROM cswitch WHERE old_tid <> 0 GROUP BY trace_id, old_thread_key
-),
-last_ins AS (SELECT trace_id, thread_key, max(ts_ns) AS ran_ns FROM cswitch WHERE run_ns IS DISTINCT FROM 0 GROUP BY trace_id, thread_key),
-still_off AS (
-  SELECT o.trace_id, o.thread_key, since_ns, wait_reason,
-    CASE WHEN state IN ('Ready', 'Standby', 'DeferredReady') THEN since_ns ELSE min(w.ts_ns) END AS ready_ts_ns
-  FROM last_outs o
-  LEFT JOIN last_ins i ON i.trace_id = o.trace_id AND i.thread_key = o.thread_key
-  LEFT JOIN readythread w ON w.trace_id = o.trace_id AND w.thread_key = o.thread_key AND w.ts_ns >= since_ns
-  WHERE coalesce(ran_ns < since_ns, true) AND state <> 'Terminated'
-  GROUP BY o.trace_id, o.thread_key, since_ns, wait_reason, state
-),
+still_off AS (SELECT trace_id, thread_key, last_switch_out_ns AS since_ns, wait_reason, ready_ts_ns FROM open_waits),
 intervals AS (
   SELECT c.trace_id, thread_key, 'Running' AS state, ts_ns AS start_ns, ts_ns + run_ns AS end_ns, c.cpu,
     NULL AS wait_reason, NULL AS stack_id

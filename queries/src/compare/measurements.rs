@@ -10,9 +10,9 @@ use crate::columns::{numbers, texts};
 use crate::error::{Error, Result};
 use crate::{Lake, Report, ReportOptions, Trace};
 
-const TOTAL: &str = "[Total]";
+pub const TOTAL: &str = "[Total]";
 /// --process and --thread do not apply to these.
-const UNFILTERED: [&str; 3] = ["dpc", "isr", "marks"];
+const UNFILTERED: [&str; 5] = ["dpc", "isr", "elapsed", "marks", "marks_count"];
 
 /// As an `@metric` line of metrics.sql declares it.
 #[derive(Clone, Copy)]
@@ -23,6 +23,8 @@ pub struct Metric {
     pub is_cause: bool,
     /// An item that a trace lacks is 0 there, not unknown.
     is_sum: bool,
+    /// It measures intervals of this kind, which `KIND_count` and `KIND_unfinished` count.
+    pub kind: Option<&'static str>,
 }
 
 impl Metric {
@@ -32,6 +34,7 @@ impl Metric {
             unit: words[1],
             is_cause: words.contains(&"cause"),
             is_sum: words.contains(&"sum"),
+            kind: words.windows(2).find(|pair| pair[0] == "of").map(|pair| pair[1]),
         };
         Ok(Report::named("metrics")?.described("metric").map(metric).collect())
     }
@@ -81,7 +84,9 @@ impl Measurements {
             .insert("metric".to_owned(), all.metrics.iter().map(|metric| metric.name).collect::<Vec<_>>().join(","));
         let bound = Report::named("metrics")?.bind(lake, &options)?;
         warnings.extend_from_slice(&bound.warnings);
-        for batch in lake.query_report(&bound)? {
+        let rows = lake.query_report(&bound)?;
+        warnings.extend_from_slice(rows.warnings());
+        for batch in rows {
             let batch = batch?;
             let (ids, metrics, items) = (texts(&batch, "trace_id")?, texts(&batch, "metric")?, texts(&batch, "item")?);
             for (row, value) in numbers(&batch, "value")?.iter().enumerate() {
@@ -105,6 +110,14 @@ impl Measurements {
             .iter()
             .position(|known| known.name == metric)
             .is_some_and(|metric| self.recorded.contains(&(metric, trace.id.clone())))
+    }
+
+    /// Each side's values of one item, with 0 for a run that lacks it.
+    pub fn or_zero(&self, sides: &Sides, metric: &str, item: &str) -> [Runs; 2] {
+        let metric = self.metrics.iter().position(|known| known.name == metric);
+        let by_trace = metric.and_then(|metric| self.values.get(&(metric, item.to_owned())));
+        let value = |trace: &&Trace| by_trace.and_then(|values| values.get(&trace.id)).copied().unwrap_or(0.0);
+        sides.each_ref().map(|side| Runs::new(side.iter().map(value).collect()))
     }
 
     /// Whether the filters have left anything of these traces.

@@ -1,11 +1,13 @@
 //! Two groups of runs side by side, on the rows of `report metrics`.
 
+mod breakage;
 mod measurements;
 mod sides;
 mod statistics;
 
 use std::collections::BTreeMap;
 
+use self::breakage::breakage;
 use self::measurements::{Measurements, Metric};
 use self::sides::{for_group, groups, sides, warn_of_differences, warn_of_empty_filters};
 use self::statistics::{Runs, interval};
@@ -19,6 +21,8 @@ const RISK: f64 = 0.02;
 const RUNS_TO_FAIL: usize = 3;
 const RUNS_TO_PASS: usize = 5;
 const DEFAULT_METRIC: &str = "cpu";
+/// A test's own time can be the trace's length, or any of these that it has.
+const JUDGED_WITH_ELAPSED: [&str; 3] = ["marks", "region", "lifetime"];
 
 /// What to compare. Start from the default and set what you need.
 #[derive(Clone, Debug, Default)]
@@ -29,7 +33,8 @@ pub struct CompareOptions {
     pub new: Vec<(String, String)>,
     /// Traces are compared only with those that have the same values for these tags.
     pub within: Vec<String>,
-    /// The metrics that can fail it, each `NAME` or `NAME:ITEM`; by default `cpu`.
+    /// The metrics that can fail it, each `NAME` or `NAME:ITEM`; by default `cpu`. `elapsed` brings `marks`, `region` and
+    /// `lifetime` with it, where the runs have them.
     pub metrics: Vec<String>,
     pub fail_over_pct: Option<f64>,
     /// Smaller changes do not count. It is in the unit of each of `metrics`.
@@ -47,6 +52,17 @@ pub enum Verdict {
     Better,
     TooFewRuns,
     NoClearChange,
+    /// New runs lack the item, or some of the repeats that every base run has.
+    Missing,
+    /// New runs start it more often than they finish it, unlike the base runs.
+    Unfinished,
+}
+
+impl Verdict {
+    /// The new runs did not do the work, so their numbers say nothing of its speed.
+    pub fn is_broken(self) -> bool {
+        matches!(self, Self::Missing | Self::Unfinished)
+    }
 }
 
 /// One item of one metric.
@@ -81,7 +97,10 @@ pub struct Comparison {
     /// Sure changes come first, and among them what explains most.
     pub changes: Vec<Change>,
     /// [`Verdict::Regression`], [`Verdict::TooFewRuns`] or [`Verdict::NoClearChange`], for the chosen metrics.
+    /// A chosen item that is missing or unfinished counts as a regression.
     pub verdict: Verdict,
+    /// The chosen metrics and items that the runs have, as in [`CompareOptions::metrics`].
+    pub judged: Vec<String>,
     pub warnings: Vec<String>,
     /// The ids of each side's traces.
     pub base: Vec<String>,
@@ -108,6 +127,23 @@ impl Comparison {
             for (metric, item, runs) in measured.of(group) {
                 let is_chosen = chosen.iter().any(|choice| choice.includes(metric.name, item));
                 let floor = options.floor.filter(|_| is_chosen).unwrap_or(metric.floor());
+                let is_named = chosen.iter().any(|choice| choice.item.is_some() && choice.includes(metric.name, item));
+                let broken = (metric.kind.is_some() || is_chosen)
+                    .then(|| breakage(&measured, group, metric, item, is_named))
+                    .flatten();
+                if let Some(broken) = broken.as_ref().filter(|_| is_chosen) {
+                    let what = if broken.verdict == Verdict::Missing {
+                        "is missing, or has fewer repeats,"
+                    } else {
+                        "does not finish"
+                    };
+                    let (name, place) = (metric.name, for_group(within));
+                    warnings.push(format!(
+                        "{name} {item}{place} {what} in {} of {} new runs",
+                        broken.runs,
+                        group[1].len()
+                    ));
+                }
                 let change = Change {
                     within: within.clone(),
                     metric: metric.name,
@@ -118,7 +154,7 @@ impl Comparison {
                     base_median: runs[0].median(),
                     new_median: runs[1].median(),
                     interval: None,
-                    verdict: Verdict::TooFewRuns,
+                    verdict: broken.map_or(Verdict::TooFewRuns, |broken| broken.verdict),
                     is_chosen,
                 };
                 candidates.push(Candidate { change, metric, runs, floor });
@@ -126,21 +162,30 @@ impl Comparison {
         }
         let is_filtered_away = warn_of_empty_filters(&sides, &measured, options, &mut warnings);
         let mut has_too_few = lacks_a_side || is_filtered_away;
-        for choice in chosen.iter().filter(|_| !groups.is_empty()) {
+        for choice in chosen.iter().filter(|choice| !groups.is_empty() && !choice.is_implied) {
             has_too_few |= warn_of_too_few_runs(choice, groups.keys(), &candidates, &mut warnings);
         }
+        let is_there =
+            |choice: &&Choice| candidates.iter().any(|found| choice.includes(found.change.metric, &found.change.item));
+        let judged = chosen.iter().filter(is_there).map(Choice::name).collect();
         // What never reaches the floor cannot change by that much, and would only widen the intervals.
-        candidates.retain(|Candidate { runs, floor, .. }| runs.iter().any(|side| side.largest() >= *floor));
+        candidates.retain(|Candidate { change, runs, floor, .. }| {
+            (change.is_chosen && change.verdict.is_broken()) || runs.iter().any(|side| side.largest() >= *floor)
+        });
         judge(&mut candidates, options.fail_over_pct, &mut warnings);
         candidates.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
         let changes: Vec<Change> = candidates.into_iter().map(|candidate| candidate.change).collect();
-        let verdict = match changes.iter().any(|change| change.verdict == Verdict::Regression) {
+        let fails = |change: &Change| {
+            change.verdict == Verdict::Regression
+                || (change.is_chosen && change.verdict.is_broken() && options.fail_over_pct.is_some())
+        };
+        let verdict = match changes.iter().any(fails) {
             true => Verdict::Regression,
             false if has_too_few => Verdict::TooFewRuns,
             false => Verdict::NoClearChange,
         };
         let [base, new] = sides.map(|side| side.iter().map(|trace| trace.id.clone()).collect());
-        Ok(Self { changes, verdict, warnings, base, new })
+        Ok(Self { changes, verdict, judged, warnings, base, new })
     }
 }
 
@@ -148,9 +193,15 @@ impl Comparison {
 struct Choice<'a> {
     metric: &'static str,
     item: Option<&'a str>,
+    /// The user did not name it, so the runs need not have it.
+    is_implied: bool,
 }
 
 impl Choice<'_> {
+    fn name(&self) -> String {
+        self.item.map_or(self.metric.to_owned(), |item| format!("{}:{item}", self.metric))
+    }
+
     fn includes(&self, metric: &str, item: &str) -> bool {
         let is_meant =
             |wanted: &str| wanted.eq_ignore_ascii_case(item) || format!("{wanted}.exe").eq_ignore_ascii_case(item);
@@ -161,7 +212,15 @@ impl Choice<'_> {
 fn chosen_metrics(options: &CompareOptions) -> Result<Vec<Choice<'_>>> {
     let given = options.metrics.iter().map(String::as_str).chain(options.metrics.is_empty().then_some(DEFAULT_METRIC));
     let parts = given.map(|text| text.split_once(':').map_or((text, None), |(name, item)| (name, Some(item))));
-    parts.map(|(name, item)| Ok(Choice { metric: Metric::named(name)?.name, item })).collect()
+    let choice = |(name, item)| Ok(Choice { metric: Metric::named(name)?.name, item, is_implied: false });
+    let mut chosen: Vec<Choice> = parts.map(choice).collect::<Result<_>>()?;
+    if chosen.iter().any(|choice| choice.metric == "elapsed" && choice.item.is_none()) {
+        let implied = JUDGED_WITH_ELAPSED.map(|metric| Choice { metric, item: None, is_implied: true });
+        let unnamed: Vec<Choice> =
+            implied.into_iter().filter(|implied| chosen.iter().all(|choice| choice.metric != implied.metric)).collect();
+        chosen.extend(unnamed);
+    }
+    Ok(chosen)
 }
 
 /// Whether any group has too few. One item need not be in every group, as a program is not in every test.
@@ -177,8 +236,7 @@ fn warn_of_too_few_runs<'a>(
             .map(|candidate| &candidate.change)
             .filter(|change| choice.includes(change.metric, &change.item))
     };
-    let (before, name) =
-        (warnings.len(), choice.item.map_or(choice.metric.to_owned(), |item| format!("{}:{item}", choice.metric)));
+    let (before, name) = (warnings.len(), choice.name());
     if choice.item.is_some() && changes().next().is_none() {
         warnings.push(format!("no run has {name}; `xparq report metrics` lists the items"));
     }
@@ -202,6 +260,9 @@ fn judge(candidates: &mut [Candidate], fail_over_pct: Option<f64>, warnings: &mu
     let mut sizes: BTreeMap<_, f64> = BTreeMap::new();
     candidates.iter().for_each(|candidate| *sizes.entry(family(&candidate.change)).or_default() += 1.0);
     for Candidate { change, runs: [base, new], floor, .. } in candidates {
+        if change.verdict.is_broken() {
+            continue;
+        }
         let families = sizes.keys().filter(|other| other.0 == change.is_chosen).count() as f64;
         change.interval = interval(base, new, RISK / families / sizes[&family(change)])
             .filter(|_| base.count().min(new.count()) >= RUNS_TO_FAIL);
@@ -229,7 +290,9 @@ fn judge(candidates: &mut [Candidate], fail_over_pct: Option<f64>, warnings: &mu
 }
 
 /// Lower is earlier.
-fn rank(Candidate { change, metric, .. }: &Candidate) -> (Verdict, bool, bool, f64) {
+fn rank(Candidate { change, metric, .. }: &Candidate) -> (bool, Verdict, bool, bool, f64) {
     let size = change.change().unwrap_or_default().abs() * metric.precision(&change.item);
-    (change.verdict.max(Verdict::Worse), metric.unit != "ms", !metric.is_cause, -size)
+    let is_broken = change.verdict.is_broken();
+    let sureness = if is_broken { Verdict::Worse } else { change.verdict.max(Verdict::Worse) };
+    (!(is_broken && change.is_chosen), sureness, metric.unit != "ms", !metric.is_cause, -size)
 }

@@ -15,6 +15,14 @@ impl Runs {
         self.0.len()
     }
 
+    pub fn smallest(&self) -> f64 {
+        self.0.first().copied().unwrap_or_default()
+    }
+
+    pub fn count_where(&self, holds: impl Fn(f64) -> bool) -> usize {
+        self.0.iter().filter(|&&value| holds(value)).count()
+    }
+
     pub fn largest(&self) -> f64 {
         self.0.last().copied().unwrap_or_default()
     }

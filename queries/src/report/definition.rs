@@ -5,6 +5,7 @@
 //! -- More lines for the manual.
 //! -- @needs samples                    events without which it cannot answer
 //! -- @reads events                     tables of which it warns if they were not ingested whole
+//! -- @notes cpu_times_differ           diagnostics that it repeats, though they are only notes
 //! -- @by process, module               the dimensions that --by accepts
 //! -- @default process                  those used without --by
 //! -- @always kind                      those used in any case
@@ -13,16 +14,19 @@
 //! -- @order weight_ms DESC             the order of each trace's rows
 //! -- @tree COLUMN                      or: the rows are a tree, whose nodes weigh so much
 //! -- @stacks stack                     stacks that `report` gives as NAME_place
-//! -- @column NAME [if X]: ...          a column, or one only with the dimension X
-//! -- @metric NAME UNIT [cause] [sum]: ...  a metric of `report metrics`; see `compare`
+//! -- @ungrouped-stacks stack           the same, only without --by
+//! -- @column NAME [if X] [last]: ...   a column, or one only with the dimension X, or if `grouped` or
+//!                                      `ungrouped`; `last` puts it after the stacks
+//! -- @leads process, state             a table for people shows these groups before the single rows
+//! -- @metric NAME UNIT [cause] [sum] [of KIND]: ...  a metric of `report metrics`; see `compare`
 //! -- @shows functions                  it warns if much weight has no function, whatever --by says
 //! -- @rows 500                         how many rows a table for people shows unasked
-//! -- @warn COLUMN: ...                 said if the column is above 0 in any row
+//! -- @warn COLUMN NEED: ...            said if the column is above 0 in any row, with advice if a trace lacks NEED
 //! ```
 
 use super::dimensions::dimension;
 use crate::error::{Error, Result};
-use crate::sql_files::REPORTS;
+use crate::sql_files::{CHECKS, REPORTS};
 use crate::sql_text::split_header;
 
 /// One of the built-in reports.
@@ -42,10 +46,27 @@ pub(super) struct OwnOption {
 
 impl Report {
     pub fn all() -> impl Iterator<Item = Self> {
-        REPORTS.iter().map(|&(name, text)| {
-            let (header, body) = split_header(text);
-            Self { name, header, body }
-        })
+        REPORTS.iter().map(Self::parse)
+    }
+
+    fn parse(&(name, text): &(&'static str, &'static str)) -> Self {
+        let (header, body) = split_header(text);
+        Self { name, header, body }
+    }
+
+    /// One of those that only xparq itself runs.
+    pub(super) fn check_named(name: &str) -> Result<Self> {
+        let found = CHECKS.iter().find(|check| check.0 == name);
+        found.map(Self::parse).ok_or_else(|| Error::new(format!("there is no check '{name}'")))
+    }
+
+    pub(super) fn is_check(&self) -> bool {
+        CHECKS.iter().any(|check| check.0 == self.name)
+    }
+
+    /// The groups that a table for people shows before the single rows; none for most reports.
+    pub fn leading_groups(&self) -> Vec<String> {
+        self.list("leads").map(str::to_owned).collect()
     }
 
     pub fn named(name: &str) -> Result<Self> {
@@ -93,7 +114,12 @@ impl Report {
         }
         manual = format!("{}\n\n| Column | Meaning |\n|---|---|\n", manual.trim_end());
         for (words, meaning) in self.described("column") {
-            manual += &format!("| `{}` | {meaning} |\n", words[0]);
+            let when = match words.get(2) {
+                Some(&"grouped") => "With `--by`. ",
+                Some(&"ungrouped") => "Without `--by`. ",
+                _ => "",
+            };
+            manual += &format!("| `{}` | {when}{meaning} |\n", words[0]);
         }
         for (words, meaning) in self.described("metric") {
             manual += &format!("| metric `{}` | {meaning} In {}. |\n", words[0], words[1].replace("count", "numbers"));
@@ -101,7 +127,7 @@ impl Report {
         if self.tree_weight().is_some() {
             manual += "| `depth`, `node`, `path` | The node's level and name, and the way to it from the root. Rows are in depth-first order. |\n";
         }
-        for stack in self.list("stacks") {
+        for stack in self.list("ungrouped-stacks").chain(self.list("stacks")) {
             manual += &format!("| `{stack}` | A stack, root first. |\n");
         }
         manual
@@ -148,6 +174,7 @@ impl Report {
 
 #[cfg(test)]
 mod tests {
+    use super::super::needs::Need;
     use super::{Report, dimension};
 
     #[test]
@@ -155,6 +182,7 @@ mod tests {
         for report in Report::all() {
             let mut dimensions = ["by", "default", "always"].into_iter().flat_map(|name| report.list(name));
             assert!(dimensions.all(|name| dimension(name).is_some()), "{}", report.name);
+            assert!(report.described("warn").all(|(words, _)| Need::named(words[1]).is_some()), "{}", report.name);
             assert!(report.list("reads").all(|name| xparq_schema::table(name).is_some()), "{}", report.name);
             assert_eq!(report.need().is_some(), report.list("needs").count() == 1, "{}", report.name);
         }

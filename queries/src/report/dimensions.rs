@@ -113,7 +113,7 @@ const DIMENSIONS: &[Dimension] = &[
     own("wait_reason", &["wait_reason"]),
     own("kind", &["kind", "is_sampling"]),
     own("type", &["kind"]),
-    own("state", &["kind", "state"]),
+    own("state", &["state"]),
     own("operation", &["operation"]),
     own("status", &["status"]),
     own("key", &["key_path"]),

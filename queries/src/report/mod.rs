@@ -4,6 +4,7 @@ mod binding;
 mod checking;
 mod definition;
 mod dimensions;
+mod doubts;
 mod needs;
 mod options;
 mod ranges;
@@ -15,6 +16,6 @@ mod wait_chain;
 
 pub use binding::BoundReport;
 pub use definition::Report;
-pub(crate) use needs::names;
+pub(crate) use needs::{has_precise_cpu_time, names};
 pub use options::{Moment, ReportOptions};
 pub(crate) use unresolved::unresolved_pct;

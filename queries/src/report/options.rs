@@ -41,7 +41,7 @@ impl fmt::Display for Moment {
     }
 }
 
-/// `1.5s`, `200ms`, `30us` and `10ns` are times; any other text is a label.
+/// `1.5s`, `-200ms`, `30us` and `10ns` are times; any other text is a label.
 impl FromStr for Moment {
     type Err = Infallible;
 
@@ -52,6 +52,9 @@ impl FromStr for Moment {
 
 /// In integers, so that every nanosecond can be named. Only 0 needs no unit.
 pub(crate) fn parse_duration_ns(text: &str) -> Option<i64> {
+    if let Some(magnitude) = text.trim_start().strip_prefix('-') {
+        return parse_duration_ns(magnitude).filter(|_| !magnitude.contains('-')).map(|ns| -ns);
+    }
     let units = [("ns", 0), ("us", 3), ("µs", 3), ("ms", 6), ("s", 9)];
     let with_unit = units.iter().find_map(|(unit, digits)| Some((text.strip_suffix(unit)?.trim_end(), *digits)));
     let (number, digits) = with_unit.or((text == "0").then_some(("0", 0)))?;
@@ -67,10 +70,10 @@ mod tests {
 
     #[test]
     fn times_are_exact_and_need_a_unit() {
-        let parsed =
-            ["1.5s", "200ms", "30us", ".25ms", "29519.668041301s", "0", "5", "1,5s", "-1s", "s"].map(parse_duration_ns);
-        let known = [1_500_000_000, 200_000_000, 30_000, 250_000, 29_519_668_041_301, 0].map(Some);
-        assert_eq!(parsed[..6], known);
-        assert_eq!(parsed[6..], [None; 4]);
+        let parsed = ["1.5s", "200ms", "30us", ".25ms", "29519.668041301s", "0", "-1s", "5", "1,5s", "--1s", "s"]
+            .map(parse_duration_ns);
+        let known = [1_500_000_000, 200_000_000, 30_000, 250_000, 29_519_668_041_301, 0, -1_000_000_000].map(Some);
+        assert_eq!(parsed[..7], known);
+        assert_eq!(parsed[7..], [None; 4]);
     }
 }

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::Moment;
 use super::needs::names;
+use crate::columns::texts;
 use crate::error::{Error, Result};
 use crate::sql_text::quote;
 use crate::{Lake, Trace, trace};
@@ -16,6 +17,29 @@ pub fn is_named(name: &str, wanted: &str) -> String {
     format!(
         "lower(replace({wanted}, '/', '')) IN (lower(replace({name}, '/', '')), lower(replace(provider || {name}, '/', '')))"
     )
+}
+
+/// Fails if `wanted` means events or regions of several providers in one trace. `name` is the column of `table`.
+pub fn refuse_ambiguous(lake: &Lake, traces: &[&Trace], table: &str, name: &str, wanted: &str) -> Result<()> {
+    let query = format!(
+        "SELECT trace_id, string_agg(choice, ', ' ORDER BY choice) AS choices
+        FROM (SELECT trace_id, provider || '/' || min({name}) AS choice FROM {table} WHERE {} GROUP BY trace_id, provider)
+        GROUP BY trace_id HAVING count(*) > 1",
+        is_named(name, &quote(wanted))
+    );
+    for batch in lake.query(&query)? {
+        let batch = batch?;
+        for (id, choices) in texts(&batch, "trace_id")?.iter().flatten().zip(texts(&batch, "choices")?.iter().flatten())
+        {
+            if let Some(trace) = traces.iter().find(|trace| trace.id == id) {
+                return Err(Error::usage(format!(
+                    "several providers in {} use the name '{wanted}'; write one of {choices}",
+                    trace.label
+                )));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// By trace id: starts and ends, in the order of the starts.
@@ -53,7 +77,9 @@ fn candidates(
             let numbered = text
                 .rsplit_once('#')
                 .and_then(|(name, number)| Some((name, number.parse::<usize>().ok()?.checked_sub(1)?)));
-            let found = regions(numbered.map_or(text, |(name, _)| name))?;
+            let name = numbered.map_or(text.as_str(), |(name, _)| name);
+            refuse_ambiguous(lake, traces, "regions", "name", name)?;
+            let found = regions(name)?;
             let of = |trace: &Trace| found.get(&trace.id).map_or(&[][..], Vec::as_slice);
             let repeating: Vec<&Trace> = traces.iter().copied().filter(|trace| of(trace).len() > 1).collect();
             if numbered.is_none() && !repeating.is_empty() && !is_end {
@@ -87,6 +113,14 @@ fn candidates(
                     &format!("ts_ns, ts_ns AS end_ns FROM events WHERE {}", is_named("event", &quote(label))),
                 )?;
                 let regions = regions(label)?;
+                let unmarked = traces.iter().zip(&times).filter(|(_, times)| times.is_empty()).map(|(trace, _)| *trace);
+                let (by_event, by_region): (Vec<&Trace>, Vec<&Trace>) =
+                    unmarked.partition(|trace| events.contains_key(&trace.id));
+                for (traces, table, name) in [(by_event, "events", "event"), (by_region, "regions", "name")] {
+                    if !traces.is_empty() {
+                        refuse_ambiguous(lake, &traces, table, name, label)?;
+                    }
+                }
                 for (trace, times) in traces.iter().zip(&mut times).filter(|(_, times)| times.is_empty()) {
                     *times = events.get(&trace.id).or(regions.get(&trace.id)).into_iter().flatten().map(edge).collect();
                     times.sort_unstable();

@@ -12,7 +12,7 @@ use crate::sql_text::quote_name;
 /// Names for `--by` besides the columns: the id that each needs, the table that it leads to, and
 /// the value there. `@` stands for the level's own name in the query.
 const LOOKED_UP: [(&str, &str, &str, &str); 6] = [
-    ("process", "thread_key", "thread_labels", "@_at.process_label"),
+    ("process", "process_key", "process_labels", "coalesce(@_at.process_label, 'Unknown')"),
     ("thread", "thread_key", "thread_labels", "@_at.thread_label"),
     ("module", "frame_id", "frames", "@_at.module"),
     ("function", "frame_id", "frames", "@_at.function"),
@@ -66,8 +66,9 @@ impl Summary {
             let (source, join, value, is_stack) = match looked_up {
                 Some(&(_, id, target, value)) => {
                     let key = id.trim_start_matches("ready_");
+                    let source = if target == "stacks" { "$stacks" } else { target };
                     let join =
-                        format!("{target} @_at ON @_at.trace_id = facts.trace_id AND @_at.{key} = facts.@_source");
+                        format!("{source} @_at ON @_at.trace_id = facts.trace_id AND @_at.{key} = facts.@_source");
                     (column(table, id)?.name, join, value, target == "stacks")
                 }
                 None => {

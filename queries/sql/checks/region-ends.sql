@@ -1,0 +1,22 @@
+-- How well the events or marks of --start and --stop pair up.
+-- @filters range, process, thread
+-- @option start text: The name that starts a region.
+-- @option stop text: The name that ends it.
+-- @order starts_left
+-- @column starts_left: Starts without a stop.
+-- @column stops_left: Stops without a start.
+-- @column series: For one name at both ends: the most threads of one process that each have regions.
+{% import "macros" as m %}
+{% include "regions" %},
+by_process AS (
+  SELECT trace_id, count(*) - count(end_ns) AS starts_left, count(*) - count(start_ns) AS stops_left,
+    count(DISTINCT CASE WHEN is_series THEN tid END) AS series
+  FROM intervals
+  WHERE {{ m.touches_range("coalesce(start_ns, end_ns)", "coalesce(end_ns, start_ns)") }} AND ({{ who_filter }} OR pid IS NULL)
+  GROUP BY trace_id, pid
+),
+report AS (
+  SELECT {{ m.labelled() }}, sum(starts_left) AS starts_left, sum(stops_left) AS stops_left, max(series) AS series
+  FROM by_process JOIN scope ON scope.trace_id = by_process.trace_id
+  GROUP BY {{ m.labelled() }}
+)

@@ -1,0 +1,97 @@
+-- Each thread's wait that most looks like a stall, the likeliest first. `wait-chain` starts from the first.
+-- Waits that are still open at the trace's end count too. Idling comes last: a wait in a message loop, on a
+-- queue or in a server's receive, to judge by its reason or its stack. The others rank by length: times 20 on a
+-- thread with a message loop, where a user sees it, and a tenth for a routine wait, which is a sleep, a
+-- suspension, a wait of System, or one of many as long on its thread.
+-- @needs switches
+-- @filters range, process, thread
+-- @option at time =: Only the waits that last through this time.
+-- @order is_idle, score DESC, start_ms, tid
+-- @stacks stack
+-- @column process_name: The process.
+-- @column pid: Its id.
+-- @column tid: The thread.
+-- @column thread_name: Its name.
+-- @column start_ms: When it left the CPU.
+-- @column end_ms: When it was back on one, or the trace ended.
+-- @column off_cpu_ms: The time between, clipped to the range.
+-- @column wait_reason: Why it waited; NULL after a preemption.
+-- @column kind: Stall, UI stall, Routine or Idle.
+-- @column is_open: It lasts past the trace's end, and so has no stack.
+-- @column readied_by_dpc: A DPC ended it, not a thread. NULL without a wake-up.
+-- @column thread_key: The thread's lifetime, in threads.
+{% import "macros" as m %}
+gaps AS (
+  SELECT trace_id, thread_key, wait_reason, stack_id, readied_by_dpc, false AS is_open, last_switch_out_ns AS start_ns, ts_ns AS end_ns
+  FROM cswitch WHERE off_cpu_ns > 0 AND {{ who_filter }}
+  UNION ALL
+  SELECT o.trace_id, o.thread_key, wait_reason, NULL, readied_by_dpc, true, last_switch_out_ns, end_ns
+  FROM open_waits o
+  JOIN thread_names who ON who.trace_id = o.trace_id AND who.thread_key = o.thread_key
+  JOIN traces t ON t.trace_id = o.trace_id
+  WHERE {{ who_filter }}
+),
+clipped AS (
+  SELECT *, {{ m.clipped("(end_ns - start_ns)", "start_ns", "end_ns") }}
+{% if at is not none %}
+    * CAST(start_ns <= {{ at }} AND end_ns > {{ at }} AS BIGINT)
+{% endif %}
+    AS length_ns
+  FROM gaps
+),
+longest AS (
+  SELECT trace_id, thread_key, wait_reason, stack_id, readied_by_dpc, is_open, max(length_ns) AS longest_ns, sum(end_ns - start_ns) AS total_ns,
+    first_value(start_ns ORDER BY length_ns DESC, start_ns) AS start_ns, first_value(end_ns ORDER BY length_ns DESC, start_ns) AS end_ns
+  FROM clipped
+  GROUP BY trace_id, thread_key, wait_reason, stack_id, readied_by_dpc, is_open
+),
+telling_frames AS (
+  SELECT * FROM (
+    SELECT trace_id, frame_id,
+      CASE
+        WHEN regexp_like(function, '^((Nt|Zw)UserMessageCall|xxxInterSendMsgEx|SendMessage|CoWaitFor|CCliModalLoop::)') THEN 3
+        WHEN regexp_like(function, '^((Nt|Zw)User)?(GetMessage[AW]?|WaitMessage|MsgWaitForMultipleObjects(Ex)?)$') THEN 2
+        WHEN regexp_like(function, '^((Nt|Zw)(RemoveIoCompletion|WaitForWorkViaWorkerFactory|ReplyWaitReceivePort)(Ex)?|ConnectNamedPipe|WSAAccept|accept)$') THEN 1
+      END AS sign
+    FROM frames
+  ) WHERE sign IS NOT NULL
+),
+-- A call to another window or apartment (3) waits as a message loop (2) does, but is no idling. A queue is 1.
+signs AS (
+  SELECT k.trace_id, stack_id, max(sign) AS sign
+  FROM telling_frames f
+  JOIN (SELECT trace_id, stack_id, unnest(frame_ids) AS member_id FROM stacks) k ON k.trace_id = f.trace_id AND member_id = frame_id
+  GROUP BY k.trace_id, stack_id
+),
+placed AS (
+  SELECT l.*, process_name, pid, tid, thread_name,
+    coalesce(sign = 2 OR (sign IS NULL AND wait_reason = 'WrUserRequest'), false) AS in_message_loop,
+    coalesce(sign = 1 OR wait_reason IN ('WrQueue', 'WrLpcReceive'), false) AS awaits_work
+  FROM longest l
+  LEFT JOIN signs s ON s.trace_id = l.trace_id AND s.stack_id = l.stack_id
+  JOIN thread_names who ON who.trace_id = l.trace_id AND who.thread_key = l.thread_key
+),
+judged AS (
+  SELECT *, in_message_loop OR awaits_work AS is_idle, bool_or(in_message_loop) OVER (PARTITION BY trace_id, thread_key) AS is_ui,
+    sum(total_ns) OVER (PARTITION BY trace_id, thread_key, wait_reason) >= 3 * (end_ns - start_ns) AS is_one_of_many
+  FROM placed
+),
+classed AS (
+  SELECT *,
+    CASE
+      WHEN is_idle THEN 'Idle'
+      WHEN pid = 4 OR wait_reason IN ('Suspended', 'WrSuspended') THEN 'Routine'
+      WHEN is_ui THEN 'UI stall'
+      WHEN is_one_of_many OR wait_reason IN ('DelayExecution', 'WrDelayExecution') THEN 'Routine'
+      ELSE 'Stall'
+    END AS kind
+  FROM judged WHERE longest_ns > 0
+),
+scored AS (SELECT *, longest_ns * CASE kind WHEN 'UI stall' THEN 20e0 WHEN 'Routine' THEN 1e-1 ELSE 1e0 END AS score FROM classed),
+report AS (
+  SELECT {{ m.labelled() }}, process_name, pid, tid, thread_name, start_ns / 1e6 AS start_ms, end_ns / 1e6 AS end_ms, longest_ns / 1e6 AS off_cpu_ms,
+    wait_reason, kind, is_open, readied_by_dpc, thread_key, is_idle, score, {{ m.place("stack_id") }} AS stack_place
+  FROM (SELECT *, row_number() OVER (PARTITION BY trace_id, thread_key ORDER BY is_idle, score DESC, start_ns) AS rank FROM scored) s
+  JOIN scope ON scope.trace_id = s.trace_id
+  WHERE rank = 1
+)
