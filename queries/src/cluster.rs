@@ -36,6 +36,10 @@ fn config() -> SessionConfig {
         .set_bool("datafusion.optimizer.prefer_hash_join", true)
         // When a stage turns out empty, the adaptive planner waits for ever for others that it cannot cancel.
         .set_bool("ballista.planner.adaptive.enabled", false)
+        // Ballista repartitions an outer join that DataFusion meant to broadcast. A parent that was planned for
+        // one partition then reads only the first, and rows are lost without an error.
+        .set_u64("datafusion.optimizer.hash_join_single_partition_threshold", 0)
+        .set_u64("datafusion.optimizer.hash_join_single_partition_threshold_rows", 0)
 }
 
 fn host_and_port(scheduler: &str) -> Result<(String, u16)> {
