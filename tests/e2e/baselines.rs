@@ -16,8 +16,9 @@ fn counts(baseline: &str) -> impl Iterator<Item = (&str, i64)> {
 }
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn records_add_up_to_the_count_lines_and_what_traceevent_absorbs() {
-    let Some(real) = real_lake() else { return };
+    let real = real_lake();
     let absorbed = "SELECT (SELECT record_count FROM traces) - (SELECT count(*) FROM samples WHERE tid = 0 AND NOT in_dpc AND NOT in_isr)
         - coalesce(sum(count), 0) FROM event_counts
         WHERE provider IN ('StackWalk', 'FileIo') OR (provider = 'Thread' AND event LIKE 'DC%')
@@ -32,8 +33,9 @@ fn records_add_up_to_the_count_lines_and_what_traceevent_absorbs() {
 }
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn each_kernel_count_line_is_ours() {
-    let Some(real) = real_lake() else { return };
+    let real = real_lake();
     for trace in TRACES {
         let rows = real.objects(
             trace,
@@ -242,8 +244,9 @@ const REWORKED: [(&str, &str); 4] = [
 ];
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn the_fields_of_providers_events_are_those_in_event_lines() {
-    let Some(real) = real_lake() else { return };
+    let real = real_lake();
     for (trace, at_least) in [("primitive-types", 50), ("net.4.5.2.x64", 800), ("net.4.5.x86", 100)] {
         let (baseline, mut compared, mut wrong) = (real.expected(&format!("{trace}.baseline.txt")), 0, Vec::new());
         let mut lines = event_lines(&baseline);
@@ -283,16 +286,18 @@ fn the_fields_of_providers_events_are_those_in_event_lines() {
 }
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn every_event_with_an_embedded_schema_decodes_to_exactly_its_length() {
-    let Some(real) = real_lake() else { return };
+    let real = real_lake();
     // The providers that log a manifest are not among the 51,411.
     let exact = "SELECT count(*) FROM events WHERE fields IS NOT NULL AND payload IS NULL AND provider NOT IN (SELECT provider FROM events WHERE event = 'ManifestData')";
     assert_eq!(real.sql("net.4.5.2.x64", exact), json!([[51_411]]));
 }
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn the_values_in_event_lines_are_ours() {
-    let Some(real) = real_lake() else { return };
+    let real = real_lake();
     for trace in TRACES {
         let baseline = real.expected(&format!("{trace}.baseline.txt"));
         let events = event_lines(&baseline);

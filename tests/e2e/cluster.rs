@@ -1,30 +1,26 @@
 //! A Ballista scheduler and two executors, as processes on loopback.
 
-use crate::harness::{Bench, Outcome, skip};
+use crate::harness::{Bench, Outcome};
 use crate::object_store::{S3, sign};
 use crate::tools::{Server, free_ports, tools};
 
 /// Gives the flag that leads to them. Their S3 is at `s3_port`.
-fn start(bench: &Bench, s3_port: u16) -> Option<(String, [Server; 3])> {
-    if !cfg!(feature = "cluster") {
-        skip("add --features cluster");
-        return None;
-    }
+fn start(bench: &Bench, s3_port: u16) -> (String, [Server; 3]) {
     let port = free_ports(5);
     let url = format!("df://127.0.0.1:{port}");
     let start = |role: &str, port| {
         Server::start(sign(&mut bench.command(&format!("cluster {role} --listen 127.0.0.1:{port}")), s3_port), port)
     };
     let executor = |number: u16| start(&format!("executor {url} --temp-dir work{number}"), port + 2 * number - 1);
-    Some((format!("--cluster {url}"), [start("scheduler", port), executor(1), executor(2)]))
+    (format!("--cluster {url}"), [start("scheduler", port), executor(1), executor(2)])
 }
 
 #[test]
 fn a_cluster_gives_the_rows_that_one_machine_does() {
     let bench = Bench::new();
-    let Some((flag, _servers)) = start(&bench, free_ports(1)) else { return };
+    let (flag, _servers) = start(&bench, free_ports(1));
     bench.ok("demo .");
-    let reports = "info,weight --by function,weight --by stack,calltree --limit 9,cpu,waits,waits --tree,ready,hangs,wait-chain --trace stuck-ui,cpu-timeline,metrics";
+    let reports = "info,weight --by function,weight --by stack,weight --by stack --limit 2 --trace stuck-ui,longest-waits,calltree --limit 9,cpu,waits,waits --tree,ready,hangs,wait-chain --trace stuck-ui,cpu-timeline,metrics";
     for report in reports.split(',') {
         let (name, flags) = report.split_once(' ').unwrap_or((report, ""));
         let line = format!("report {name} lake {flags} --format csv");
@@ -44,10 +40,11 @@ fn a_cluster_gives_the_rows_that_one_machine_does() {
 }
 
 #[test]
+#[cfg_attr(not(has_tools), ignore = "needs XPARQ_TOOLS")]
 fn executors_read_a_lake_in_s3() {
-    let (Some(tools), bench) = (tools(), Bench::new()) else { return };
+    let (tools, bench) = (tools(), Bench::new());
     let s3 = S3::start(&tools, &bench);
-    let Some((flag, _servers)) = start(&bench, s3.port) else { return };
+    let (flag, _servers) = start(&bench, s3.port);
     let ok = |line: &str| Outcome::of(sign(&mut bench.command(line), s3.port)).succeeded().stdout;
     bench.ok("demo .");
     ok("ingest stuck-ui.etl primes-slow.etl primes-fast.etl --lake s3://traces/lake");

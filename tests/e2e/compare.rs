@@ -93,12 +93,7 @@ fn a_judged_item_need_not_be_in_every_test() {
 #[test]
 fn pages_keep_tests_apart_as_the_table_does() {
     let bench = lake_of(&[("1", "short", &[200]), ("2", "short", &[240]), ("1", "long", &[800, 800])]);
-    let data = |flags: &str| -> serde_json::Value {
-        bench.ok(&format!("html lake --within test -o page.html {flags}"));
-        let page = std::fs::read_to_string(bench.path("page.html")).unwrap();
-        let (_, data) = page.split_once(r#"id="data">"#).unwrap();
-        serde_json::from_str(data.split_once("</script>").unwrap().0).unwrap()
-    };
+    let data = |flags: &str| bench.page_data(&format!("--within test {flags}"));
     assert_eq!(data("--base build=1 --new build=2")["flame"][1], json!([1, "app.exe", 200, 240]));
     let trends = data("");
     let of_cpu = trends["trends"].as_array().unwrap().iter().filter(|trend| trend["metric"] == "cpu");

@@ -172,8 +172,9 @@ fn a_short_payload_is_counted_and_skipped() {
 }
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn a_real_trace_cut_or_overwritten_anywhere_keeps_its_intact_buffers() {
-    let Some(folder) = crate::real::traces_folder() else { return };
+    let folder = crate::real::traces_folder();
     let (etl, bench) = (std::fs::read(folder.join("ShutdownPerfDiagLogger.etl")).unwrap(), Bench::new());
     let size = u32::from_le_bytes(etl[..4].try_into().unwrap()) as usize;
     // The number of records, and whether a loss is told.

@@ -241,8 +241,9 @@ fn providers_are_chosen_by_name_or_guid_and_the_lake_says_so() {
 }
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn a_real_trace_without_kernel_events_has_its_events_and_their_threads() {
-    let Some(real) = crate::real::real_lake() else { return };
+    let real = crate::real::real_lake();
     let known =
         "SELECT provider, event, pid, tid, count(*) FROM events JOIN threads USING (thread_key, pid, tid) GROUP BY ALL";
     assert_eq!(real.sql("primitive-types", known), json!([["solar_system", "PrimitiveTypesTest", 33984, 21768, 5]]));

@@ -11,8 +11,9 @@ use crate::tools::tools;
 const PRIMES: &str = "lake --trace primes-slow --process primes";
 
 #[test]
+#[cfg_attr(not(has_tools), ignore = "needs XPARQ_TOOLS")]
 fn inferno_draws_the_folded_stacks() {
-    let (Some(tools), bench) = (tools(), demo()) else { return };
+    let (tools, bench) = (tools(), demo());
     for (choice, frame) in
         [(PRIMES, "primes.exe!IsPrime (900 "), ("lake --trace stuck-ui --waits", "OnButtonClick (5,000,2")]
     {
@@ -28,8 +29,9 @@ fn an_export_of_nothing_says_so() {
 }
 
 #[test]
+#[cfg_attr(not(has_tools), ignore = "needs XPARQ_TOOLS")]
 fn pprof_reads_the_profile() {
-    let (Some(tools), bench) = (tools(), demo()) else { return };
+    let (tools, bench) = (tools(), demo());
     bench.ok(&format!("export pprof {PRIMES} -o cpu.pb.gz"));
     let top = tools.run(&bench, "pprof -top -unit=ms -symbolize=none cpu.pb.gz");
     let flat =
@@ -38,8 +40,9 @@ fn pprof_reads_the_profile() {
 }
 
 #[test]
+#[cfg_attr(not(has_tools), ignore = "needs XPARQ_TOOLS")]
 fn perfetto_gets_every_switch_wake_up_and_io() {
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     let (etl, truth) = random_trace(3, 1500, Format::default());
     let bench = Bench::with(&etl);
     bench.ok("export perfetto lake -o trace.pftrace");

@@ -118,6 +118,15 @@ impl Bench {
         arrays(&self.objects(query))
     }
 
+    /// What `xparq html lake FLAGS` puts into its page.
+    #[track_caller]
+    pub fn page_data(&self, flags: &str) -> Value {
+        self.ok(&format!("html lake -o page.html {flags}"));
+        let page = std::fs::read_to_string(self.path("page.html")).unwrap();
+        let (_, data) = page.split_once(r#"id="data">"#).unwrap();
+        serde_json::from_str(data.split_once("</script>").unwrap().0).unwrap()
+    }
+
     /// The named columns of `xparq report NAME lake FLAGS`. Fractions are rounded to six places.
     #[track_caller]
     pub fn report(&self, name_and_flags: &str, columns: &str) -> Value {
@@ -144,11 +153,12 @@ pub fn xparq() -> Command {
     command
 }
 
-/// Says that this test does not run, and why.
-pub fn skip(reason: &str) {
-    // Not `eprintln!`, whose output the test runner hides.
-    let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED {test}: {reason}\n").as_bytes()).unwrap();
+/// A test that calls this is ignored if the variable was not set when it was built. Once it runs, whatever
+/// is missing is a failure.
+pub fn folder_named_by(variable: &str) -> PathBuf {
+    let folder = repository().join(std::env::var_os(variable).unwrap_or_else(|| panic!("set {variable}")));
+    assert!(folder.is_dir(), "{variable} names {}, which is no folder", folder.display());
+    folder
 }
 
 impl Outcome {

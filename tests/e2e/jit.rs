@@ -98,8 +98,9 @@ fn a_script_function_takes_over_its_addresses_without_an_unload() {
 }
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn a_real_traces_method_has_the_name_and_place_of_its_baseline_line() {
-    let Some(real) = crate::real::real_lake() else { return };
+    let real = crate::real::real_lake();
     // The baseline has System.AppDomain.SetupDomain at 0x7f95eb10090, 633 bytes long, in process 3676.
     let inside = format!(
         "SELECT DISTINCT module, function FROM frames JOIN processes USING (process_key) WHERE pid = 3676 AND address - {} BETWEEN 1 AND 632",

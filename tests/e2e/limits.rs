@@ -73,8 +73,8 @@ fn no_size_in_a_header_is_taken_on_trust() {
 #[test]
 fn a_stack_at_the_limit_is_kept_and_a_deeper_one_is_a_loss() {
     let mut machine = Machine::new(Format { buffer_size: 1 << 17, ..Format::default() });
-    let (app, image) = (machine.process(100, "app.exe"), Image::user("app.exe", 0x40_0000));
-    machine.image(app, &image);
+    let (app, image) = (machine.process(100, "app.exe"), Image::driver("deep.sys", 0));
+    machine.driver(&image);
     let thread = machine.thread(app, 104);
     machine.run(0, thread);
     for depth in [1024, 8000] {

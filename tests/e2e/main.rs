@@ -2,6 +2,7 @@
 
 mod attribution;
 mod baselines;
+#[cfg(feature = "cluster")]
 mod cluster;
 mod compare;
 mod crashes;
@@ -11,6 +12,7 @@ mod docs;
 mod events;
 mod exports;
 mod formats;
+mod gate;
 mod harness;
 mod inputs;
 mod jit;
@@ -23,6 +25,7 @@ mod notebooks;
 mod object_store;
 mod operations;
 mod output;
+mod ownership;
 mod pages;
 mod real;
 mod real_traces;
@@ -37,5 +40,7 @@ mod tagging;
 mod timelines;
 mod tools;
 mod trees;
+mod untidy;
+mod wait_chains;
 mod waiting;
 mod xperf;

@@ -41,8 +41,9 @@ fn comparable(rows: &[Value]) -> Vec<String> {
 }
 
 #[test]
+#[cfg_attr(not(has_tools), ignore = "needs XPARQ_TOOLS")]
 fn the_documented_lines_read_every_table_with_its_types_and_nulls() {
-    let (Some(tools), bench) = (tools(), Bench::new()) else { return };
+    let (tools, bench) = (tools(), Bench::new());
     traces_of_every_kind().iter().enumerate().for_each(|(number, etl)| bench.write(&format!("runs/{number}.etl"), etl));
     bench.ok("demo demo");
     bench.ok("ingest runs demo/primes-fast.etl --lake lake --tag a=b --symbols demo/symbols");
@@ -68,8 +69,9 @@ fn the_documented_lines_read_every_table_with_its_types_and_nulls() {
 }
 
 #[test]
+#[cfg_attr(not(has_tools), ignore = "needs XPARQ_TOOLS")]
 fn the_notebook_gets_from_a_lake_to_weights_waits_and_a_trend() {
-    let (Some(tools), bench) = (tools(), Bench::new()) else { return };
+    let (tools, bench) = (tools(), Bench::new());
     bench.ok("demo xparq-demo");
     let notebook = repository().join("examples/analysis.ipynb");
     let outputs = tools.script(&bench, "run_notebook.py", &[notebook.to_str().unwrap()]);

@@ -73,8 +73,9 @@ fn breaking_proxy(port: u16, word: &'static str) -> u16 {
 }
 
 #[test]
+#[cfg_attr(not(has_tools), ignore = "needs XPARQ_TOOLS")]
 fn a_lake_in_s3_behaves_like_one_on_disk() {
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     let bench = Bench::new();
     let s3 = S3::start(&tools, &bench);
     let at = |port, line: &str| Outcome::of(sign(&mut bench.command(&line.replace("LAKE", LAKE)), port));

@@ -27,8 +27,9 @@ fn assert_has(seen: &Value, key: &str, words: &[&str]) {
 }
 
 #[test]
+#[cfg_attr(not(has_tools), ignore = "needs XPARQ_TOOLS")]
 fn graphs_hover_and_zoom_together_and_names_stay_text() {
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     let mut machine = Machine::new(Format { sample_interval_ns: Some(ms(1)), ..Format::default() });
     let (hostile, other) = (machine.process(100, HOSTILE), machine.process(200, "zebra.exe"));
     let (first, second) = (machine.thread(hostile, 104), machine.thread(other, 204));
@@ -52,13 +53,14 @@ fn graphs_hover_and_zoom_together_and_names_stay_text() {
     assert_eq!(seen["zoomed"]["firstRow"][1], format!("{expected_ms:.1}"));
     let command = seen["zoomed"]["command"].as_str().unwrap().strip_prefix("xparq ").unwrap();
     let rows = bench.ok(&format!("{command} --process zebra --format json")).objects();
-    assert_eq!(rows[0]["weight_ms"], expected_ms);
+    assert_eq!(rows[0]["cpu_ms"], expected_ms);
     assert!(!seen["sections"].to_string().contains("disk"));
 }
 
 #[test]
+#[cfg_attr(not(has_tools), ignore = "needs XPARQ_TOOLS")]
 fn the_demos_pages_tell_its_stories() {
-    let (Some(tools), bench) = (tools(), demo()) else { return };
+    let (tools, bench) = (tools(), demo());
     let stuck = used(&tools, &bench, "lake --trace stuck-ui");
     assert_has(&stuck, "findings", &["5.00 s"]);
     assert_has(&stuck, "sections", &["longest-waits", "waits-flame", "marks"]);
@@ -72,8 +74,9 @@ fn the_demos_pages_tell_its_stories() {
 }
 
 #[test]
+#[cfg_attr(not(has_tools), ignore = "needs XPARQ_TOOLS")]
 fn each_kind_of_event_has_its_graph() {
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     let seen = used(&tools, &Bench::with(&random_trace(1, 2000, Format::default()).0), "lake");
     let sections = "cpu-total cpu-by-cpu cpu-by-thread interrupts disk-usage disk-counts disk-by-process disk-offsets";
     assert_has(&seen, "sections", &sections.split(' ').collect::<Vec<_>>());
@@ -82,8 +85,9 @@ fn each_kind_of_event_has_its_graph() {
 }
 
 #[test]
+#[cfg_attr(not(all(has_tools, has_traces)), ignore = "needs XPARQ_TRACES and XPARQ_TOOLS")]
 fn a_real_traces_page_works() {
-    let (Some(tools), Some(real)) = (tools(), real_lake()) else { return };
+    let (tools, real) = (tools(), real_lake());
     let seen = used(&tools, &Bench::new(), &format!("{} --trace slow-ppt", real.lake.display()));
     assert_has(&seen, "sections", &["hard-faults", "lifetimes", "samples-flame"]);
 }

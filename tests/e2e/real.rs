@@ -5,15 +5,10 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 
-use crate::harness::{Outcome, arrays, run_in, skip};
+use crate::harness::{Outcome, arrays, folder_named_by, run_in};
 
-/// The folder, or else a line that says which test is skipped.
-pub fn traces_folder() -> Option<PathBuf> {
-    let folder = std::env::var_os("XPARQ_TRACES").filter(|folder| !folder.is_empty());
-    if folder.is_none() {
-        skip("set XPARQ_TRACES to the folder of real traces");
-    }
-    folder.map(|folder| crate::harness::repository().join(folder))
+pub fn traces_folder() -> PathBuf {
+    folder_named_by("XPARQ_TRACES")
 }
 
 /// One lake of all of them, shared by the tests.
@@ -22,15 +17,15 @@ pub struct RealLake {
     pub lake: PathBuf,
 }
 
-pub fn real_lake() -> Option<&'static RealLake> {
+pub fn real_lake() -> &'static RealLake {
     static LAKE: OnceLock<RealLake> = OnceLock::new();
-    let traces = traces_folder()?;
-    Some(LAKE.get_or_init(|| {
+    let traces = traces_folder();
+    LAKE.get_or_init(|| {
         let lake = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("real-lake");
         let _ = std::fs::remove_dir_all(&lake);
         run_in(&traces, &["ingest", ".", "--lake", lake.to_str().unwrap()]).succeeded();
         RealLake { traces, lake }
-    }))
+    })
 }
 
 impl RealLake {

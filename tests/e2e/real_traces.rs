@@ -168,13 +168,18 @@ fn check_samples_and_switches(real: &RealLake, trace: &str, expected: &Value) {
 }
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn every_trace_agrees_with_the_other_decoder() {
-    let Some(real) = real_lake() else { return };
+    let real = real_lake();
     let files = std::fs::read_dir(real.traces.join("expected"))
         .unwrap()
         .map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let traces: Vec<String> = files.filter_map(|name| Some(name.strip_suffix(".json")?.to_owned())).collect();
-    assert!(!traces.is_empty());
+    // vs-gc.json holds Microsoft's figures for collections, not the other decoder's counts.
+    let traces: Vec<String> = files
+        .filter_map(|name| Some(name.strip_suffix(".json")?.to_owned()))
+        .filter(|trace| trace != "vs-gc")
+        .collect();
+    assert!(traces.len() >= 8, "expected/ has answers only for {traces:?}");
     for trace in traces {
         let expected: Value = serde_json::from_str(&real.expected(&format!("{trace}.json"))).unwrap();
         for check in [check_header, check_lifetimes, check_sums, check_samples_and_switches] {
@@ -184,16 +189,18 @@ fn every_trace_agrees_with_the_other_decoder() {
 }
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn no_intact_trace_is_called_damaged() {
-    let Some(real) = real_lake() else { return };
+    let real = real_lake();
     let losses = "SELECT name, kind, count FROM diagnostics JOIN traces USING (trace_id) WHERE severity = 'loss'";
     let found = real.run(&["sql", ".", losses, "--format", "json"]).objects();
     assert_eq!(pick(&found, "name kind count"), json!([["AMSITrace.etl", "events_lost", 3]]));
 }
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn the_slow_presentation_has_its_published_numbers() {
-    let Some(real) = real_lake() else { return };
+    let real = real_lake();
     let by_module = real.report("slow-ppt", "weight", "--by process,module --process powerpnt --limit 2");
     assert_eq!(pick(&by_module, "module samples"), json!([["windowscodecs.dll", 3790], ["gdiplus.dll", 2929]]));
     assert_eq!(pick(&real.report("slow-ppt", "weight", "--process POWERPNT.EXE"), "samples"), json!([[8754]]));
@@ -211,8 +218,9 @@ fn the_slow_presentation_has_its_published_numbers() {
 }
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn running_and_idle_time_add_up_to_the_capacity_less_the_edges() {
-    let Some(real) = real_lake() else { return };
+    let real = real_lake();
     let total = |flags| {
         real.report("slow-ppt", "cpu", flags).iter().map(|row| row["cpu_ms"].as_f64().unwrap_or(0.0)).sum::<f64>()
     };
@@ -224,8 +232,9 @@ fn running_and_idle_time_add_up_to_the_capacity_less_the_edges() {
 }
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn a_merge_gives_the_kernel_file_its_pdbs_and_drive_letters() {
-    let Some(real) = real_lake() else { return };
+    let real = real_lake();
     let bench = Bench::new();
     bench
         .run_args(&["ingest", real.traces.join("diaghub.zip").to_str().unwrap(), "--merge", "--lake", "lake"])
@@ -240,8 +249,9 @@ fn a_merge_gives_the_kernel_file_its_pdbs_and_drive_letters() {
 }
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn thirty_two_bit_payloads_in_full_headers_decode() {
-    let Some(real) = real_lake() else { return };
+    let real = real_lake();
     let ended =
         "SELECT count(*) FROM processes WHERE start_ns < end_ns AND name LIKE '%.exe' AND user_sid LIKE 'S-1-5-%'";
     assert_eq!(real.sql("process_data_32_v3", ended), json!([[1]]));
@@ -250,8 +260,9 @@ fn thirty_two_bit_payloads_in_full_headers_decode() {
 }
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn disk_service_times_are_wpas() {
-    let Some(folder) = traces_folder() else { return };
+    let folder = traces_folder();
     let mut export = csv::Reader::from_path(folder.join("expected/wpa-disk-usage.csv")).unwrap();
     let scaled = |text: &str, factor: f64| (text.replace(',', "").parse::<f64>().unwrap() * factor).round() as i64;
     // Completion, I/O time, service time, queue depth, disk, operation.

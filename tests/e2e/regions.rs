@@ -75,6 +75,55 @@ fn one_command_gives_the_cpu_during_start_up_in_each_run() {
 }
 
 #[test]
+fn start_and_stop_pair_on_the_thread_first_and_nest() {
+    let mut machine = Machine::new(Format::default());
+    let app = machine.process(100, "app.exe");
+    let [one, two, three] = [104, 108, 112].map(|tid| machine.thread(app, tid));
+    let script = [
+        (1, one, "Begin"),
+        (2, two, "Begin"),
+        (3, one, "Begin"),
+        (4, one, "Done"),
+        (5, one, "Done"),
+        (6, two, "Done"),
+        // One follows another within a tick.
+        (10, one, "Begin"),
+        (12, one, "Done"),
+        (12, one, "Begin"),
+        (15, one, "Done"),
+        // A thread with no regions of its own hands over.
+        (20, three, "Begin"),
+        (23, two, "Done"),
+        (30, one, "Begin"),
+        (31, two, "Done"),
+        (40, one, "Tick"),
+        (42, one, "Tick"),
+        (47, one, "Tick"),
+    ];
+    script.into_iter().for_each(|(time_ms, thread, name)| log(&mut machine, time_ms, thread, name, 0, 0));
+    machine.event(one, &Event::tracelogging("Other", "Tick", Fields::new(true)), Fields::new(true));
+    let bench = Bench::of(machine);
+    let pairs = json!([[1, 5], [2, 6], [3, 4], [10, 12], [12, 15], [20, 23], [30, null], [null, 31]]);
+    assert_eq!(bench.report("regions --start Begin --stop Done", "start_ms end_ms"), pairs);
+    bench
+        .ok("report metrics lake --start Begin --stop Done")
+        .says(&["1 'Begin' in trace.etl are left over", "1 'Done'"]);
+    assert_eq!(bench.report("regions --start Lab/Tick --stop Lab/Tick", "duration_ms"), json!([[2], [5]]));
+    for flags in ["regions lake --start Tick --stop Done", "events lake --range Begin Tick"] {
+        bench.fails(&format!("report {flags}"), 2, &["Lab/Tick, Other/Tick"]);
+    }
+}
+
+#[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
+fn a_real_traces_nested_compilations_all_pair() {
+    let flags = "--start 145 --stop 143 --metric region_count,region_longest";
+    let rows = crate::real::real_lake().report("net.4.5.x86", "metrics", flags);
+    // PerfView's figures.
+    assert_eq!((&rows[0]["value"], (rows[1]["value"].as_f64().unwrap() * 10.0).round()), (&json!(185.0), 1624.0));
+}
+
+#[test]
 fn compare_measures_regions() {
     let bench = Bench::new();
     (0..10).for_each(|run| {
@@ -135,8 +184,9 @@ fn a_boots_phases_have_their_cpu_and_disk_time() {
 }
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn a_real_shutdowns_phases_hold_all_its_process_ends() {
-    let Some(real) = crate::real::real_lake() else { return };
+    let real = crate::real::real_lake();
     let phases = real.report("ShutdownPerfDiagLogger", "boot", "");
     let expected = ["Applications", "User session", "Services", "System"].map(|phase| json!(["Shutdown", phase, null]));
     assert_eq!(pick(&phases, "transition phase cpu_ms"), json!(expected));

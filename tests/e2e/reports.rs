@@ -249,7 +249,7 @@ fn several_traces_give_rows_for_each_trace_or_group() {
 fn a_trace_without_the_events_says_how_to_record_them() {
     let bench = Bench::of(Machine::new(Format::default()));
     bench.fails("report weight lake", 1, &["no CPU samples", "PROFILE"]);
-    bench.fails("report waits lake", 1, &["no context switches", "CSWITCH+DISPATCHER"]);
+    bench.fails("report waits lake", 1, &["no context switches", "although CSWITCH was on"]);
     assert!(bench.ok("report disk lake").stderr.contains("though they were being recorded"));
     bench.ingest("busy.etl", &busy_trace(4, Format::default()), "");
     assert!(bench.ok("report weight lake").stderr.contains("left out: no CPU samples in trace.etl"));

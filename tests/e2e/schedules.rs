@@ -89,7 +89,7 @@ pub fn assert_is_true(bench: &Bench, truth: &Truth, format: &Format, context: &s
     let ios = truth.ios.iter().map(|io| {
         let on_its_disk = || truth.ios.iter().filter(|other| other.disk == io.disk);
         let disk_free_ns =
-            on_its_disk().map(|other| other.ts_ns).filter(|&done_ns| done_ns < io.ts_ns).max().unwrap_or(0);
+            on_its_disk().map(|other| other.ts_ns).filter(|&done_ns| done_ns < io.ts_ns).max().unwrap_or(i64::MIN);
         let in_flight = on_its_disk().filter(|other| other.start_ns < io.start_ns && io.start_ns < other.ts_ns).count();
         json!([
             io.start_ns,
@@ -106,7 +106,7 @@ pub fn assert_is_true(bench: &Bench, truth: &Truth, format: &Format, context: &s
     assert_same_rows(bench, query, ios, context);
 }
 
-fn random_format(rng: &mut fastrand::Rng) -> Format {
+pub fn random_format(rng: &mut fastrand::Rng) -> Format {
     Format {
         cpus: rng.u16(1..=6),
         wide: rng.u8(..4) > 0,
@@ -117,7 +117,8 @@ fn random_format(rng: &mut fastrand::Rng) -> Format {
         compact_switches: rng.u8(..3) == 0,
         deferred_user_stacks: rng.bool(),
         stack_cache: rng.bool().then(|| rng.usize(3..20)),
-        os_build: [7601, 9200, 19041, 26100][rng.usize(..4)],
+        os_build: [7601, 9200, 15063, 16299, 19041, 22000, 22621, 26100][rng.usize(..8)],
+        begin_ns: if rng.bool() { -us(9000) } else { 0 },
         ..Format::default()
     }
 }
@@ -176,8 +177,9 @@ fn rows_ids_and_order_do_not_depend_on_threads_or_chunks() {
 }
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn nor_do_they_in_real_traces() {
-    let Some(folder) = crate::real::traces_folder() else { return };
+    let folder = crate::real::traces_folder();
     for name in ["etw.etl", "net.4.5.2.x64.etl.zip"] {
         assert_division_does_not_matter(
             &std::fs::read(folder.join(name)).unwrap(),
@@ -195,16 +197,17 @@ const WAITS_BY_WINDOW: &str = "
       UNION ALL SELECT thread_key, ts_ns, CASE run_ns WHEN 0 THEN -1 ELSE 2 END, NULL FROM cswitch WHERE tid <> 0
     ),
     stretches AS (
-      SELECT *, sum(CASE step WHEN 0 THEN 1 ELSE 0 END) OVER (PARTITION BY thread_key ORDER BY ts_ns, step ROWS UNBOUNDED PRECEDING) AS stretch FROM steps
+      SELECT *, step = 0 AND lag(step) OVER (PARTITION BY thread_key ORDER BY ts_ns, step) = 1 AS is_woken_early,
+        sum(CASE step WHEN 0 THEN 1 ELSE 0 END) OVER (PARTITION BY thread_key ORDER BY ts_ns, step ROWS UNBOUNDED PRECEDING) AS stretch FROM steps
     ),
     waits AS (
       SELECT thread_key, ts_ns, step,
         min(CASE step WHEN 0 THEN ts_ns END) OVER stretch AS left_ns,
-        min(CASE WHEN step = 1 OR state IN ('Ready', 'Standby', 'DeferredReady') THEN ts_ns END) OVER stretch AS woken_ns
+        min(CASE WHEN step = 1 OR is_woken_early OR state IN ('Ready', 'Running', 'Standby', 'DeferredReady') THEN ts_ns END) OVER stretch AS first_ns
       FROM stretches WINDOW stretch AS (PARTITION BY thread_key, stretch)
     )
     SELECT thread_key, ts_ns, ts_ns - left_ns AS off_cpu_ns, woken_ns - left_ns AS wait_ns, ts_ns - woken_ns AS ready_ns
-    FROM waits WHERE step IN (-1, 2) ORDER BY 1, 2, 3";
+    FROM (SELECT *, CASE WHEN first_ns <= ts_ns THEN first_ns END AS woken_ns FROM waits) WHERE step IN (-1, 2) ORDER BY 1, 2, 3";
 
 const WAITS_AS_STORED: &str =
     "SELECT thread_key, ts_ns, off_cpu_ns, wait_ns, ready_ns FROM cswitch WHERE tid <> 0 ORDER BY 1, 2, 3";
@@ -225,8 +228,9 @@ fn window_functions_find_the_same_waits() {
 }
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn window_functions_find_the_same_waits_in_a_real_trace() {
-    let Some(real) = crate::real::real_lake() else { return };
+    let real = crate::real::real_lake();
     let stored = real.objects("slow-ppt", WAITS_AS_STORED);
     assert_eq!(stored.len(), 29_533 - 13_987);
     assert!(stored == real.objects("slow-ppt", WAITS_BY_WINDOW));

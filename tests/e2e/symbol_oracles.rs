@@ -20,8 +20,9 @@ fn ours(bench: &Bench, tools: &Tools, stem: &str, rvas: &[u64]) -> Vec<Value> {
 }
 
 #[test]
+#[cfg_attr(not(all(has_tools, has_traces)), ignore = "needs XPARQ_TRACES and XPARQ_TOOLS")]
 fn a_pdb_of_microsofts_linker_agrees_with_llvm_pdbutil() {
-    let (Some(tools), Some(traces)) = (tools(), crate::real::traces_folder()) else { return };
+    let (tools, traces) = (tools(), crate::real::traces_folder());
     let bench = Bench::new();
     bench.write("CppCon.pdb", &std::fs::read(traces.join("CppCon.pdb")).unwrap());
     let dump = |what| tools.run(&bench, &format!("llvm-pdbutil dump {what} CppCon.pdb"));
@@ -98,8 +99,9 @@ int checkout(int count) { return twice(Cart().total(count)); }
 }";
 
 #[test]
+#[cfg_attr(not(has_tools), ignore = "needs XPARQ_TOOLS")]
 fn every_byte_of_an_optimised_program_agrees_with_llvm_symbolizer() {
-    let Some(tools) = tools() else { return };
+    let tools = tools();
     for target in ["x86_64", "i686"] {
         let bench = Bench::new();
         bench.write("shop.cpp", PROGRAM.as_bytes());

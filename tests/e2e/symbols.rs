@@ -197,8 +197,9 @@ fn pdbs_in_the_traces_zip_and_in_the_folder_beside_it_are_found_unasked() {
 }
 
 #[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
 fn the_precompiled_net_images_of_a_real_zip_resolve() {
-    let Some(real) = crate::real::real_lake() else { return };
+    let real = crate::real::real_lake();
     let frames = "SELECT count(*) > 100, count(*) = count(function), max(function) FILTER (WHERE rva = 3098029) FROM frames WHERE module = 'mscorlib.ni.dll'";
     assert_eq!(real.sql("net.4.5.x86", frames), json!([[true, true, "System.String.wstrcpy(Char*, Char*, Int32)"]]));
 }
@@ -300,4 +301,13 @@ fn reports_show_inlined_functions_and_lines() {
     assert_eq!(rows, json!([["IsPrime", "Divides", call, 900]]));
     let tree = bench.report(&format!("calltree {of_primes} --inlined"), "node self_ms");
     assert!(tree.as_array().unwrap().contains(&json!(["[inlined] Divides", 900])), "{tree}");
+}
+
+#[test]
+fn damage_that_makes_a_reader_panic_is_only_a_warning() {
+    let mut cabinet = cabinet_of(&primes_pdb());
+    // The file's offset in its folder, by which the cab crate indexes without a check.
+    cabinet[48..52].copy_from_slice(&(1_u32 << 24).to_le_bytes());
+    let (function, stderr) = function_with((listing().guid, 1), &[("pdbs/primes.pdb", &cabinet)], "pdbs");
+    assert!(function.is_null() && stderr.contains("its reader gave up") && !stderr.contains("panicked"), "{stderr}");
 }

@@ -5,16 +5,12 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::harness::{Bench, Outcome, repository, skip};
+use crate::harness::{Bench, Outcome, folder_named_by, repository};
 
 pub struct Tools(pub PathBuf);
 
-pub fn tools() -> Option<Tools> {
-    let folder = std::env::var_os("XPARQ_TOOLS").filter(|folder| !folder.is_empty());
-    folder.map(|folder| Tools(repository().join(folder))).or_else(|| {
-        skip("run `.ci/install-tools DIR`, and set XPARQ_TOOLS to DIR");
-        None
-    })
+pub fn tools() -> Tools {
+    Tools(folder_named_by("XPARQ_TOOLS"))
 }
 
 impl Tools {

@@ -90,29 +90,6 @@ fn a_chain_crosses_processes_and_never_blames_a_bystander() {
     );
 }
 
-#[test]
-fn a_chain_covers_its_wait_without_gap_or_overlap_in_random_schedules() {
-    let (etl, truth) = random_trace(3, 3000, Format { cpus: 4, ..Format::default() });
-    let bench = Bench::with(&etl);
-    let woken_by_threads = truth
-        .switches
-        .iter()
-        .filter(|switch| switch.last_switch_out_ns.is_some() && matches!(switch.waker, Some((_, false))));
-    for switch in woken_by_threads.step_by(40) {
-        let mut reached_ns = switch.last_switch_out_ns.unwrap();
-        for segment in bench
-            .report(&format!("wait-chain --thread {} --at {reached_ns}ns", switch.tid), "start_ms duration_ms")
-            .as_array()
-            .unwrap()
-        {
-            let [start_ns, duration_ns] = [0, 1].map(|column| (segment[column].as_f64().unwrap() * 1e6).round() as i64);
-            assert_eq!(start_ns, reached_ns);
-            reached_ns += duration_ns;
-        }
-        assert_eq!(reached_ns, switch.ts_ns);
-    }
-}
-
 /// Threads 104 and 108 each wait for the other's lock. 112 waits for work, 116 is woken at the
 /// very end, and 120 runs.
 fn deadlock() -> Bench {

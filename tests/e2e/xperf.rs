@@ -53,7 +53,7 @@ fn profile_and_cswitch() {
     let bench = story_bench();
     let by_cpu = " StartTime,   EndTime,  Cpu 0,  Cpu 1\n         0,    100000,  80.00,  50.00\n";
     assert_eq!((action(&bench, "profile"), action(&bench, "cswitch -util")), (by_cpu.to_owned(), by_cpu.to_owned()));
-    assert_has_lines(&action(&bench, "cswitch -avail 0.05"), &["         0,     50000,  40.00,   0.00"]);
+    assert_has_lines(&action(&bench, "cswitch -avail 0.05"), &["         0,     50000,  40.00,  20.00"]);
     assert_has_lines(
         &action(&bench, "cswitch -process"),
         &["      80000,       editor.exe ( 100)", "      50000,       server.exe ( 200)"],
