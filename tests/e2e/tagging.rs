@@ -131,3 +131,13 @@ fn a_report_over_many_traces_has_the_rows_of_its_single_query() {
         assert_eq!(bench.ok(&format!("{line} --format json")).objects(), bench.objects(&query), "{report}");
     }
 }
+
+#[test]
+fn a_full_path_of_a_sibling_run_gives_no_tags() {
+    let bench = with_runs(&["n/1234/open/1.etl", "runs/b/2.etl"]);
+    bench.write("tags.csv", b"file,build\nD:\\lab\\1233\\open\\1.etl,1233\nC:\\runs\\a\\2.etl,a\n");
+    bench
+        .ok("ingest n runs --lake lake --tag-file tags.csv")
+        .says(&["1233/open/1.etl looks like another run", "a/2.etl looks"]);
+    assert_eq!(tags(&bench), json!([null, null]));
+}

@@ -62,6 +62,16 @@ fn is_full_path(name: &str) -> bool {
     name.starts_with('/') || name.get(1..3) == Some(":/")
 }
 
+/// Whether the folders in front of the shared `end` show that `name` is a sibling of `path`, and not the same file
+/// in another place: they differ only in their digits, as two builds do, or they have parents of one name.
+fn contradicts(name: &str, path: &str, end: &str) -> bool {
+    let depth = end.split('/').count();
+    let mut folders = name.rsplit('/').zip(path.rsplit('/')).skip(depth);
+    let without_digits = |folder: &str| folder.replace(|letter: char| letter.is_ascii_digit(), "");
+    folders.next().is_some_and(|(theirs, ours)| without_digits(theirs) == without_digits(ours))
+        || folders.next().is_some_and(|(theirs, ours)| theirs == ours && !ours.is_empty())
+}
+
 /// The ends of a path in lower case that start at a folder or file, the longest first. Each comes with
 /// and without the file's endings.
 fn ends_of(path: &str) -> impl Iterator<Item = &str> {
@@ -145,6 +155,13 @@ impl TagTable {
             let Some((end, names)) = ends_of(path).find_map(|end| rows_by_end.get_key_value(end)) else { continue };
             let names: Vec<&str> = names.iter().copied().collect();
             match names.iter().find(|name| self.rows[**name].tags != self.rows[names[0]].tags) {
+                None if contradicts(names[0], path, end) => {
+                    let file = self.file.display();
+                    observer.warned(&format!(
+                        "{file}: {} looks like another run than {path}, which gets no tags from it",
+                        names[0]
+                    ));
+                }
                 None => _ = claims.entry(names[0]).or_default().insert((end.len(), path)),
                 Some(other) => {
                     observer.warned(&format!("{}: {path} could be {} or {other}", self.file.display(), names[0]))
