@@ -31,13 +31,15 @@ const WHOLE: &[Region] = &[("Open", 100, Some(150)), ("Load", 200, Some(220)), (
 #[test]
 fn a_region_that_is_unfinished_or_missing_fails_the_gate() {
     let never_ends = [WHOLE[0], WHOLE[1], ("Load", 300, None)];
-    let builds: [(&str, [&[Region]; 5]); 6] = [
+    let new_hang = [WHOLE, &[("Save", 450, None)]].concat();
+    let builds: [(&str, [&[Region]; 5]); 7] = [
         ("base", [WHOLE; 5]),
         ("same", [WHOLE; 5]),
         ("hangs", [&never_ends; 5]),
         ("hangs-once", [WHOLE, WHOLE, WHOLE, WHOLE, &never_ends]),
         ("fewer", [&WHOLE[..2]; 5]),
         ("gone", [&WHOLE[..1]; 5]),
+        ("new-hang", [&new_hang; 5]),
     ];
     let bench = Bench::new();
     for (number, (build, regions)) in
@@ -45,7 +47,7 @@ fn a_region_that_is_unfinished_or_missing_fails_the_gate() {
     {
         bench.write(&format!("runs/{build}/{number}.etl"), &run(number, "app.exe", regions, 500));
     }
-    (30..35).for_each(|number| {
+    (40..45).for_each(|number| {
         bench.write(&format!("runs/crashed/{number}.etl"), &run(number, "werfault.exe", WHOLE, 500))
     });
     bench.ok("ingest runs --lake lake --tag-pattern {build}/");
@@ -53,12 +55,15 @@ fn a_region_that_is_unfinished_or_missing_fails_the_gate() {
         format!("compare lake --base build=base --fail-over 5 --format json --limit 1 --new build={flags}")
     };
     bench.ok(&line("same --metric elapsed")).says(&["Judged: elapsed, region."]);
-    bench.ok(&line("gone --metric region:Lab/Open"));
+    bench.ok(&line("gone --metric region:Open"));
+    bench.ok(&line("hangs")).says(&["Runs may be broken", "Lab/Load is unfinished"]);
     for (flags, verdict, item, runs) in [
         ("hangs --metric region", "unfinished", "Lab/Load", "5 of 5"),
         ("hangs-once --metric elapsed", "unfinished", "Lab/Load", "1 of 5"),
         ("fewer --metric region_total", "missing", "Lab/Load", "5 of 5"),
         ("gone --metric region", "missing", "Lab/Load", "5 of 5"),
+        ("new-hang --metric elapsed", "unfinished", "Lab/Save", "5 of 5"),
+        ("hangs-once --range Load#2", "missing", "--range Load#2", "1 of 5"),
         ("crashed --metric cpu:app", "missing", "app.exe", "5 of 5"),
     ] {
         let failed = bench.fails(&line(flags), 3, &["Broken runs", runs]);
@@ -73,6 +78,31 @@ fn a_region_that_is_unfinished_or_missing_fails_the_gate() {
     // The order is that of the names: the mean, count, longest, total and unfinished.
     assert_eq!(of_load(metrics), json!([20, 1, 20, 20, 1]));
     assert_eq!(of_load(&metrics.replace("hangs", "base")), json!([60, 2, 100, 120, 0]));
+}
+
+#[test]
+fn a_run_that_stops_early_fails_the_gate_and_one_with_another_mark_passes() {
+    let builds =
+        [("base", "Go Done Day1"), ("more", "Go Mid Done Day2"), ("early", "Go Done"), ("few", "Go Done Day1")];
+    let bench = Bench::new();
+    for (number, (build, marks)) in (0..).zip(builds.iter().flat_map(|build| [build; 5])) {
+        let (mut machine, thread) = crate::events::machine();
+        for _ in 0..if *build == "few" { 1 } else { 8 + number % 2 } {
+            for opcode in [1, 2] {
+                let event = Event::tracelogging("Lab", "Load", Fields::new(true)).with_opcode(opcode);
+                machine.after(ms(10)).event(thread, &event, Fields::new(true));
+            }
+        }
+        machine.at(ms(200));
+        marks.split(' ').for_each(|mark| machine.after(ms(10)).mark(mark));
+        machine.at(ms(500) + 100 * number);
+        bench.write(&format!("runs/{build}/{number}.etl"), &machine.finish().0);
+    }
+    bench.ok("ingest runs --lake lake --tag-pattern {build}/");
+    let line = |build| format!("compare lake --base build=base --new build={build} --metric elapsed --fail-over 5");
+    assert!(!bench.ok(&line("more")).stderr.contains("broken"));
+    bench.fails(&line("early"), 3, &["marks Done..Day1 is missing"]);
+    bench.fails(&line("few"), 3, &["region Lab/Load is missing"]);
 }
 
 #[cfg(unix)]

@@ -130,7 +130,12 @@ impl Sides {
             (_, _, Some(largest)) => format!("In {sides}, the largest sure change: {largest}."),
             _ => format!("No clear change in {sides}."),
         };
-        let finding = broken.map_or(finding, |broken| format!("Broken runs in {sides}: {}.", describe(broken)));
+        let unjudged = comparison.changes.iter().find(|change| change.verdict.is_broken());
+        let finding = match (broken, unjudged) {
+            (Some(broken), _) => format!("Broken runs in {sides}: {}.", describe(broken)),
+            (None, Some(broken)) => format!("{finding} Runs may be broken, since {}.", describe(broken)),
+            (None, None) => finding,
+        };
         if self.fail_over.is_none() || comparison.judged.is_empty() {
             return finding;
         }

@@ -120,6 +120,13 @@ impl Measurements {
         sides.each_ref().map(|side| Runs::new(side.iter().map(value).collect()))
     }
 
+    /// Each side's sums of all items of `metric`.
+    pub fn totals(&self, sides: &Sides, metric: &str) -> [Runs; 2] {
+        let items = || self.values.iter().filter(|((number, _), _)| self.metrics[*number].name == metric);
+        let total = |trace: &&Trace| items().filter_map(|(_, by_trace)| by_trace.get(&trace.id)).sum();
+        sides.each_ref().map(|side| Runs::new(side.iter().map(total).collect()))
+    }
+
     /// Whether the filters have left anything of these traces.
     pub fn has_anything_of(&self, traces: &[&Trace]) -> bool {
         self.values.iter().any(|((metric, item), by_trace)| {

@@ -7,8 +7,8 @@ mod statistics;
 
 use std::collections::BTreeMap;
 
-use self::breakage::breakage;
-use self::measurements::{Measurements, Metric};
+use self::breakage::{Breakage, Interest, breakage, lacking_range};
+use self::measurements::{Measurements, Metric, TOTAL};
 use self::sides::{for_group, groups, sides, warn_of_differences, warn_of_empty_filters};
 use self::statistics::{Runs, interval};
 use crate::error::Result;
@@ -114,6 +114,30 @@ struct Candidate {
     floor: f64,
 }
 
+impl Candidate {
+    fn new(within: &str, metric: Metric, item: &str, runs: [Runs; 2]) -> Self {
+        let change = Change {
+            within: within.to_owned(),
+            metric: metric.name,
+            item: item.to_owned(),
+            unit: metric.unit,
+            base_runs: runs[0].count(),
+            new_runs: runs[1].count(),
+            base_median: runs[0].median(),
+            new_median: runs[1].median(),
+            interval: None,
+            verdict: Verdict::TooFewRuns,
+            is_chosen: false,
+        };
+        Self { change, metric, runs, floor: metric.floor() }
+    }
+}
+
+fn describe_breakage(Change { metric, item, within, .. }: &Change, broken: &Breakage, new_runs: usize) -> String {
+    let what = if broken.verdict == Verdict::Missing { "is missing, or has fewer repeats," } else { "does not finish" };
+    format!("{metric} {item}{} {what} in {} of {new_runs} new runs", for_group(within), broken.runs)
+}
+
 impl Comparison {
     pub fn of(lake: &Lake, options: &CompareOptions) -> Result<Self> {
         let chosen = chosen_metrics(options)?;
@@ -124,40 +148,42 @@ impl Comparison {
         warn_of_differences(lake, &sides, &measured, options, &mut warnings)?;
         let mut candidates = Vec::new();
         for (within, group) in &groups {
+            let in_range =
+                group.clone().map(|side| side.into_iter().filter(|run| measured.has(run, "elapsed")).collect());
+            let lacking = options.report.range.as_ref().zip(lacking_range(group, &in_range));
+            if let Some(((from, until), broken)) = lacking {
+                let item = if from == until { format!("--range {from}") } else { format!("--range {from} {until}") };
+                let runs = measured.or_zero(&in_range, "elapsed", TOTAL);
+                let mut range = Candidate::new(within, Metric::named("elapsed")?, &item, runs);
+                (range.change.is_chosen, range.change.verdict) = (true, broken.verdict);
+                warnings.push(describe_breakage(&range.change, &broken, group[1].len()));
+                candidates.push(range);
+            }
             for (metric, item, runs) in measured.of(group) {
-                let is_chosen = chosen.iter().any(|choice| choice.includes(metric.name, item));
-                let floor = options.floor.filter(|_| is_chosen).unwrap_or(metric.floor());
-                let is_named = chosen.iter().any(|choice| choice.item.is_some() && choice.includes(metric.name, item));
-                let broken = (metric.kind.is_some() || is_chosen)
-                    .then(|| breakage(&measured, group, metric, item, is_named))
-                    .flatten();
-                if let Some(broken) = broken.as_ref().filter(|_| is_chosen) {
-                    let what = if broken.verdict == Verdict::Missing {
-                        "is missing, or has fewer repeats,"
-                    } else {
-                        "does not finish"
-                    };
-                    let (name, place) = (metric.name, for_group(within));
-                    warnings.push(format!(
-                        "{name} {item}{place} {what} in {} of {} new runs",
-                        broken.runs,
-                        group[1].len()
-                    ));
-                }
-                let change = Change {
-                    within: within.clone(),
-                    metric: metric.name,
-                    item: item.to_owned(),
-                    unit: metric.unit,
-                    base_runs: runs[0].count(),
-                    new_runs: runs[1].count(),
-                    base_median: runs[0].median(),
-                    new_median: runs[1].median(),
-                    interval: None,
-                    verdict: broken.map_or(Verdict::TooFewRuns, |broken| broken.verdict),
-                    is_chosen,
+                let mut candidate = Candidate::new(within, metric, item, runs);
+                let change = &mut candidate.change;
+                let choices: Vec<&Choice> = chosen.iter().filter(|choice| choice.includes(metric.name, item)).collect();
+                change.is_chosen = !choices.is_empty();
+                candidate.floor = options.floor.filter(|_| change.is_chosen).unwrap_or(candidate.floor);
+                let interest = match choices[..] {
+                    _ if choices.iter().any(|choice| choice.item.is_some()) => Interest::Named,
+                    [only] if only.is_implied => Interest::Implied,
+                    // A metric that is not judged should not call broken what a judged one accepts.
+                    [] => Interest::Implied,
+                    _ => Interest::Other,
                 };
-                candidates.push(Candidate { change, metric, runs, floor });
+                if (metric.kind.is_some() || change.is_chosen)
+                    && let Some(broken) = breakage(&measured, &in_range, metric, item, interest)
+                {
+                    let covers_item =
+                        |choice: &Choice| choice.kind == metric.kind && choice.includes(choice.metric, item);
+                    change.verdict = broken.verdict;
+                    change.is_chosen |= broken.has_no_length && chosen.iter().any(covers_item);
+                    if change.is_chosen {
+                        warnings.push(describe_breakage(change, &broken, in_range[1].len()));
+                    }
+                }
+                candidates.push(candidate);
             }
         }
         let is_filtered_away = warn_of_empty_filters(&sides, &measured, options, &mut warnings);
@@ -170,7 +196,8 @@ impl Comparison {
         let judged = chosen.iter().filter(is_there).map(Choice::name).collect();
         // What never reaches the floor cannot change by that much, and would only widen the intervals.
         candidates.retain(|Candidate { change, runs, floor, .. }| {
-            (change.is_chosen && change.verdict.is_broken()) || runs.iter().any(|side| side.largest() >= *floor)
+            (change.verdict.is_broken() && (change.is_chosen || change.metric == "region"))
+                || runs.iter().any(|side| side.largest() >= *floor)
         });
         judge(&mut candidates, options.fail_over_pct, &mut warnings);
         candidates.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
@@ -192,6 +219,8 @@ impl Comparison {
 /// A metric that can fail the comparison, or one item of it.
 struct Choice<'a> {
     metric: &'static str,
+    /// The metric's [`Metric::kind`].
+    kind: Option<&'static str>,
     item: Option<&'a str>,
     /// The user did not name it, so the runs need not have it.
     is_implied: bool,
@@ -203,8 +232,11 @@ impl Choice<'_> {
     }
 
     fn includes(&self, metric: &str, item: &str) -> bool {
-        let is_meant =
-            |wanted: &str| wanted.eq_ignore_ascii_case(item) || format!("{wanted}.exe").eq_ignore_ascii_case(item);
+        let region_name = item.split_once('/').filter(|_| self.kind == Some("region")).map_or(item, |(_, name)| name);
+        let is_meant = |wanted: &str| {
+            [item, region_name].iter().any(|name| wanted.eq_ignore_ascii_case(name))
+                || format!("{wanted}.exe").eq_ignore_ascii_case(item)
+        };
         self.metric == metric && self.item.is_none_or(is_meant)
     }
 }
@@ -212,10 +244,14 @@ impl Choice<'_> {
 fn chosen_metrics(options: &CompareOptions) -> Result<Vec<Choice<'_>>> {
     let given = options.metrics.iter().map(String::as_str).chain(options.metrics.is_empty().then_some(DEFAULT_METRIC));
     let parts = given.map(|text| text.split_once(':').map_or((text, None), |(name, item)| (name, Some(item))));
-    let choice = |(name, item)| Ok(Choice { metric: Metric::named(name)?.name, item, is_implied: false });
+    let choice = |(name, item)| {
+        let metric = Metric::named(name)?;
+        Ok(Choice { metric: metric.name, kind: metric.kind, item, is_implied: false })
+    };
     let mut chosen: Vec<Choice> = parts.map(choice).collect::<Result<_>>()?;
     if chosen.iter().any(|choice| choice.metric == "elapsed" && choice.item.is_none()) {
-        let implied = JUDGED_WITH_ELAPSED.map(|metric| Choice { metric, item: None, is_implied: true });
+        let implied =
+            JUDGED_WITH_ELAPSED.map(|metric| Choice { metric, kind: Some(metric), item: None, is_implied: true });
         let unnamed: Vec<Choice> =
             implied.into_iter().filter(|implied| chosen.iter().all(|choice| choice.metric != implied.metric)).collect();
         chosen.extend(unnamed);
