@@ -3,8 +3,8 @@
 use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
-use xparq_schema::TABLES;
+use foldhash::{HashMap, HashSet};
+use xparq_schema::{TABLES, TRACES};
 use xparq_storage::{Folder, Tags, is_trace_id, map_in_parallel, without_endings};
 
 use crate::error::{Error, Result};
@@ -79,12 +79,37 @@ fn without_strangers(mut traces: Vec<Trace>, warnings: &mut Vec<String>) -> Resu
                 warnings.push(format!("{left_out} holds the same trace as {}", first.get().display()))
             }
             Entry::Vacant(place) => {
+                if is_renamed(&trace) && !trace.folder.is_symlink() {
+                    let (folder, id) = (trace.folder.display(), &trace.id);
+                    warnings.push(format!("{folder} has been renamed; ingest and rm know it only under the name {id}"));
+                }
                 place.insert(trace.folder.clone());
                 kept.push(trace);
             }
         }
     }
     Ok(kept)
+}
+
+/// A warning for each trace that has lost its description, and so is not among `listed`. In an object store such a
+/// folder can be an upload that is under way.
+fn undescribed(root: &Folder, listed: &[Folder]) -> Result<Vec<String>> {
+    if root.remote.is_some() {
+        return Ok(Vec::new());
+    }
+    let listed: HashSet<String> = listed.iter().map(folder_name).collect();
+    let mut others: Vec<String> =
+        root.entries()?.into_iter().filter(|id| is_trace_id(id) && !listed.contains(id)).collect();
+    others.sort();
+    let is_left_over = |folder: &Folder| {
+        let is_broken_link = folder.path.is_symlink() && !folder.path.exists();
+        let has_tables = TABLES.iter().any(|table| folder.file(&table.file_name()).exists());
+        is_broken_link || (has_tables && !folder.file(&TRACES.file_name()).exists())
+    };
+    let warning = |folder: Folder| {
+        format!("left out: {}", xparq_storage::Error::damaged(&folder.file(&TRACES.file_name()), "it is missing"))
+    };
+    Ok(others.iter().map(|id| root.child(id)).filter(is_left_over).map(warning).collect())
 }
 
 /// The chosen traces, oldest first, and a warning for each folder that was left out.
@@ -107,6 +132,7 @@ pub fn select(lake: &Path, options: &LakeOptions) -> Result<(Vec<Trace>, Vec<Str
     }
     if !is_one_trace {
         traces = without_strangers(traces, &mut warnings)?;
+        warnings.extend(undescribed(&root, &folders)?);
     }
     traces.sort_by(|a, b| (a.start_time_us, &a.name, &a.id).cmp(&(b.start_time_us, &b.name, &b.id)));
     // What is wanted may be in a folder that was left out.

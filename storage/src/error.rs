@@ -17,7 +17,9 @@ impl Error {
 
     /// A table's file is missing or is not what was written.
     pub fn damaged(file: &Path, cause: impl Display) -> Self {
-        let repair = "ingest the trace again with --force, or delete it with `xparq rm LAKE --trace ID`";
+        let folder = file.parent().and_then(Path::file_name).and_then(|name| name.to_str());
+        let id = folder.filter(|name| crate::is_trace_id(name)).unwrap_or("ID");
+        let repair = format!("ingest the trace again with --force, or delete it with `xparq rm LAKE --trace {id}`");
         Self::new(file, format!("cannot be read ({cause}); {repair}"))
     }
 }

@@ -47,7 +47,10 @@ pub fn reingest(
     } else if stored.decoder_version > wanted.decoder_version {
         return Reingest::Refuse(Refusal::NewerDecoder);
     } else if force {
-        return Reingest::Redo(wanted.clone());
+        // `--force` is also the repair for damage, and the lake's copy of a manifest may be the only one.
+        let reusable: Vec<&str> = stored.manifest_hashes().filter(|hash| is_reusable(hash)).collect();
+        let manifests = wanted.manifests.clone().or_else(|| joined(reusable));
+        return Reingest::Redo(Recipe { manifests, ..wanted.clone() });
     }
 
     let old_tables: Vec<&Table> = tables.iter().copied().filter(|table| stored.has_file_of(table)).collect();
@@ -64,13 +67,16 @@ pub fn reingest(
     let left_out = tables.iter().filter(|table| stored.lacks(table).is_some() && wanted.lacks(table).is_some());
     let mut left_out: Vec<&str> = left_out.map(|table| table.name).collect();
     left_out.sort_unstable();
-    let joined = |items: Vec<&str>| (!items.is_empty()).then(|| items.join(","));
     Reingest::Redo(Recipe {
         decoder_version: wanted.decoder_version,
         tables_left_out: joined(left_out),
         providers_kept: wider.providers_kept.clone(),
         manifests: joined(wanted.manifest_hashes().chain(kept_manifests).collect()),
     })
+}
+
+fn joined(items: Vec<&str>) -> Option<String> {
+    (!items.is_empty()).then(|| items.join(","))
 }
 
 #[cfg(test)]
@@ -115,6 +121,8 @@ mod tests {
             ("2 -samples m=lost", "2", false, Refuse(DropsFields)),
             ("2 -samples m=lost", "2 m=lost", false, redo("2 m=lost")),
             ("2 m=lost", "2", true, redo("2")),
+            ("2 m=x,lost", "2", true, redo("2 m=x")),
+            ("2 m=x", "2 m=y", true, redo("2 m=y")),
             // A newer decoder redoes all that is stored, with the tables that it adds if they are wanted.
             ("1", "2", false, redo("2")),
             ("1 m=x", "2", false, redo("2 m=x")),

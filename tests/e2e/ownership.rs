@@ -99,7 +99,7 @@ fn a_copied_or_renamed_folder_is_named_and_counts_once() {
     let bench = three_days();
     let (monday, tuesday) = (folder_of(&bench, "mon"), folder_of(&bench, "tue"));
     shell(&bench, &format!("cp -R '{}' lake/0-backup; mv '{}' lake/tuesday", monday.display(), tuesday.display()));
-    bench.ok("ls lake").says(&["0-backup holds the same trace"]);
+    bench.ok("ls lake").says(&["0-backup holds the same trace", "tuesday has been renamed"]);
     assert_eq!(bench.report("weight --process app", "samples"), json!([[10], [20], [30]]));
     bench.fails("rm lake --all", 1, &["tuesday", "did not make"]);
     assert_eq!(listed(&bench), json!(["mon.etl", "tue.etl"]));
@@ -130,6 +130,17 @@ fn a_damaged_trace_is_named_and_stops_only_what_chooses_it() {
     }
 }
 
+#[test]
+fn a_folder_that_has_lost_its_description_is_named_with_the_command_that_deletes_it() {
+    let bench = three_days();
+    let monday = folder_of(&bench, "mon");
+    let command = format!("--trace {}", monday.file_name().unwrap().display());
+    fs::remove_file(monday.join("traces.parquet")).unwrap();
+    bench.ok("report weight lake").says(&["left out", "traces.parquet", &command]);
+    bench.ok(&format!("rm lake {command}"));
+    assert_eq!((monday.exists(), bench.ok("ls lake").stderr.as_str()), (false, ""));
+}
+
 fn manifest(id: u16, field: &str) -> Vec<u8> {
     let provider = "name='Bakery' guid='{11111111-2222-3333-4444-555555555555}'";
     let template = format!("<template tid='t'><data name='{field}' inType='win:Int32'/></template>");
@@ -158,11 +169,14 @@ fn ingesting_again_keeps_the_fields_that_a_manifest_gave() {
     bench.ok("ingest trace.etl --lake lake");
     assert_eq!(stored(), json!([["12", null, 1]]));
     bench.ok("ingest trace.etl --lake lake --manifest b");
-    bench.fails("ingest trace.etl --lake lake --manifest c", 1, &["trace.etl", "--force"]);
-    assert_eq!(stored(), json!([["12", "24", 1]]));
+    bench.write("wider", String::from_utf8(manifest(1, "Price")).unwrap().replace("Int32", "Int64").as_bytes());
+    for rival in ["c", "wider"] {
+        bench.fails(&format!("ingest trace.etl --lake lake --manifest {rival}"), 1, &["trace.etl", "--force"]);
+    }
     bench.ok("ingest trace.etl --lake lake --force");
-    assert_eq!(stored(), json!([[null, null, 1]]));
-    bench.ok("ingest trace.etl --lake lake --manifest b");
+    assert_eq!(stored(), json!([["12", "24", 1]]));
+    bench.ok("ingest trace.etl --lake lake --force --manifest b");
+    assert_eq!(stored(), json!([[null, "24", 1]]));
     bench.ok("rm lake --all");
     assert_eq!(bench.path("lake").read_dir().unwrap().count(), 0);
 }

@@ -61,8 +61,10 @@ impl Arguments {
         let lake = xparq_storage::Folder::at(&self.lake)
             .ok()
             .filter(|_| is_all && !traces.is_empty() && traces.iter().all(|id| xparq_storage::is_trace_id(id)))?;
-        let found =
-            |id: &String| Some((lake.file(id), id.clone())).filter(|(path, _)| lake.remote.is_some() || path.is_dir());
+        let found = |id: &String| {
+            Some((lake.file(id), id.clone()))
+                .filter(|(path, _)| lake.remote.is_some() || path.is_dir() || path.is_symlink())
+        };
         traces.iter().map(found).collect()
     }
 

@@ -85,12 +85,17 @@ impl Manifest {
         }
     }
 
-    /// Whether it describes one of `other`'s events without some field that `other` gives it.
+    /// Whether it gives one of `other`'s events other names or another layout, so that their fields could be lost.
     pub fn hides_fields_of(&self, other: &Self) -> bool {
-        let lacks_a_field = |(key, theirs): (_, &Arc<EventSchema>)| {
-            self.events.get(key).is_some_and(|ours| !theirs.keys.iter().all(|name| ours.keys.contains(name)))
+        fn is_same(ours: &[Field], theirs: &[Field]) -> bool {
+            let layout = |field: &Field| (field.name.clone(), field.value_type, field.count, field.length);
+            ours.len() == theirs.len()
+                && ours.iter().zip(theirs).all(|(a, b)| layout(a) == layout(b) && is_same(&a.members, &b.members))
+        }
+        let differs = |(key, theirs): (_, &Arc<EventSchema>)| {
+            self.events.get(key).is_some_and(|ours| !is_same(&ours.fields, &theirs.fields))
         };
-        other.events.iter().any(lacks_a_field)
+        other.events.iter().any(differs)
     }
 
     fn add_events(&mut self, guid: Guid, provider: Node, maps: &Maps) {
