@@ -105,9 +105,7 @@ fn start_and_stop_pair_on_the_thread_first_and_nest() {
     let bench = Bench::of(machine);
     let pairs = json!([[1, 5], [2, 6], [3, 4], [10, 12], [12, 15], [20, 23], [30, null], [null, 31]]);
     assert_eq!(bench.report("regions --start Begin --stop Done", "start_ms end_ms"), pairs);
-    bench
-        .ok("report metrics lake --start Begin --stop Done")
-        .says(&["1 'Begin' in trace.etl are left over", "1 'Done'"]);
+    bench.ok("report metrics lake --start Begin --stop Done").says(&["left over in trace.etl: 1 'Begin'", "1 'Done'"]);
     assert_eq!(bench.report("regions --start Lab/Tick --stop Lab/Tick", "duration_ms"), json!([[2], [5]]));
     for flags in ["regions lake --start Tick --stop Done", "events lake --range Begin Tick"] {
         bench.fails(&format!("report {flags}"), 2, &["Lab/Tick, Other/Tick"]);

@@ -283,3 +283,24 @@ fn a_wake_up_just_before_the_last_switch_out_is_no_hang_and_state_9_is_one() {
     let last_states = bench.sql("SELECT state FROM thread_states WHERE is_open AND tid > 0 ORDER BY tid");
     assert_eq!(last_states, json!([["Ready"], ["Waiting"], ["Waiting"], ["Running"]]));
 }
+
+#[test]
+fn a_repeated_freeze_outranks_a_parked_thread_and_a_shorter_wait_and_the_table_names_it() {
+    let (mut machine, [frozen, parked, other, waker]) = running(Format::default());
+    machine.at(ms(2)).wait(parked, reason::USER_REQUEST);
+    machine.wait(other, reason::USER_REQUEST);
+    machine.at(ms(602)).wake(waker, other);
+    machine.run(2, other);
+    for start_ms in [1000, 7000, 13_000, 19_000] {
+        machine.at(ms(start_ms)).wait(frozen, reason::USER_REQUEST);
+        machine.at(ms(start_ms + 5000)).wake(waker, frozen);
+        machine.run(0, frozen);
+    }
+    let bench = Bench::of(machine);
+    assert_eq!(bench.report("longest-waits", "tid kind"), json!([[104, "Stall"], [204, "Routine"], [304, "Stall"]]));
+    let table = bench.ok("report wait-chain lake --by state").stdout;
+    assert!(
+        table.starts_with("trace.etl: the wait of p1.exe thread 104, 5000.000 ms from 1000.000 ms (Stall)\n"),
+        "{table}"
+    );
+}

@@ -10,7 +10,7 @@ use xparq_queries::{Lake, Report, ReportOptions};
 
 use crate::arguments::Filters;
 use crate::exit::{Usage, note, warn};
-use crate::output::{Layout, Output, Tree, table_text};
+use crate::output::{Layout, Output, Tree, printable, table_text};
 use crate::source::SourceOptions;
 
 /// The rows of each trace that a table shows unasked.
@@ -189,7 +189,7 @@ fn write_report(
     output: &Output,
     lead: &str,
 ) -> anyhow::Result<()> {
-    let mut layout = Layout { one_row_a_page: report.name() == "info", lead, ..Layout::default() };
+    let mut layout = Layout { one_row_a_page: report.name() == "info", ..Layout::default() };
     if output.is_table() && options.limit.is_none() {
         let most_rows = match report.table_rows() {
             Some(rows) => rows,
@@ -202,6 +202,9 @@ fn write_report(
     }
     let bound = report.bind(lake, &options).inspect_err(|error| suggest_counterpart(lake, report, error))?;
     bound.warnings.iter().for_each(warn);
+    let subjects: String = bound.subjects.iter().map(|subject| format!("{}\n\n", printable(subject))).collect();
+    let lead = subjects + lead;
+    layout.lead = &lead;
     layout.label_columns = bound.label_columns;
     layout.tree =
         bound.tree_weight.clone().map(Tree::ByDepth).or((report.name() == "processes").then_some(Tree::OfProcesses));

@@ -2,7 +2,8 @@
 -- Waits that are still open at the trace's end count too. Idling comes last: a wait in a message loop, on a
 -- queue or in a server's receive, to judge by its reason or its stack. The others rank by length: times 20 on a
 -- thread with a message loop, where a user sees it, and a tenth for a routine wait, which is a sleep, a
--- suspension, a wait of System, or one of many as long on its thread.
+-- suspension, a wait of System, one of many as long on its thread, or the open wait of a thread that is parked
+-- for nearly the whole trace.
 -- @needs switches
 -- @filters range, process, thread
 -- @option at time =: Only the waits that last through this time.
@@ -63,17 +64,23 @@ signs AS (
   JOIN (SELECT trace_id, stack_id, unnest(frame_ids) AS member_id FROM stacks) k ON k.trace_id = f.trace_id AND member_id = frame_id
   GROUP BY k.trace_id, stack_id
 ),
+work AS (SELECT trace_id, thread_key, sum(run_ns) AS run_ns FROM cswitch WHERE tid <> 0 GROUP BY trace_id, thread_key),
 placed AS (
   SELECT l.*, process_name, pid, tid, thread_name,
+    is_open AND coalesce(run_ns, 0) < 5000000 AND l.end_ns - l.start_ns > 9e-1 * (t.end_ns - t.begin_ns) AS is_parked,
     coalesce(sign = 2 OR (sign IS NULL AND wait_reason = 'WrUserRequest'), false) AS in_message_loop,
     coalesce(sign = 1 OR wait_reason IN ('WrQueue', 'WrLpcReceive'), false) AS awaits_work
   FROM longest l
   LEFT JOIN signs s ON s.trace_id = l.trace_id AND s.stack_id = l.stack_id
+  LEFT JOIN work w ON w.trace_id = l.trace_id AND w.thread_key = l.thread_key
+  JOIN traces t ON t.trace_id = l.trace_id
   JOIN thread_names who ON who.trace_id = l.trace_id AND who.thread_key = l.thread_key
 ),
 judged AS (
   SELECT *, in_message_loop OR awaits_work AS is_idle, bool_or(in_message_loop) OVER (PARTITION BY trace_id, thread_key) AS is_ui,
-    sum(total_ns) OVER (PARTITION BY trace_id, thread_key, wait_reason) >= 3 * (end_ns - start_ns) AS is_one_of_many
+    -- A timer that fires three times is routine, but another thread can cause several freezes.
+    sum(total_ns) OVER (PARTITION BY trace_id, thread_key, wait_reason)
+      >= CASE WHEN NOT readied_by_dpc THEN 10 ELSE 3 END * (end_ns - start_ns) AS is_one_of_many
   FROM placed
 ),
 classed AS (
@@ -82,7 +89,7 @@ classed AS (
       WHEN is_idle THEN 'Idle'
       WHEN pid = 4 OR wait_reason IN ('Suspended', 'WrSuspended') THEN 'Routine'
       WHEN is_ui THEN 'UI stall'
-      WHEN is_one_of_many OR wait_reason IN ('DelayExecution', 'WrDelayExecution') THEN 'Routine'
+      WHEN is_one_of_many OR is_parked OR wait_reason IN ('DelayExecution', 'WrDelayExecution') THEN 'Routine'
       ELSE 'Stall'
     END AS kind
   FROM judged WHERE longest_ns > 0

@@ -35,6 +35,8 @@ pub struct BoundReport {
     pub label_columns: usize,
     /// If the rows are a tree: the column by which its nodes are ranked.
     pub tree_weight: Option<String>,
+    /// What the report chose to explain, where the user left that open. There is a line for each trace.
+    pub subjects: Vec<String>,
     pub(crate) parts: Vec<Part>,
     pub(crate) trace_ids: BTreeSet<String>,
 }
@@ -120,7 +122,10 @@ impl Report {
             )));
         }
         let filter = who_filter(options);
-        let chains = (self.name() == "wait-chain").then(|| chains(lake, &scope, options, &mut warnings)).transpose()?;
+        let mut subjects = Vec::new();
+        let chains = (self.name() == "wait-chain")
+            .then(|| chains(lake, &scope, options, &mut warnings, &mut subjects))
+            .transpose()?;
         let values = [
             ("name", Value::from(self.name())),
             ("tag_columns", Value::from(tag_columns)),
@@ -167,6 +172,7 @@ impl Report {
             warnings_by_column,
             label_columns: scope.labels().len(),
             tree_weight,
+            subjects,
         })
     }
 

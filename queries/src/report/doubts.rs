@@ -51,12 +51,10 @@ pub fn region_ends(lake: &Lake, options: &ReportOptions) -> Result<Vec<String>> 
     };
     let [start, stop] = ["start", "stop"].map(|end| &options.parameters[end]);
     let warnings = [
-        having(0, 1.0).map(|(count, traces)| {
-            format!("{count} '{start}' in {traces} are left over, with no '{stop}' to end them")
-        }),
-        having(1, 1.0).map(|(count, traces)| {
-            format!("{count} '{stop}' in {traces} are left over, with no '{start}' before them")
-        }),
+        having(0, 1.0)
+            .map(|(count, traces)| format!("left over in {traces}: {count} '{start}' with no '{stop}' afterwards")),
+        having(1, 1.0)
+            .map(|(count, traces)| format!("left over in {traces}: {count} '{stop}' with no '{start}' before")),
         having(2, 2.0).map(|(_, traces)| {
             format!(
                 "several threads of a process log '{start}' in {traces}; each region lasts until the same thread's next"

@@ -180,6 +180,9 @@ pub fn resolve<'a>(
             return Err(not_found(if starts[0].is_empty() { from } else { until }, first)?);
         }
         Some(_) if from == until => warnings.push(format!("left out: no region '{from}' in {}", names(&lacking))),
+        Some(_) if starts.iter().all(|times| !times.is_empty()) => {
+            warnings.push(format!("left out: no mark '{until}' in {}", names(&lacking)));
+        }
         Some(_) => warnings.push(format!("left out: no mark '{from}' or '{until}' in {}", names(&lacking))),
         None => {}
     }

@@ -7,6 +7,7 @@ mod walk;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use datafusion::arrow::array::Array;
 use foldhash::HashMap;
 use minijinja::Value;
 
@@ -23,6 +24,8 @@ struct Wait {
     thread: i64,
     time_ns: Range<i64>,
     is_open: bool,
+    /// Whose wait it is and when, for people.
+    description: String,
 }
 
 /// By trace id.
@@ -33,11 +36,26 @@ fn chosen_waits(lake: &Lake, options: &ReportOptions) -> Result<HashMap<String, 
         let batch = batch?;
         let (threads, open) = (integers(&batch, "thread_key")?, integers(&batch, "is_open")?);
         let (starts, ends) = (numbers(&batch, "start_ms")?, numbers(&batch, "end_ms")?);
+        let (processes, tids, kinds) =
+            (texts(&batch, "process_name")?, integers(&batch, "tid")?, texts(&batch, "kind")?);
         for (row, id) in texts(&batch, "trace_id")?.iter().flatten().enumerate() {
             let [start_ns, end_ns] = [&starts, &ends].map(|ms| (ms.value(row) * 1e6).round() as i64);
+            let description = format!(
+                "the wait of {} thread {}, {:.3} ms from {:.3} ms ({})",
+                if processes.is_valid(row) { processes.value(row) } else { "Unknown" },
+                tids.value(row),
+                (end_ns - start_ns) as f64 / 1e6,
+                starts.value(row),
+                kinds.value(row)
+            );
             waits.insert(
                 id.to_owned(),
-                Wait { thread: threads.value(row), time_ns: start_ns..end_ns, is_open: open.value(row) == 1 },
+                Wait {
+                    thread: threads.value(row),
+                    time_ns: start_ns..end_ns,
+                    is_open: open.value(row) == 1,
+                    description,
+                },
             );
         }
     }
@@ -51,6 +69,7 @@ pub fn chains(
     scope: &Scope,
     options: &ReportOptions,
     warnings: &mut Vec<String>,
+    subjects: &mut Vec<String>,
 ) -> Result<[(&'static str, Value); 3]> {
     let waits = chosen_waits(lake, options)?;
     let (mut segment_lines, mut sample_lines, mut files) = (Vec::new(), Vec::new(), HashMap::default());
@@ -59,6 +78,7 @@ pub fn chains(
             warnings.push(format!("{}: no wait matches", trace.label));
             continue;
         };
+        subjects.push(format!("{}: {}", trace.label, wait.description));
         if wait.is_open {
             warnings.push(format!(
                 "{}: this wait is still open when the trace ends, so it has no stack; `report hangs` shows where the thread was last seen",
