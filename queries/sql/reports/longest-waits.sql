@@ -40,12 +40,6 @@ clipped AS (
     AS length_ns
   FROM gaps
 ),
-longest AS (
-  SELECT trace_id, thread_key, wait_reason, stack_id, readied_by_dpc, is_open, max(length_ns) AS longest_ns, sum(end_ns - start_ns) AS total_ns,
-    first_value(start_ns ORDER BY length_ns DESC, start_ns) AS start_ns, first_value(end_ns ORDER BY length_ns DESC, start_ns) AS end_ns
-  FROM clipped
-  GROUP BY trace_id, thread_key, wait_reason, stack_id, readied_by_dpc, is_open
-),
 telling_frames AS (
   SELECT * FROM (
     SELECT trace_id, frame_id,
@@ -64,6 +58,14 @@ signs AS (
   JOIN (SELECT trace_id, stack_id, unnest(frame_ids) AS member_id FROM stacks) k ON k.trace_id = f.trace_id AND member_id = frame_id
   GROUP BY k.trace_id, stack_id
 ),
+-- Waits that will be judged alike are reduced to their longest first, because there can be millions.
+longest AS (
+  SELECT c.trace_id, thread_key, wait_reason, sign, readied_by_dpc, is_open, max(length_ns) AS longest_ns, sum(end_ns - start_ns) AS total_ns,
+    first_value(start_ns ORDER BY length_ns DESC, start_ns) AS start_ns, first_value(end_ns ORDER BY length_ns DESC, start_ns) AS end_ns,
+    first_value(c.stack_id ORDER BY length_ns DESC, start_ns) AS stack_id
+  FROM signs s RIGHT JOIN clipped c ON s.trace_id = c.trace_id AND s.stack_id = c.stack_id
+  GROUP BY c.trace_id, thread_key, wait_reason, sign, readied_by_dpc, is_open
+),
 work AS (SELECT trace_id, thread_key, sum(run_ns) AS run_ns FROM cswitch WHERE tid <> 0 GROUP BY trace_id, thread_key),
 placed AS (
   SELECT l.*, process_name, pid, tid, thread_name,
@@ -71,7 +73,6 @@ placed AS (
     coalesce(sign = 2 OR (sign IS NULL AND wait_reason = 'WrUserRequest'), false) AS in_message_loop,
     coalesce(sign = 1 OR wait_reason IN ('WrQueue', 'WrLpcReceive'), false) AS awaits_work
   FROM longest l
-  LEFT JOIN signs s ON s.trace_id = l.trace_id AND s.stack_id = l.stack_id
   LEFT JOIN work w ON w.trace_id = l.trace_id AND w.thread_key = l.thread_key
   JOIN traces t ON t.trace_id = l.trace_id
   JOIN thread_names who ON who.trace_id = l.trace_id AND who.thread_key = l.thread_key

@@ -181,6 +181,9 @@ impl Report {
     }
 
     fn stacks(&self, dimensions: &[&'static Dimension], options: &ReportOptions) -> Vec<&'static str> {
+        if options.omits_stacks {
+            return Vec::new();
+        }
         let ungrouped = self.list("ungrouped-stacks").filter(|_| options.by.is_empty());
         distinct(dimensions.iter().filter_map(|used| used.stack).chain(ungrouped).chain(self.list("stacks")))
     }

@@ -18,6 +18,8 @@ pub struct ReportOptions {
     pub limit: Option<usize>,
     /// The report's own options, by the names of their flags.
     pub parameters: BTreeMap<String, String>,
+    /// Leaves the stacks' columns out, whose texts take a pass over all stacks.
+    pub(crate) omits_stacks: bool,
 }
 
 /// A time in a trace.

@@ -30,7 +30,7 @@ struct Wait {
 
 /// By trace id.
 fn chosen_waits(lake: &Lake, options: &ReportOptions) -> Result<HashMap<String, Wait>> {
-    let options = ReportOptions { by: Vec::new(), limit: Some(1), ..options.clone() };
+    let options = ReportOptions { by: Vec::new(), limit: Some(1), omits_stacks: true, ..options.clone() };
     let mut waits = HashMap::default();
     for batch in lake.query_report(&Report::named("longest-waits")?.bind(lake, &options)?)? {
         let batch = batch?;
