@@ -31,6 +31,7 @@ mod real;
 mod real_traces;
 mod regions;
 mod released;
+mod released_api;
 mod reports;
 mod schedules;
 mod symbol_oracles;
