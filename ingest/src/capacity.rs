@@ -1,10 +1,10 @@
 //! Time and CPUs are the base of every percentage. This counts the CPUs, and says when either is in doubt.
 
 use foldhash::HashSet;
+use xparq_etl::LogfileHeader;
 
 use crate::catalog::logging::Logging;
 use crate::diagnostics::{Trouble, Troubles};
-use crate::etl::logfile::LogfileHeader;
 use crate::index::Buffer;
 use crate::recording::Recording;
 use crate::survey::Findings;
@@ -15,7 +15,7 @@ const MAX_CPUS: usize = 2048;
 
 /// The header's count, unless buffers name more CPUs.
 pub fn cpu_count(recording: &Recording, buffers: &[Buffer]) -> usize {
-    let stated = recording.files.iter().map(|file| (file.header.cpu_count as usize).min(MAX_CPUS));
+    let stated = recording.files.iter().map(|file| (file.etl.header.cpu_count as usize).min(MAX_CPUS));
     stated.chain(buffers.iter().map(|buffer| usize::from(buffer.header.cpu) + 1)).max().unwrap_or(1)
 }
 
@@ -27,7 +27,7 @@ pub fn warn_of_impossible_capacity(
     troubles: &mut Troubles,
 ) {
     const DAY_S: i64 = 86_400;
-    let headers = || recording.files.iter().map(|file| &file.header);
+    let headers = || recording.files.iter().map(|file| &file.etl.header);
     let (start, end) = (headers().map(|header| header.start_time).min(), headers().map(|header| header.end_time).max());
     let stated_ns = end.unwrap_or(0).saturating_sub(start.unwrap_or(0)).saturating_mul(100);
     let [stated_s, begin_s, end_s] = [stated_ns, logging.begin_ns, logging.end_ns].map(|ns| ns / 1_000_000_000);
@@ -59,7 +59,7 @@ fn outruns_buffers(logging: &Logging, buffers: &[Buffer], stated_end_ns: Option<
 }
 
 pub fn warn_of_shared_buffers(recording: &Recording, findings: &Findings, troubles: &mut Troubles) {
-    let mut active = findings.sightings.active_files.iter().map(|&file| &recording.files[file].header);
+    let mut active = findings.sightings.active_files.iter().map(|&file| &recording.files[file].etl.header);
     troubles.add(Trouble::SharedBuffers, active.any(LogfileHeader::shares_buffers).into());
 }
 
@@ -77,7 +77,7 @@ pub fn warn_of_uneven_end(
     if logging.end_ns - end_ns > (logging.end_ns - logging.begin_ns) / 100 {
         troubles.add_measure(Trouble::EndsUnevenly, end_ns.div_euclid(1_000_000));
     }
-    if !recording.files.iter().all(|file| file.header.shares_buffers()) {
+    if !recording.files.iter().all(|file| file.etl.header.shares_buffers()) {
         let logged = buffers.iter().filter(|buffer| buffer.offset > 0 && buffer.first_ns.is_some());
         let present: HashSet<u16> = logged.map(|buffer| buffer.header.cpu).collect();
         troubles.add(Trouble::MissingCpus, (cpu_count(recording, buffers) - present.len()) as u64);

@@ -4,17 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use xparq_etl::providers::manifest::Manifest;
+use xparq_etl::providers::schemas::Schemas;
+use xparq_etl::{Guid, RecordKind};
 use xparq_schema::{EVENT_TABLES, Table};
 use xparq_storage::{Recipe, Refusal, Reingest, decode_text, manifest_file, reingest};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::diagnostics::{Trouble, Troubles};
 use crate::error::{Cause, Error, InFile, Result};
-use crate::etl::guid::Guid;
-use crate::providers::manifest::Manifest;
-use crate::providers::schemas::Schemas;
 use crate::store::StoredTrace;
-use crate::survey::counts::{RecordKind, Tally};
+use crate::survey::counts::Tally;
 use crate::{DECODER_VERSION, Options};
 
 /// A manifest with its text, of which the trace's folder keeps a copy for when the trace is redone.

@@ -28,14 +28,8 @@ pub(crate) enum Cause {
     NotATrace,
     #[error("a cabinet, which xparq does not read; unpack it with `expand` or `cabextract` and ingest the .etl files")]
     Cabinet,
-    #[error("the trace ends or is damaged inside its header, at byte 72")]
-    BadLogfileHeader,
-    #[error("the trace's clock is unusable: type {clock_type}, counter at {hz} Hz, CPU at {mhz} MHz")]
-    BadClock { clock_type: u32, hz: i64, mhz: u32 },
-    #[error("buffers are compressed with algorithm {0}; only 3 (plain XPRESS) is supported")]
-    UnknownCompression(u32),
-    #[error("the file shrank while it was being read (byte {0} is gone)")]
-    Shrank(u64),
+    #[error(transparent)]
+    Etl(#[from] xparq_etl::Error),
     #[error("damaged or unsupported archive: {0}")]
     Archive(String),
     #[error("the archive holds no ETW trace (archives and tar files inside it are not searched)")]

@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use crate::etl::payload::Payload;
-use crate::etl::xpress;
-use crate::providers::manifest::Manifest;
-use crate::providers::schema::EventSchema;
-use crate::providers::values::Values;
-use crate::providers::{event_info, tracelogging};
+use xparq_etl::providers::manifest::Manifest;
+use xparq_etl::providers::schema::EventSchema;
+use xparq_etl::providers::values::Values;
+use xparq_etl::providers::{event_info, tracelogging};
+use xparq_etl::{Payload, xpress};
 
 /// The number of bytes that came out.
 pub fn decompress(input: &[u8], size: usize) -> usize {

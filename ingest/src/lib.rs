@@ -21,7 +21,6 @@ mod chunks;
 mod decode;
 mod diagnostics;
 mod error;
-mod etl;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
@@ -29,12 +28,10 @@ mod ids;
 mod index;
 mod input;
 mod interner;
-mod kernel;
 mod maintenance;
 mod options;
 mod outcome;
 mod pipeline;
-mod providers;
 mod recording;
 mod stacks;
 mod store;

@@ -1,8 +1,9 @@
 //! The files of one trace, on one clock.
 
+use xparq_etl::LogfileHeader;
+
 use crate::diagnostics::{Trouble, Troubles};
 use crate::error::{Cause, Result};
-use crate::etl::logfile::LogfileHeader;
 use crate::input::TraceFile;
 
 /// Boot times drift when the wall clock is set, so one boot can show values this far apart.
@@ -17,7 +18,7 @@ impl Recording {
     /// `files` must not be empty.
     pub fn new(mut files: Vec<TraceFile>) -> Result<Self> {
         // Not by name or argument order: the same files must always give the same rows.
-        files.sort_by_key(|file| (file.header.start_time, file.header.start_ticks, file.size));
+        files.sort_by_key(|file| (file.etl.header.start_time, file.etl.header.start_ticks, file.etl.size()));
         if let Some((first, others)) = files.split_first_mut() {
             for file in others {
                 align(file, first)?;
@@ -27,15 +28,15 @@ impl Recording {
     }
 
     pub fn header(&self) -> &LogfileHeader {
-        &self.files[0].header
+        &self.files[0].etl.header
     }
 
     pub fn size(&self) -> u64 {
-        self.files.iter().map(|file| file.size).sum()
+        self.files.iter().map(|file| file.etl.size()).sum()
     }
 
     pub fn sum(&self, field: impl Fn(&LogfileHeader) -> u32) -> u64 {
-        self.files.iter().map(|file| u64::from(field(&file.header))).sum()
+        self.files.iter().map(|file| u64::from(field(&file.etl.header))).sum()
     }
 
     /// What the headers admit.
@@ -45,7 +46,7 @@ impl Recording {
         troubles.add(Trouble::BuffersLost, self.sum(|header| header.buffers_lost));
         troubles.add(Trouble::NeverClosed, self.sum(|header| u32::from(!header.was_closed())));
         troubles.add(Trouble::DamagedArchive, self.files.iter().filter(|file| file.is_salvaged).count() as u64);
-        let boots = || self.files.iter().map(|file| file.header.boot_time).filter(|&time| time != 0);
+        let boots = || self.files.iter().map(|file| file.etl.header.boot_time).filter(|&time| time != 0);
         let apart = boots().min().zip(boots().max()).map_or(0, |(first, last)| last.abs_diff(first));
         if let apart_s @ 1.. = (apart / 10_000_000) as i64 {
             troubles.add_measure(Trouble::BootsDiffer, apart_s);
@@ -56,7 +57,7 @@ impl Recording {
 
 /// Makes `file` count from `first`'s start.
 fn align(file: &mut TraceFile, first: &TraceFile) -> Result<()> {
-    let (ours, theirs) = (&file.header, &first.header);
+    let (ours, theirs) = (&file.etl.header, &first.etl.header);
     let refuse = |reason| Err(file.error(Cause::Unmergeable { other: first.label.clone(), reason }));
     let both_know_their_boot = ours.boot_time != 0 && theirs.boot_time != 0;
     if ours.os_build != theirs.os_build {
@@ -64,12 +65,12 @@ fn align(file: &mut TraceFile, first: &TraceFile) -> Result<()> {
     } else if both_know_their_boot && ours.boot_time.abs_diff(theirs.boot_time) > SAME_BOOT_100NS {
         return refuse("they come from different machines or boots");
     }
-    if ours.clock_type == theirs.clock_type && file.clock.rate.hz() == first.clock.rate.hz() {
-        file.clock.zero_ticks = first.clock.zero_ticks;
+    if ours.clock_type == theirs.clock_type && file.etl.clock.rate.hz() == first.etl.clock.rate.hz() {
+        file.etl.clock.zero_ticks = first.etl.clock.zero_ticks;
         return Ok(());
     }
     match i64::try_from(ours.start_time.abs_diff(theirs.start_time)) {
-        Ok(later_100ns @ ..0x10_0000_0000_0000) => file.clock.zero_ns = later_100ns * 100,
+        Ok(later_100ns @ ..0x10_0000_0000_0000) => file.etl.clock.zero_ns = later_100ns * 100,
         _ => return refuse("they started years apart"),
     }
     Ok(())

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use xparq_etl::{Family, RecordKind, hooks};
+
 use crate::catalog::Catalog;
 use crate::catalog::logging::Logging;
 use crate::diagnostics::{Trouble, Troubles};
-use crate::etl::record::Family;
 use crate::index::Buffer;
-use crate::kernel::hooks;
 use crate::recording::Recording;
 use crate::survey::Findings;
-use crate::survey::counts::{RecordKind, Tally};
+use crate::survey::counts::Tally;
 use crate::survey::edges::Edges;
 
 type Counts = BTreeMap<RecordKind, Tally>;
@@ -58,7 +58,8 @@ fn records(counts: &Counts, hook: u16) -> u64 {
 
 /// If a circular log wrapped: the time from which every CPU's events are kept.
 fn complete_from_ns(recording: &Recording, buffers: &[Buffer]) -> Option<i64> {
-    let in_rings = buffers.iter().filter(|buffer| buffer.offset > 0 && recording.files[buffer.file].header.is_ring());
+    let in_rings =
+        buffers.iter().filter(|buffer| buffer.offset > 0 && recording.files[buffer.file].etl.header.is_ring());
     let mut oldest_by_cpu = BTreeMap::new();
     for buffer in in_rings {
         let Some(first_ns) = buffer.first_ns else { continue };
@@ -82,8 +83,8 @@ fn late_start_ns(
 ) -> Option<i64> {
     let Logging { begin_ns, end_ns, .. } = catalog.logging;
     // The start rundown is the first thing that a ring overwrites.
-    let may_be_ring =
-        records(counts, hooks::PROCESS_DC_START) == 0 && recording.files.iter().any(|file| file.header.is_relogged());
+    let may_be_ring = records(counts, hooks::PROCESS_DC_START) == 0
+        && recording.files.iter().any(|file| file.etl.header.is_relogged());
     let lacks_events = |cpu: u16, first_ns: i64, was_busy: bool| {
         let late_ns = first_ns - begin_ns;
         // A thread that had been running since logging began would have been sampled.

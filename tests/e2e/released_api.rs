@@ -122,7 +122,8 @@ fn a_program_symbolizes_a_stored_trace() {
     let (bench, calls) = (Bench::new(), Calls::default());
     let folder = bench.path("lake").join(ingest_one(&bench, &primes_trace(), &Options::default(), &()).trace_id);
     let mut options = Options::default();
-    options.symbols = Some(format!("{};{}", bench.path("missing").display(), repository().join("cli/demo/symbols").display()));
+    options.symbols =
+        Some(format!("{};{}", bench.path("missing").display(), repository().join("cli/demo/symbols").display()));
     options.symbol_cache = Some(bench.path("names").display().to_string());
     options.retry_missing = true;
     let mut results = Vec::new();
@@ -160,7 +161,8 @@ fn a_program_opens_a_lake_and_runs_sql_and_a_report() {
 
     let mut options = ReportOptions::default();
     (options.by, options.processes) = (vec!["thread".to_owned()], vec!["server".to_owned()]);
-    (options.threads, options.limit, options.parameters) = (vec![204_u32], Some(1_usize), BTreeMap::<String, String>::new());
+    (options.threads, options.limit, options.parameters) =
+        (vec![204_u32], Some(1_usize), BTreeMap::<String, String>::new());
     options.range = Some((Moment::Mark("Ask".to_owned()), Moment::Nanoseconds(ms(45))));
     let report = Report::named("cpu").unwrap();
     let bound = report.bind(&lake, &options).unwrap();
@@ -186,7 +188,8 @@ fn a_program_opens_a_lake_and_runs_sql_and_a_report() {
 #[test]
 fn a_program_lists_reports_and_views_and_parses_moments() {
     let tree: Report = Report::all().find(|report| report.name() == "calltree").unwrap();
-    let (summary, manual, _): (&'static str, String, Option<usize>) = (tree.summary(), tree.manual(), tree.table_rows());
+    let (summary, manual, _): (&'static str, String, Option<usize>) =
+        (tree.summary(), tree.manual(), tree.table_rows());
     assert!(!summary.is_empty() && manual.contains("inclusive_ms"));
     assert!(tree.is_tree() && tree.has_stacks(&ReportOptions::default()));
 
@@ -208,11 +211,16 @@ fn a_program_compares_two_builds() {
             let thread = machine.thread(app, 104);
             machine.run(0, thread);
             machine.at(ms(base_ms + run)).wait(thread, reason::EXECUTIVE);
-            bench.ingest(&format!("{build}-{run}.etl"), &machine.finish().0, &format!("--tag build={build} --tag test=a"));
+            bench.ingest(
+                &format!("{build}-{run}.etl"),
+                &machine.finish().0,
+                &format!("--tag build={build} --tag test=a"),
+            );
         }
     }
     let mut options = CompareOptions::default();
-    (options.base, options.new, options.within) = (vec![pair("build", "1")], vec![pair("build", "2")], vec!["test".to_owned()]);
+    (options.base, options.new, options.within) =
+        (vec![pair("build", "1")], vec![pair("build", "2")], vec!["test".to_owned()]);
     (options.metrics, options.fail_over_pct, options.floor) = (vec!["cpu".to_owned()], Some(5.0), Some(1.0));
     options.report = ReportOptions::default();
     let lake = Lake::open(&bench.path("lake"), &LakeOptions::default()).unwrap();
@@ -221,7 +229,8 @@ fn a_program_compares_two_builds() {
     assert_eq!((verdict, base.len(), new.len()), (Verdict::Regression, 3, 3));
 
     let app = changes.iter().find(|change| change.metric == "cpu" && change.item == "app.exe").unwrap();
-    let Change { within, unit, base_runs, new_runs, base_median, new_median, interval, verdict, is_chosen, .. } = app.clone();
+    let Change { within, unit, base_runs, new_runs, base_median, new_median, interval, verdict, is_chosen, .. } =
+        app.clone();
     assert_eq!((within.as_str(), unit, base_runs, new_runs), ("test=a", "ms", 3_usize, 3_usize));
     assert_eq!((base_median, new_median, app.change()), (Some(101.0), Some(201.0), Some(100.0)));
     assert!(is_chosen && interval.is_some_and(|(low, high)| low < 100.0 && high > 100.0));
@@ -250,7 +259,8 @@ fn a_program_reads_the_schema() {
     assert_eq!((time.column_type, time.unit(), time.meaning.is_empty()), (Int64, Some("ns"), false));
     let arrow: Schema = samples.arrow_schema();
     assert_eq!(arrow.metadata()[schema::FORMAT_VERSION_KEY].parse(), Ok::<i32, _>(schema::FORMAT_VERSION));
-    let names = [Bool, Int32, Int64, Address, Text, Timestamp, Int32List, TextList, TextMap, Binary].map(ColumnType::sql_name);
+    let names =
+        [Bool, Int32, Int64, Address, Text, Timestamp, Int32List, TextList, TextMap, Binary].map(ColumnType::sql_name);
     assert_eq!(names[..3], ["BOOLEAN", "INT", "BIGINT"]);
 
     let lake: &Path = &repository().join("tests/lakes/format-1");

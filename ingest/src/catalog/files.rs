@@ -1,10 +1,10 @@
 //! The names of file keys, or of the registry's key blocks. Keys are reused, and most are named only at the end of the trace.
 
 use foldhash::HashMap;
+use xparq_etl::hooks;
 
 use super::paths::DriveLetters;
 use crate::ids::{Id, PathId};
-use crate::kernel::hooks;
 use crate::survey::definitions::{FileNameRecord, FileObjectRecord, When};
 
 pub struct Naming {

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use xparq_etl::kernel::image::{ImageDetail, ImageRecord, PdbIdentity, file_name};
+use xparq_etl::kernel::process::Stage;
 
 use super::address_map::{AddressMap, Tenant};
 use super::lifetimes::Lifetime;
 use super::paths::{DriveLetters, complete_from, lacks_device};
 use super::processes::Processes;
 use crate::ids::{Id, ModuleId, ProcessKey};
-use crate::kernel::image::{ImageDetail, ImageRecord, PdbIdentity, file_name};
-use crate::kernel::process::Stage;
 use crate::survey::definitions::{Definitions, When};
 
 /// One mapping of an image.

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use xparq_etl::kernel::image::file_name;
+use xparq_etl::kernel::process::Stage;
+use xparq_etl::providers::jit::{JitItem, JitRecord};
 
 use super::address_map::{AddressMap, Tenant};
 use super::images::{Images, Module};
 use super::lifetimes::Lifetime;
 use super::processes::Processes;
 use crate::ids::{Id, MethodId, ModuleId};
-use crate::kernel::image::file_name;
-use crate::kernel::process::Stage;
-use crate::providers::jit::{JitItem, JitRecord};
 use crate::survey::definitions::When;
 use crate::symbols::Symbol;
 

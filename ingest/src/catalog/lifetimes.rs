@@ -1,6 +1,6 @@
 //! Sorts the records about one reused id into lifetimes.
 
-use crate::kernel::process::Stage;
+use xparq_etl::kernel::process::Stage;
 
 /// Records about one moment can be this far apart: two loggers' copies of a start or end, or a
 /// start and the first event of what started.

@@ -1,6 +1,7 @@
 //! When the kernel was logging, and what.
 
-use crate::kernel::hooks;
+use xparq_etl::hooks;
+
 use crate::survey::Findings;
 use crate::survey::definitions::{Definitions, When};
 

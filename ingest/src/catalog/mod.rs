@@ -11,6 +11,9 @@ pub mod processes;
 pub mod sampling;
 pub mod threads;
 
+use xparq_etl::providers::manifest::Manifest;
+use xparq_etl::providers::schemas::Schemas;
+
 use self::files::FileNames;
 use self::images::Images;
 use self::jit::JitCode;
@@ -19,8 +22,7 @@ use self::paths::DriveLetters;
 use self::processes::Processes;
 use self::sampling::Sampling;
 use self::threads::Threads;
-use crate::providers::manifest::Manifest;
-use crate::providers::schemas::Schemas;
+use crate::diagnostics::Trouble;
 use crate::survey::Findings;
 
 pub struct Catalog {
@@ -53,7 +55,8 @@ impl Catalog {
         for (&pid, &seen_ns) in sightings.processes.iter().collect::<std::collections::BTreeMap<_, _>>() {
             processes.owner_or_inferred(pid, seen_ns);
         }
-        let schemas = Schemas::new(std::mem::take(&mut definitions.schemas), manifests, troubles);
+        let schemas = Schemas::new(std::mem::take(&mut definitions.schemas), manifests);
+        troubles.add(Trouble::BadSchema, schemas.unreadable);
         Self { cpu_count, processes, threads, images, files, registry_keys, drives, jit, schemas, sampling, logging }
     }
 }

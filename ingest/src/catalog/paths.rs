@@ -1,8 +1,8 @@
 //! Turns the kernel's device paths into the paths that people know.
 
 use foldhash::{HashMap, HashSet};
+use xparq_etl::kernel::sysconfig::SystemInfo;
 
-use crate::kernel::sysconfig::SystemInfo;
 use crate::survey::definitions::When;
 
 pub struct DriveLetters {

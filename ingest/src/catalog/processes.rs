@@ -1,8 +1,8 @@
 use foldhash::HashMap;
+use xparq_etl::kernel::process::{ProcessRecord, Stage};
 
 use super::lifetimes::{Lifetime, can_be_same};
 use crate::ids::{Id, ProcessKey};
-use crate::kernel::process::{ProcessRecord, Stage};
 use crate::survey::definitions::When;
 
 pub struct Process {

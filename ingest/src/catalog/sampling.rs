@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use xparq_etl::hooks;
+use xparq_etl::kernel::sample::IntervalRecord;
 
 use crate::diagnostics::{Trouble, Troubles};
-use crate::kernel::hooks;
-use crate::kernel::sample::IntervalRecord;
 use crate::survey::definitions::When;
 use crate::survey::sightings::Sightings;
 

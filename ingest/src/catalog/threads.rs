@@ -1,13 +1,13 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use xparq_etl::NO_ID;
+use xparq_etl::kernel::process::ThreadRecord;
 
 use super::lifetimes::{Lifetime, can_be_same};
 use super::processes::Processes;
 use crate::diagnostics::{Trouble, Troubles};
-use crate::etl::record::NO_ID;
 use crate::ids::{Id, ProcessKey, ThreadKey};
-use crate::kernel::process::ThreadRecord;
 use crate::survey::definitions::When;
 use crate::survey::sightings::Sightings;
 

@@ -1,6 +1,7 @@
 //! The `diskio` table.
 
 use foldhash::HashMap;
+use xparq_etl::kernel::disk::{DiskIo, Operation};
 
 use super::event::{Body, Event, Loaded};
 use super::rows::KnownStacks;
@@ -8,7 +9,6 @@ use super::who::Dictionaries;
 use crate::catalog::Catalog;
 use crate::diagnostics::{Trouble, Troubles};
 use crate::ids::{Id, PathId, StackId, StackRef, ThreadKey};
-use crate::kernel::disk::{DiskIo, Operation};
 use crate::store::{Columns, small};
 
 struct DiskRow {

@@ -1,13 +1,14 @@
 use std::ops::Range;
 
-use crate::etl::clock::Clock;
+use xparq_etl::Clock;
+use xparq_etl::kernel::disk::DiskIo;
+use xparq_etl::kernel::fault::HardFault;
+use xparq_etl::kernel::interrupt::Interrupt;
+use xparq_etl::kernel::sample::Sample;
+use xparq_etl::kernel::scheduling::{Switch, Wake};
+use xparq_etl::kernel::stack::StackHalf;
+
 use crate::ids::HalfId;
-use crate::kernel::disk::DiskIo;
-use crate::kernel::fault::HardFault;
-use crate::kernel::interrupt::Interrupt;
-use crate::kernel::sample::Sample;
-use crate::kernel::scheduling::{Switch, Wake};
-use crate::kernel::stack::StackHalf;
 use crate::stacks::resolver::Digest;
 
 #[derive(Clone, Copy)]

@@ -1,10 +1,11 @@
 //! The `hardfaults` table.
 
+use xparq_etl::kernel::fault::HardFault;
+
 use super::rows::KnownStacks;
 use super::who::Dictionaries;
 use crate::catalog::files::FileNames;
 use crate::ids::{Id, PathId, StackRef, ThreadKey};
-use crate::kernel::fault::HardFault;
 use crate::store::Columns;
 
 pub struct FaultRow {

@@ -1,12 +1,13 @@
 //! The `dpcisr` table.
 
+use xparq_etl::kernel::interrupt::{Interrupt, InterruptKind};
+
 use super::event::{Event, Loaded};
 use super::rows::KnownFrames;
 use super::who::Dictionaries;
 use crate::catalog::Catalog;
 use crate::catalog::sampling::Sampling;
 use crate::ids::{FrameRef, ThreadKey};
-use crate::kernel::interrupt::{Interrupt, InterruptKind};
 use crate::store::Columns;
 
 struct InterruptRow {

@@ -1,22 +1,19 @@
 //! Reads a chunk's records into events.
 
 use foldhash::{HashMap, HashSet};
+use xparq_etl::kernel::activity::Activity;
+use xparq_etl::kernel::sample::CounterSample;
+use xparq_etl::kernel::scheduling::expand_batch;
+use xparq_etl::kernel::stack::HalfContent;
+use xparq_etl::{NO_ID, Record, Records, hooks, xpress};
 
-use super::Surveyed;
 use super::event::{Body, Event, Half, Loaded};
 use super::stack_join::SharedHalves;
-use super::{order, stack_join};
+use super::{Surveyed, order, stack_join};
 use crate::error::Result;
-use crate::etl::record::{NO_ID, Record, Records};
-use crate::etl::xpress;
 use crate::ids::{HalfId, Id};
 use crate::index::Buffer;
 use crate::input::TraceFile;
-use crate::kernel::activity::Activity;
-use crate::kernel::hooks;
-use crate::kernel::sample::CounterSample;
-use crate::kernel::scheduling::expand_batch;
-use crate::kernel::stack::HalfContent;
 use crate::stacks::resolver::Digest;
 use crate::survey::edges::Neighbours;
 use crate::workers::scratch;
@@ -156,7 +153,7 @@ impl<'a> Loaded<'a> {
     /// The survey has counted what is malformed, so here it is only skipped.
     #[inline(always)]
     fn add(&mut self, record: &Record<'a>, file: &'a TraceFile, cpu: u16, order: u64) -> Option<()> {
-        let ts_ns = file.clock.ns(record.ticks?)?;
+        let ts_ns = file.etl.clock.ns(record.ticks?)?;
         let event = |ts_ns, body, tid| Event {
             ts_ns,
             order,
@@ -166,10 +163,10 @@ impl<'a> Loaded<'a> {
             kernel_half: None,
             user_half: None,
             shares_user_half: false,
-            has_exact_gap: !file.header.has_coarse_clock() && !file.header.shares_buffers(),
+            has_exact_gap: !file.etl.header.has_coarse_clock() && !file.etl.header.shares_buffers(),
         };
         let ends_later = ts_ns >= self.window.end;
-        let (body, tid) = match Activity::parse(record, ts_ns, &file.clock)? {
+        let (body, tid) = match Activity::parse(record, ts_ns, &file.etl.clock)? {
             Activity::Stack(stack) => {
                 let events_before = self.events.len() as u32;
                 let digest = match stack.content {
@@ -188,7 +185,7 @@ impl<'a> Loaded<'a> {
                 return None;
             }
             Activity::SwitchBatch => {
-                return expand_batch(record, &file.clock, file.header.os_build, |ts_ns, switch| {
+                return expand_batch(record, &file.etl.clock, file.etl.header.os_build, |ts_ns, switch| {
                     if self.window.contains(&ts_ns) {
                         self.events.push(event(ts_ns, Body::Switch(switch), NO_ID));
                     }
@@ -214,7 +211,7 @@ impl<'a> Loaded<'a> {
             Activity::Interrupt(interrupt) => (Body::Interrupt(interrupt), NO_ID),
             Activity::DiskInit { irp } => (Body::DiskInit { irp }, record.tid),
             Activity::Occurrence => {
-                self.occurrences.push((record.bytes, &file.clock));
+                self.occurrences.push((record.bytes, &file.etl.clock));
                 let sampled = (record.hook == hooks::PMC_SAMPLE).then(|| CounterSample::parse(record)).flatten();
                 (Body::Occurrence(self.occurrences.len() as u32 - 1), sampled.map_or(record.tid, |sample| sample.tid))
             }

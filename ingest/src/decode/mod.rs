@@ -27,6 +27,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use rayon::prelude::*;
+use xparq_etl::RecordKind;
 use xparq_schema::{COMMITS, EVENT_TABLES, Table};
 
 use self::cpu_times::CpuTimes;
@@ -47,7 +48,7 @@ use crate::stacks::numbering::Numbering;
 use crate::stacks::store::StackStore;
 use crate::store::{Encoder, TableWriter, TraceFolder};
 use crate::survey::Findings;
-use crate::survey::counts::{RecordKind, Tally};
+use crate::survey::counts::Tally;
 use crate::workers::run_in_order;
 use crate::wrap::Wrap;
 

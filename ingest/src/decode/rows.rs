@@ -1,5 +1,10 @@
 //! Attributes a chunk's events, in time order, to threads, frames and stacks.
 
+use xparq_etl::Record;
+use xparq_etl::kernel::is_kernel_address;
+use xparq_etl::kernel::operation::Operation;
+use xparq_etl::kernel::stack::{Addresses, HalfContent};
+use xparq_etl::providers::header::EventHeader;
 use xparq_schema::{CSWITCH, DISKIO, DPCISR, EVENTS, HARDFAULTS, READYTHREAD, SAMPLES, Table};
 
 use super::Surveyed;
@@ -14,12 +19,7 @@ use super::switches::{CarriedThreads, SwitchRows};
 use super::who::{Actor, Dictionaries};
 use crate::catalog::Catalog;
 use crate::diagnostics::{Trouble, Troubles};
-use crate::etl::record::Record;
 use crate::ids::{FrameId, FrameRef, HalfId, Id, StackId, StackRef};
-use crate::kernel::is_kernel_address;
-use crate::kernel::operation::Operation;
-use crate::kernel::stack::{Addresses, HalfContent};
-use crate::providers::header::EventHeader;
 use crate::stacks::numbering::{KnownIds, Numbering};
 use crate::stacks::resolver::{Context, Digest, Resolver};
 use crate::stacks::store::StackStore;

@@ -1,11 +1,12 @@
 //! The `samples` table.
 
+use xparq_etl::kernel::sample::Sample;
+
 use super::event::Event;
 use super::rows::{KnownFrames, KnownStacks};
 use super::who::Dictionaries;
 use crate::catalog::sampling::Sampling;
 use crate::ids::{FrameRef, StackRef, ThreadKey};
-use crate::kernel::sample::Sample;
 use crate::store::Columns;
 use crate::survey::edges::Neighbours;
 

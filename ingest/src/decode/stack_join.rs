@@ -10,10 +10,10 @@
 //! ```
 
 use foldhash::{HashMap, HashSet};
+use xparq_etl::NO_ID;
 
 use super::Surveyed;
 use super::event::{Body, Event, Half, Loaded};
-use crate::etl::record::NO_ID;
 use crate::ids::{HalfId, Id};
 
 /// Bounds the search on a coarse clock, where one tick holds thousands of events.

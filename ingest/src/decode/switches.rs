@@ -1,15 +1,15 @@
 //! The `cswitch` and `readythread` tables: each switch-in with the wait that it ends.
 
 use foldhash::HashMap;
+use xparq_etl::NO_ID;
+use xparq_etl::kernel::scheduling::{Switch, ThreadState, Wake};
 
 use super::event::Event;
 use super::rows::KnownStacks;
 use super::who::Dictionaries;
 use crate::catalog::Catalog;
 use crate::catalog::threads::Threads;
-use crate::etl::record::NO_ID;
 use crate::ids::{StackId, StackRef, ThreadKey};
-use crate::kernel::scheduling::{Switch, ThreadState, Wake};
 use crate::store::{Columns, small};
 use crate::survey::edges::Neighbours;
 

@@ -2,14 +2,14 @@
 
 use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
+use xparq_etl::NO_ID;
+use xparq_etl::kernel::disk::{OPERATIONS, PRIORITIES};
+use xparq_etl::kernel::interrupt::INTERRUPT_KINDS;
+use xparq_etl::kernel::scheduling::{ADJUST_REASONS, THREAD_STATES, WAIT_REASONS};
 
 use crate::catalog::Catalog;
 use crate::catalog::threads::Thread;
-use crate::etl::record::NO_ID;
 use crate::ids::{Id, ProcessKey, ThreadKey};
-use crate::kernel::disk::{OPERATIONS, PRIORITIES};
-use crate::kernel::interrupt::INTERRUPT_KINDS;
-use crate::kernel::scheduling::{ADJUST_REASONS, THREAD_STATES, WAIT_REASONS};
 use crate::store::{Columns, Texts, dictionary, small};
 
 #[derive(Clone, Copy)]

@@ -9,12 +9,12 @@ use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::Path;
 use std::sync::Arc;
 
+use xparq_etl::LogfileHeader;
+use xparq_etl::kernel::image::file_name;
 use xparq_storage::ARCHIVE_ENDINGS;
 
 use super::TraceFile;
 use crate::error::{Cause, Error, InFile, Result};
-use crate::etl::logfile::LogfileHeader;
-use crate::kernel::image::file_name;
 
 /// An archive may expand to so many times its size, or to [`ALWAYS_UNPACKED_BYTES`]. Real ones reach 30.
 const MOST_TIMES_UNPACKED: u64 = 200;

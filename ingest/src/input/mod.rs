@@ -6,4 +6,4 @@ mod file;
 
 pub use archive::{Opened, PackedPdb, name_inside, open_traces};
 pub use candidates::{Candidate, candidates};
-pub use file::{TraceFile, read_exact_at};
+pub use file::TraceFile;

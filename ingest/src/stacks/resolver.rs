@@ -1,13 +1,13 @@
 //! One worker's way from addresses to frames and stacks, with caches of its own.
 
 use foldhash::HashMap;
+use xparq_etl::kernel::is_kernel_address;
+use xparq_etl::kernel::stack::Addresses;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::store::{Fingerprint, Frame, Place, Resolved, StackStore};
 use crate::catalog::Catalog;
 use crate::ids::{FrameRef, Id, MethodId, ProcessKey, StackRef};
-use crate::kernel::is_kernel_address;
-use crate::kernel::stack::Addresses;
 
 const RECENT_STACKS: usize = 4096;
 

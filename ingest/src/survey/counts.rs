@@ -3,20 +3,8 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-
-use crate::etl::guid::Guid;
-use crate::etl::record::{Family, Record};
-use crate::providers::header::EventHeader;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct RecordKind {
-    pub family: Family,
-    pub guid: Option<Guid>,
-    pub number: u16,
-    pub version: u16,
-    /// In TraceLogging the number means nothing, and this tells events apart. Elsewhere it is 0.
-    pub schema_hash: u64,
-}
+use xparq_etl::providers::header::EventHeader;
+use xparq_etl::{Family, Record, RecordKind};
 
 #[derive(Clone, Copy, Default)]
 pub struct Tally {

@@ -3,18 +3,15 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-
-use crate::etl::payload::Payload;
-use crate::etl::record::{Family, Record};
-use crate::kernel::file::FileOperation;
-use crate::kernel::hooks;
-use crate::kernel::image::{ImageDetail, ImageRecord};
-use crate::kernel::memory::MemoryCounters;
-use crate::kernel::process::{ProcessRecord, ThreadRecord};
-use crate::kernel::sample::IntervalRecord;
-use crate::kernel::sysconfig::{self, Facts, SystemInfo};
-use crate::providers::jit::JitRecord;
-use crate::providers::schemas::SchemaRecords;
+use xparq_etl::kernel::file::FileOperation;
+use xparq_etl::kernel::image::{ImageDetail, ImageRecord};
+use xparq_etl::kernel::memory::MemoryCounters;
+use xparq_etl::kernel::process::{ProcessRecord, ThreadRecord};
+use xparq_etl::kernel::sample::IntervalRecord;
+use xparq_etl::kernel::sysconfig::{self, Facts, SystemInfo};
+use xparq_etl::providers::jit::JitRecord;
+use xparq_etl::providers::schemas::SchemaRecords;
+use xparq_etl::{Family, Payload, Record, hooks};
 
 /// Sorts records by time, and those of one tick in their CPU's order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use xparq_etl::kernel::scheduling::Switch;
+
 use super::definitions::When;
-use crate::kernel::scheduling::Switch;
 
 #[derive(Clone, Copy, Debug)]
 pub struct SwitchEdge {

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use xparq_etl::kernel::file::{FileEnd, FileOperation};
 
 use super::definitions::When;
-use crate::kernel::file::{FileEnd, FileOperation};
 
 pub enum IrpRecord {
     End(FileEnd),

@@ -2,10 +2,10 @@
 //! the event gets the kernel half and a match id, and a later event brings the user half with that id.
 
 use foldhash::HashMap;
+use xparq_etl::kernel::stack::{Addresses, HalfContent};
 
 use super::stack_keys::KeyDefinitions;
 use crate::interner::SliceInterner;
-use crate::kernel::stack::{Addresses, HalfContent};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Content {

@@ -14,6 +14,8 @@ pub mod user_halves;
 
 use std::ops::Range;
 
+use xparq_etl::xpress;
+
 use self::counts::Counts;
 use self::definitions::Definitions;
 use self::edges::Edges;
@@ -27,7 +29,6 @@ use self::user_halves::{FirstInChunks, FirstInChunksBuilder, HalfPlace, UserMode
 use crate::chunks::Chunks;
 use crate::diagnostics::Troubles;
 use crate::error::{Cause, Result};
-use crate::etl::xpress;
 use crate::index::Buffer;
 use crate::recording::Recording;
 use crate::trace_id::{BLOCK_SIZE, TraceId, hash_block};
@@ -134,8 +135,8 @@ fn blocks(recording: &Recording, buffers: &[Buffer]) -> Vec<Block> {
     let mut blocks = Vec::new();
     for (number, file) in recording.files.iter().enumerate() {
         let buffers_before = |offset| buffers.partition_point(|buffer| (buffer.file, buffer.offset) < (number, offset));
-        for start in (0..file.size).step_by(BLOCK_SIZE) {
-            let end = file.size.min(start + BLOCK_SIZE as u64);
+        for start in (0..file.etl.size()).step_by(BLOCK_SIZE) {
+            let end = file.etl.size().min(start + BLOCK_SIZE as u64);
             blocks.push(Block { file: number, bytes: start..end, buffers: buffers_before(start)..buffers_before(end) });
         }
     }

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
-
-use crate::etl::record::NO_ID;
+use xparq_etl::NO_ID;
 
 #[derive(Default)]
 pub struct Sightings {

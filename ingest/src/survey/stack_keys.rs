@@ -1,11 +1,10 @@
 //! The stack cache: a key is defined after its uses, and is then reused for another stack.
 
 use foldhash::HashMap;
+use xparq_etl::kernel::stack::{Addresses, parse_key_definition};
+use xparq_etl::{Record, hooks};
 
-use crate::etl::record::Record;
 use crate::interner::SliceInterner;
-use crate::kernel::hooks;
-use crate::kernel::stack::{Addresses, parse_key_definition};
 
 #[derive(Clone, Copy)]
 struct Definition {

@@ -3,6 +3,13 @@
 use std::ops::Range;
 
 use foldhash::HashSet;
+use xparq_etl::kernel::activity::Activity;
+use xparq_etl::kernel::interrupt::InterruptKind;
+use xparq_etl::kernel::operation::Operation;
+use xparq_etl::kernel::scheduling::{expand_batch, knows_compact_states};
+use xparq_etl::providers::header::EventHeader;
+use xparq_etl::providers::jit::JitRecord;
+use xparq_etl::{Family, NO_ID, Record, Records, hooks};
 
 use super::Findings;
 use super::definitions::When;
@@ -12,16 +19,8 @@ use super::routes::{Slice, Straddler};
 use super::user_halves::{HalfPlace, UserModeBuilders};
 use crate::chunks::Chunks;
 use crate::diagnostics::Trouble;
-use crate::etl::record::{Family, NO_ID, Record, Records};
 use crate::index::Buffer;
 use crate::input::TraceFile;
-use crate::kernel::activity::Activity;
-use crate::kernel::hooks;
-use crate::kernel::interrupt::InterruptKind;
-use crate::kernel::operation::Operation;
-use crate::kernel::scheduling::{expand_batch, knows_compact_states};
-use crate::providers::header::EventHeader;
-use crate::providers::jit::JitRecord;
 
 /// How many of a buffer's first gaps between samples go into the estimate of the interval.
 const GAPS_MEASURED: u32 = 16;
@@ -76,7 +75,7 @@ impl<'a> Surveyor<'a> {
     }
 
     pub fn survey(mut self, body: &[u8]) {
-        let clock = self.file.clock;
+        let clock = self.file.etl.clock;
         let mut records = Records::new(body);
         let (mut previous_ns, mut last_ns, mut inversions) = (i64::MIN, i64::MIN, 0);
         let mut active_ns = (i64::MAX, i64::MIN);
@@ -149,7 +148,7 @@ impl<'a> Surveyor<'a> {
         let Some(record) = &Record::parse(bytes) else { return };
         let Findings { sightings, definitions, file_ends, matched_halves, .. } = &mut *self.findings;
         let (mut tid, mut pid) = (record.tid, record.pid);
-        match Operation::parse(record, &self.file.clock) {
+        match Operation::parse(record, &self.file.etl.clock) {
             Some(Operation::File(operation)) => {
                 file_ends.add(operation.irp, self.slice.chunk, when, IrpRecord::of(&operation));
                 // Most operations repeat a link. A close is the last chance to see that of its object.
@@ -281,10 +280,10 @@ impl<'a> Surveyor<'a> {
     #[inline(never)]
     fn switch_batch(&mut self, bytes: &[u8], when: When) {
         let Some(record) = &Record::parse(bytes) else { return };
-        let (build, cpu) = (self.file.header.os_build, self.buffer.header.cpu);
+        let (build, cpu) = (self.file.etl.header.os_build, self.buffer.header.cpu);
         let home = self.slice.chunk as usize;
         let (mut first_chunk, mut last_chunk) = (home, home);
-        let is_whole = expand_batch(record, &self.file.clock, build, |ts_ns, switch| {
+        let is_whole = expand_batch(record, &self.file.etl.clock, build, |ts_ns, switch| {
             let edge = SwitchEdge::new(When { ts_ns, order: when.order }, &switch);
             self.findings.sightings.saw_thread(switch.old_tid, NO_ID, ts_ns);
             self.findings.sightings.saw_records(ts_ns, (ts_ns, ts_ns));

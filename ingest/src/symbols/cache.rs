@@ -12,11 +12,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
+use xparq_etl::{Payload, non_empty};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Symbol;
 use super::store::{StoreKey, write_atomically};
-use crate::etl::payload::{Payload, non_empty};
 
 /// Change it whenever the same PDB would give other names.
 const SIGNATURE: &[u8] = b"xparq symbols 1\n";

@@ -20,15 +20,16 @@ use xparq_storage::map_in_parallel;
 
 use self::cache::Lookups;
 use self::pdb_file::{ParsedPdb, PdbFile, Unusable, guarded};
+
 pub use self::search::Nearby;
 use self::search::{Missing, Search};
 use self::store::StoreKey;
 use crate::diagnostics::{Trouble, Troubles};
 use crate::input::PackedPdb;
-use crate::kernel::image::PdbIdentity;
 use crate::tables::frames::FrameRow;
 use crate::workers::lock;
 use crate::{Observer, Options};
+use xparq_etl::kernel::image::PdbIdentity;
 
 const DOWNLOADS_AT_ONCE: usize = 8;
 /// Parsed PDBs are kept while their files add up to less than this.

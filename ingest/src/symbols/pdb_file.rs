@@ -9,13 +9,13 @@ use std::time::SystemTime;
 
 use pdb_addr2line::pdb::{self, FallibleIterator, MachineType, PDB, Source, SourceSlice, SourceView};
 use pdb_addr2line::{Context, ContextPdbData, TypeFormatterFlags};
+use sync_file::{RandomAccessFile, ReadAt};
+use xparq_etl::Guid;
+use xparq_etl::kernel::image::PdbIdentity;
 
 use super::Symbol;
 use super::demangle::demangle;
 use super::publics::Publics;
-use crate::etl::guid::Guid;
-use crate::input::read_exact_at;
-use crate::kernel::image::PdbIdentity;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unusable {
@@ -51,7 +51,7 @@ pub fn guarded<T>(read: impl FnOnce() -> Result<T, Unusable>) -> Result<T, Unusa
 enum Handle {
     /// Opened for each read, because a batch uses more PDBs than a process may keep open.
     Named(PathBuf, Option<SystemTime>),
-    Nameless(Arc<File>),
+    Nameless(Arc<RandomAccessFile>),
 }
 
 /// A plain PDB.
@@ -80,7 +80,7 @@ impl Source<'static> for PdbFile {
                 if (metadata.len(), metadata.modified().ok()) != (self.size, *modified) {
                     return Err(io::Error::other("it changed while it was being read"));
                 }
-                Arc::new(file)
+                Arc::new(file.into())
             }
         };
         let size: u64 = slices.iter().map(|slice| slice.size as u64).sum();
@@ -92,7 +92,7 @@ impl Source<'static> for PdbFile {
         for slice in slices {
             let target;
             (target, free) = free.split_at_mut(slice.size);
-            read_exact_at(&file, target, slice.offset)?;
+            file.read_exact_at(target, slice.offset)?;
         }
         Ok(Box::new(View(bytes)))
     }
@@ -101,7 +101,10 @@ impl Source<'static> for PdbFile {
 impl PdbFile {
     pub fn new(file: Arc<File>, path: Option<PathBuf>) -> io::Result<Self> {
         let metadata = file.metadata()?;
-        let handle = path.map_or(Handle::Nameless(file), |path| Handle::Named(path, metadata.modified().ok()));
+        let handle = match path {
+            Some(path) => Handle::Named(path, metadata.modified().ok()),
+            None => Handle::Nameless(Arc::new(file.try_clone()?.into())),
+        };
         Ok(Self { handle, size: metadata.len() })
     }
 

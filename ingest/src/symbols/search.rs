@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use reqwest::StatusCode;
 use url::Url;
+use xparq_etl::kernel::image::PdbIdentity;
 
 use super::container::{Container, expand_cabinet, expand_msfz};
 use super::path::{self, Location, Stop};
@@ -14,7 +15,6 @@ use super::pdb_file::{PdbFile, Unusable, guarded};
 use super::server::{Failure, Miss, Servers, shown};
 use super::store::{Finder, MSFZ_FOLDER, POINTER, StoreKey, copy_atomically, follow_pointer};
 use crate::input::PackedPdb;
-use crate::kernel::image::PdbIdentity;
 use crate::{Observer, Options};
 
 /// The PDBs that come with a trace.

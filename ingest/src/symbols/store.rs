@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 use tempfile::NamedTempFile;
+use xparq_etl::kernel::image::PdbIdentity;
 
 use super::path::local_path;
-use crate::kernel::image::PdbIdentity;
 use crate::workers::lock;
 
 pub const MSFZ_FOLDER: &str = "msfz0";

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use foldhash::HashMap;
+use xparq_etl::Guid;
+use xparq_etl::kernel::image::PdbIdentity;
 use xparq_schema::FRAMES;
 use xparq_storage::{Folder, Row};
 
@@ -11,9 +13,7 @@ use super::lifetimes::pdb_columns;
 use crate::catalog::Catalog;
 use crate::catalog::images::Module;
 use crate::error::Result;
-use crate::etl::guid::Guid;
 use crate::ids::{FrameId, FrameRef, Id, StackRef};
-use crate::kernel::image::PdbIdentity;
 use crate::stacks::numbering::Numbering;
 use crate::stacks::resolver::{Context, Resolver};
 use crate::stacks::store::{FinishedStacks, Frame, Place, StackStore};

@@ -1,10 +1,11 @@
 //! The `processes`, `threads`, `processmemory`, `images` and `files` tables.
 
+use xparq_etl::kernel::image::PdbIdentity;
+use xparq_etl::kernel::memory::{COUNTER_COLUMNS, MemoryCounters};
+
 use crate::catalog::Catalog;
 use crate::catalog::images::Image;
 use crate::ids::{FrameId, Id, ProcessKey, ThreadKey};
-use crate::kernel::image::PdbIdentity;
-use crate::kernel::memory::{COUNTER_COLUMNS, MemoryCounters};
 use crate::store::{Columns, small};
 use crate::survey::definitions::{Definitions, When};
 

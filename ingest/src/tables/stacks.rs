@@ -7,6 +7,7 @@ use arrow_array::types::Int32Type;
 use arrow_array::{ArrayRef, DictionaryArray, Int32Array, ListArray};
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::Field;
+use xparq_etl::kernel::stack::WALK_LIMIT;
 use xparq_schema::STACKS;
 use xparq_storage::Folder;
 use xxhash_rust::xxh3::xxh3_64;
@@ -14,7 +15,6 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::frames::FrameRow;
 use crate::error::{InFile, Result};
 use crate::ids::{Id, StackId};
-use crate::kernel::stack::WALK_LIMIT;
 use crate::store::{Columns, Encoder, Texts, TraceFolder};
 use crate::workers::run_in_order;
 

@@ -4,20 +4,19 @@ use std::collections::BTreeMap;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use foldhash::HashSet;
+use xparq_etl::kernel::sysconfig::{Facts, SystemInfo};
+use xparq_etl::providers::schemas::{Names, Schemas};
+use xparq_etl::{Family, RecordKind, filetime_to_unix_us};
 use xparq_schema::FORMAT_VERSION;
 use xparq_storage::{Recipe, Tags};
 
 use crate::catalog::Catalog;
 use crate::diagnostics::Diagnostic;
-use crate::etl::clock::filetime_to_unix_us;
-use crate::etl::record::Family;
-use crate::kernel::sysconfig::{Facts, SystemInfo};
 use crate::pipeline::Origin;
-use crate::providers::schemas::{Names, Schemas};
 use crate::recording::Recording;
 use crate::store::{Columns, small};
 use crate::survey::Findings;
-use crate::survey::counts::{RecordKind, Tally};
+use crate::survey::counts::Tally;
 use crate::survey::definitions::Definitions;
 
 pub fn traces(
@@ -45,7 +44,7 @@ pub fn traces(
         .timestamp("boot_time", |header| filetime_to_unix_us(header.boot_time))
         .int32("utc_offset_minutes", |header| header.utc_bias_minutes.checked_neg())
         .text("clock", |header| Some(header.clock_name()))
-        .int64("clock_hz", |_| Some(recording.files[0].clock.rate.hz()))
+        .int64("clock_hz", |_| Some(recording.files[0].etl.clock.rate.hz()))
         .int64("last_record_ns", |_| findings.sightings.last_record_ns)
         .int64("sample_interval_ns", |_| catalog.sampling.first_interval_ns)
         .text("kernel_flags", |_| logging.kernel_flags.as_ref())

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use xparq_etl::kernel::memory::{Allocation, COMMIT};
+
 use super::commits::CommitRow;
 use super::{Naming, Occasion};
 use crate::catalog::Catalog;
 use crate::decode::rows::KnownStacks;
 use crate::ids::ProcessKey;
-use crate::kernel::memory::{Allocation, COMMIT};
 use crate::store::Columns;
 
 const PAGE: u64 = 4096;

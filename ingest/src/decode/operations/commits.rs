@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Mutex;
@@ -12,7 +12,6 @@ use std::sync::Mutex;
 use crate::decode::who::{Actor, Dictionaries};
 use crate::error::{InFile, Result};
 use crate::ids::{Id, StackId};
-use crate::input::read_exact_at;
 use crate::store::{Columns, Encoder, TableWriter};
 use crate::workers::{into_inner, lock};
 
@@ -69,11 +68,12 @@ struct Run {
 }
 
 impl Run {
-    fn next(&mut self, file: &File) -> io::Result<Option<CommitRow>> {
+    fn next(&mut self, mut file: &File) -> io::Result<Option<CommitRow>> {
         if self.read.is_empty() && !self.unread.is_empty() {
             let count = ROWS_IN_READ.min(self.unread.end - self.unread.start);
             let mut bytes = vec![0; count as usize * ROW_BYTES];
-            read_exact_at(file, &mut bytes, self.unread.start * ROW_BYTES as u64)?;
+            file.seek(SeekFrom::Start(self.unread.start * ROW_BYTES as u64))?;
+            file.read_exact(&mut bytes)?;
             self.unread.start += count;
             let (fields, _) = bytes.as_chunks::<8>();
             let (rows, _) = fields.as_chunks::<FIELDS>();

@@ -7,18 +7,17 @@ use arrow_array::{ArrayRef, BinaryArray, DictionaryArray, Int32Array, MapArray, 
 use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::Field as ArrowField;
 use foldhash::HashMap;
+use xparq_etl::providers::header::EventHeader;
+use xparq_etl::providers::schema::{EventSchema, Field, types};
+use xparq_etl::providers::schemas::Schemas;
+use xparq_etl::providers::values::Values;
+use xparq_etl::{Family, Guid, RecordKind};
 
 use super::{Naming, Occasion};
 use crate::choice::Choice;
 use crate::diagnostics::{Trouble, Troubles};
-use crate::etl::guid::Guid;
-use crate::etl::record::Family;
-use crate::providers::header::EventHeader;
-use crate::providers::schema::{EventSchema, Field, types};
-use crate::providers::schemas::Schemas;
-use crate::providers::values::Values;
 use crate::store::{Columns, Texts};
-use crate::survey::counts::{RecordKind, Tally};
+use crate::survey::counts::Tally;
 
 /// One way to read a kind of record. Texts are codes into [`EventKinds::texts`].
 pub struct Reading {

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use xparq_etl::hooks;
+use xparq_etl::kernel::file::{DISPOSITIONS, FileEnd, FileOperation};
 
 use super::{Naming, Occasion};
 use crate::catalog::Catalog;
 use crate::ids::{Id, PathId};
-use crate::kernel::file::{DISPOSITIONS, FileEnd, FileOperation};
-use crate::kernel::hooks;
 use crate::store::Columns;
 use crate::survey::file_ends::{FileEnds, IrpRecord};
 

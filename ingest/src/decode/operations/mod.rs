@@ -13,6 +13,7 @@ mod syscalls;
 use xparq_schema::{CPUPOWER, FILEIO, NETWORK, PAGEFAULTS, PMCSAMPLES, REGISTRY, SYSCALLS, Table, VIRTUALALLOC};
 
 use self::allocations::{AllocationRows, Committed};
+
 pub use self::commits::CommitSorter;
 pub use self::events::EventKinds;
 use self::events::EventRows;
@@ -26,8 +27,8 @@ use super::event::Event;
 use super::rows::{KnownFrames, KnownStacks};
 use super::who::{Actor, Dictionaries};
 use crate::ids::{FrameRef, StackRef, ThreadKey};
-use crate::kernel::operation::Operation;
 use crate::store::Columns;
+use xparq_etl::kernel::operation::Operation;
 
 /// What every row starts from.
 #[derive(Clone, Copy)]

@@ -1,7 +1,8 @@
 //! The `network` table.
 
+use xparq_etl::kernel::network::Packet;
+
 use super::{Naming, Occasion};
-use crate::kernel::network::Packet;
 use crate::store::Columns;
 
 pub type PacketRow = (Occasion, Packet);

@@ -1,10 +1,11 @@
 //! What a processor itself reports: the `pagefaults`, `cpupower` and `pmcsamples` tables.
 
+use xparq_etl::kernel::memory::PageFault;
+use xparq_etl::kernel::power::PowerChange;
+
 use super::{Naming, Occasion};
 use crate::catalog::sampling::Counter;
 use crate::ids::FrameRef;
-use crate::kernel::memory::PageFault;
-use crate::kernel::power::PowerChange;
 use crate::store::Columns;
 
 pub type FaultRow = (Occasion, FrameRef, PageFault);

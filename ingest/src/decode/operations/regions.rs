@@ -2,13 +2,12 @@
 
 use arrow_array::cast::AsArray;
 use foldhash::HashMap;
+use xparq_etl::providers::KERNEL_POWER;
+use xparq_etl::providers::header::EventHeader;
+use xparq_etl::{Family, Guid};
 
 use super::events::{EventKinds, Reading};
 use super::{Naming, Occasion};
-use crate::etl::guid::Guid;
-use crate::etl::record::Family;
-use crate::providers::KERNEL_POWER;
-use crate::providers::header::EventHeader;
 use crate::store::Columns;
 
 const START: u8 = 1;

@@ -1,11 +1,11 @@
 //! The `registry` table.
 
+use xparq_etl::kernel::registry::RegistryOperation;
+use xparq_etl::{hooks, non_empty};
+
 use super::{Naming, Occasion};
 use crate::catalog::Catalog;
-use crate::etl::payload::non_empty;
 use crate::ids::Id;
-use crate::kernel::hooks;
-use crate::kernel::registry::RegistryOperation;
 use crate::store::Columns;
 
 pub struct RegistryRow {

@@ -1,0 +1,63 @@
+use crate::payload::Payload;
+
+pub const HEADER_SIZE: usize = 72;
+pub const MAX_SIZE: usize = 16 << 20;
+const MAX_CPU: u16 = 0x7FF;
+
+const EVENTS_LOST: u16 = 0x02;
+const BUFFER_LOST: u16 = 0x04;
+const WIDE_CPU_INDEX: u16 = 0x20;
+const COMPRESSED: u16 = 0x40;
+
+/// The header in front of one CPU's records.
+#[derive(Clone, Copy, Debug)]
+pub struct BufferHeader {
+    /// Bytes in the file, header included: the step to the next buffer.
+    pub size: u32,
+    /// Valid bytes after decompression, header included.
+    pub filled: u32,
+    pub sequence: i64,
+    pub cpu: u16,
+    /// In the first buffer of a compressed file, the algorithm.
+    pub state: u32,
+    flags: u16,
+}
+
+impl BufferHeader {
+    /// The header's own size in bytes.
+    pub const SIZE: usize = HEADER_SIZE;
+
+    /// `None` if these bytes cannot be a buffer's header. The format has no magic number.
+    pub fn parse(bytes: &[u8]) -> Option<Self> {
+        let mut fields = Payload::new(bytes.get(..HEADER_SIZE)?, false);
+        let size = fields.u32()?;
+        let sequence = fields.at(20)?.i64()?;
+        fields.skip(36)?;
+        let cpu = fields.u16()?;
+        fields.skip(2)?;
+        let (state, filled, flags) = (fields.u32()?, fields.u32()?, fields.u16()?);
+        let cpu = cpu & if flags & WIDE_CPU_INDEX != 0 { MAX_CPU } else { 0xFF };
+        let header = Self { size, filled, sequence, cpu, state, flags };
+        let sizes = HEADER_SIZE as u32..=MAX_SIZE as u32;
+        let fits = header.is_compressed() || filled <= size;
+        (sizes.contains(&size) && sizes.contains(&filled) && fits).then_some(header)
+    }
+
+    pub fn is_compressed(&self) -> bool {
+        self.flags & COMPRESSED != 0
+    }
+
+    pub fn follows_a_loss(&self) -> bool {
+        self.flags & (EVENTS_LOST | BUFFER_LOST) != 0
+    }
+
+    /// Bytes of records, after decompression.
+    pub fn body_size(&self) -> usize {
+        self.filled as usize - HEADER_SIZE
+    }
+
+    /// Bytes to read after the header to get those records.
+    pub fn stored_size(&self) -> usize {
+        (if self.is_compressed() { self.size } else { self.filled }) as usize - HEADER_SIZE
+    }
+}

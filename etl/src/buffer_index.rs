@@ -1,0 +1,197 @@
+//! Finds a file's buffers by walking their headers.
+
+use foldhash::{HashMap, HashSet};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::buffer::{BufferHeader, HEADER_SIZE};
+use crate::error::Error;
+use crate::logfile::LogfileHeader;
+use crate::positioned_file::PositionedFile;
+use crate::record::{TICKS_REACH, first_ticks};
+use crate::xpress;
+
+/// Enough for a buffer's header and, even compressed, the timestamp of its first record.
+const PEEK_SIZE: usize = HEADER_SIZE + 56;
+const SEARCH_WINDOW: u64 = 1 << 16;
+/// Real compressed traces expand less than 10 times.
+const MAX_EXPANSION: u64 = 100;
+/// A small file may expand to this size, whatever the ratio.
+const ALWAYS_ALLOWED_BYTES: u64 = 32 << 20;
+
+/// Where one buffer lies in its file.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct BufferEntry {
+    pub offset: u64,
+    pub header: BufferHeader,
+    /// The bytes of the body that the file holds. They are fewer than the header says if the file is cut short.
+    pub stored: u32,
+    /// The timestamp of its first record, or `None` if it has none.
+    pub first_ticks: Option<i64>,
+}
+
+impl BufferEntry {
+    /// Where its records start in the file.
+    pub fn body_offset(&self) -> u64 {
+        self.offset + HEADER_SIZE as u64
+    }
+}
+
+/// A part of a trace that is lost. Offsets are bytes from the start of the file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Damage {
+    /// These bytes are no buffer. Reading went on at the next intact one.
+    SkippedBytes { offset: u64, count: u64 },
+    /// The file ends before this many of its buffers do.
+    MissingBuffers { count: u64 },
+    /// Windows marked this buffer as following lost events, although the file's header admits no loss.
+    LossFlagged { offset: u64 },
+    /// This buffer is a copy of an earlier one, and is left out.
+    RepeatedBuffer { offset: u64 },
+    /// This buffer's records could be read only up to some point. [`BufferIndex`] does not look for that.
+    IncompleteBuffer { offset: u64 },
+}
+
+/// A file's buffers in file order, and what is wrong between them.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct BufferIndex {
+    pub buffers: Vec<BufferEntry>,
+    pub damage: Vec<Damage>,
+}
+
+pub struct BufferWalk<'a> {
+    pub file: &'a PositionedFile,
+    pub logfile: &'a LogfileHeader,
+    pub first_buffer: &'a BufferHeader,
+}
+
+impl BufferWalk<'_> {
+    pub fn index(&self) -> Result<BufferIndex, Error> {
+        let mut index = self.walk()?;
+        self.check_compression(&index.buffers)?;
+        if self.logfile.events_lost == 0 && self.logfile.buffers_lost == 0 {
+            let flagged = index.buffers.iter().filter(|buffer| buffer.header.follows_a_loss());
+            index.damage.extend(flagged.map(|buffer| Damage::LossFlagged { offset: buffer.offset }));
+        }
+        self.without_copies(index)
+    }
+
+    fn walk(&self) -> Result<BufferIndex, Error> {
+        let size = self.file.size;
+        let mut index = BufferIndex::default();
+        let (mut offset, mut whole_buffers, mut is_cut) = (0, 0, false);
+        while offset < size {
+            let mut peek = [0; PEEK_SIZE];
+            let peek = &mut peek[..(size - offset).min(PEEK_SIZE as u64) as usize];
+            self.file.read_at(offset, peek)?;
+            let Some(header) = BufferHeader::parse(peek).filter(|header| offset == 0 || self.has_room_for(header))
+            else {
+                let (next, is_blank) = self.next_buffer(offset)?;
+                // Space that was reserved for the file and never used is no loss.
+                if !(is_blank && next == size) {
+                    is_cut = peek.len() < HEADER_SIZE;
+                    if !is_cut {
+                        index.damage.push(Damage::SkippedBytes { offset, count: next - offset });
+                    }
+                }
+                offset = next;
+                continue;
+            };
+            let stored = (header.stored_size() as u64).min(size - offset - HEADER_SIZE as u64) as u32;
+            let first_ticks = first_record_ticks(&header, &peek[HEADER_SIZE..]);
+            index.buffers.push(BufferEntry { offset, header, stored, first_ticks });
+            offset += u64::from(header.size);
+            is_cut = offset > size;
+            whole_buffers += u32::from(!is_cut);
+        }
+        let knows_count = self.logfile.is_whole_log() && index.damage.is_empty();
+        let missing = if knows_count { self.logfile.buffers_written.saturating_sub(whole_buffers) } else { 0 };
+        if missing > 0 || is_cut {
+            index.damage.push(Damage::MissingBuffers { count: missing.max(1).into() });
+        }
+        Ok(index)
+    }
+
+    /// A size beyond the logger's buffer size is damage, and would make the walk skip intact buffers.
+    fn has_room_for(&self, header: &BufferHeader) -> bool {
+        let largest = self.logfile.buffer_size.max(self.first_buffer.size);
+        header.filled <= largest && header.size <= largest.saturating_add(largest / 4)
+    }
+
+    /// Searches past bytes that are no buffer. Gives the next buffer's offset, and whether they were all padding.
+    fn next_buffer(&self, from: u64) -> Result<(u64, bool), Error> {
+        let (mut window, mut is_blank) = (Vec::new(), true);
+        for start in (from..self.file.size).step_by(SEARCH_WINDOW as usize) {
+            window.resize((self.file.size - start).min(SEARCH_WINDOW + PEEK_SIZE as u64) as usize, 0);
+            self.file.read_at(start, &mut window)?;
+            if window.iter().all(|&byte| byte == 0) {
+                continue;
+            }
+            for at in 0..window.len().min(SEARCH_WINDOW as usize) {
+                if start + at as u64 > from && self.looks_like_a_buffer(&window[at..]) {
+                    return Ok((start + at as u64, is_blank));
+                }
+                is_blank &= window[at] == 0 || window[at] == 0xFF;
+            }
+        }
+        Ok((self.file.size, is_blank))
+    }
+
+    /// This test is stricter than the walk's, because a search tries every position.
+    fn looks_like_a_buffer(&self, bytes: &[u8]) -> bool {
+        BufferHeader::parse(bytes).is_some_and(|header| {
+            self.has_room_for(&header)
+                && (header.is_compressed() || header.size == self.logfile.buffer_size)
+                && (0..1 << 40).contains(&header.sequence)
+                && header.state < 16
+                && first_record_ticks(&header, &bytes[HEADER_SIZE..]).is_some()
+        })
+    }
+
+    fn check_compression(&self, buffers: &[BufferEntry]) -> Result<(), Error> {
+        let algorithm = self.first_buffer.state;
+        if matches!(algorithm, 2 | 4) && buffers.iter().any(|buffer| buffer.header.is_compressed()) {
+            return Err(Error::UnknownCompression(algorithm));
+        }
+        let expanded: u64 = buffers.iter().map(|buffer| u64::from(buffer.header.filled)).sum();
+        if expanded > ALWAYS_ALLOWED_BYTES.max(self.file.size.saturating_mul(MAX_EXPANSION)) {
+            return Err(Error::ExpandsTooFar { max_ratio: MAX_EXPANSION });
+        }
+        Ok(())
+    }
+
+    /// A buffer that is in the file twice would count twice. Only buffers that start alike are read and compared.
+    fn without_copies(&self, BufferIndex { buffers, mut damage }: BufferIndex) -> Result<BufferIndex, Error> {
+        let start_of = |buffer: &BufferEntry| (buffer.header.cpu, buffer.header.sequence, buffer.first_ticks);
+        let mut starts: HashMap<_, u32> = HashMap::default();
+        buffers.iter().for_each(|buffer| *starts.entry(start_of(buffer)).or_default() += 1);
+        let (mut kept, mut seen, mut body) = (Vec::with_capacity(buffers.len()), HashSet::default(), Vec::new());
+        for buffer in buffers {
+            // Within one tick of a coarse clock, only sequence numbers tell a repeated event's buffers apart.
+            let can_tell =
+                buffer.first_ticks.is_some() && (buffer.header.sequence != 0 || !self.logfile.has_coarse_clock());
+            if can_tell && starts[&start_of(&buffer)] > 1 {
+                body.resize(buffer.stored as usize, 0);
+                self.file.read_at(buffer.body_offset(), &mut body)?;
+                if !seen.insert((start_of(&buffer), xxh3_128(&body))) {
+                    damage.push(Damage::RepeatedBuffer { offset: buffer.offset });
+                    continue;
+                }
+            }
+            kept.push(buffer);
+        }
+        Ok(BufferIndex { buffers: kept, damage })
+    }
+}
+
+fn first_record_ticks(header: &BufferHeader, stored: &[u8]) -> Option<i64> {
+    if header.body_size() == 0 {
+        return None;
+    } else if !header.is_compressed() {
+        return first_ticks(stored);
+    }
+    let mut start = [0; TICKS_REACH];
+    let size = xpress::decompress(stored, &mut start);
+    first_ticks(&start[..size])
+}

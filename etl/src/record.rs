@@ -1,0 +1,216 @@
+use crate::guid::Guid;
+use crate::hooks;
+use crate::payload::Payload;
+
+/// The hook id of a record that is not the kernel's.
+pub const NOT_KERNEL: u16 = 0xFFFF;
+/// The pid or tid of a header that has none.
+pub const NO_ID: u32 = u32::MAX;
+const WPP_HAS_TIME: u8 = 0x18;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Family {
+    /// System, compact and perfinfo headers, and full headers with a kernel group's GUID.
+    Kernel,
+    /// Full and instance headers.
+    Classic,
+    /// EVENT_HEADER: manifest and TraceLogging providers.
+    Event,
+    Wpp,
+}
+
+/// What tells one kind of record from another: its provider, its number there, and its version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RecordKind {
+    pub family: Family,
+    pub guid: Option<Guid>,
+    pub number: u16,
+    pub version: u16,
+    /// In TraceLogging the number means nothing, and this tells events apart. Elsewhere it is 0.
+    pub schema_hash: u64,
+}
+
+/// A record with its header read and its payload still raw.
+#[derive(Clone, Copy)]
+pub struct Record<'a> {
+    pub family: Family,
+    /// `group << 8 | opcode`, or [`NOT_KERNEL`].
+    pub hook: u16,
+    pub version: u16,
+    /// Pointers have 8 bytes. One file mixes both widths.
+    pub wide: bool,
+    /// Only WPP messages can lack a time.
+    pub ticks: Option<i64>,
+    pub tid: u32,
+    pub pid: u32,
+    /// The whole record, header included.
+    pub bytes: &'a [u8],
+    header_size: usize,
+}
+
+impl<'a> Record<'a> {
+    /// The record at the start of `bytes`, or `None` if none can start there.
+    #[inline(always)]
+    pub fn parse(bytes: &'a [u8]) -> Option<Self> {
+        let &[version, extras, header_type, flags, size_low, size_high, opcode, group] = bytes.first_chunk()?;
+        let (header_size, wide) = match (flags & 0xC0, header_type) {
+            (0xC0, 0x10 | 0x11) => (16, header_type == 0x11),
+            (0xC0, 0x01 | 0x02) => (32, header_type == 0x02),
+            (0xC0, 0x03 | 0x04) => (24, header_type == 0x04),
+            _ => return Self::parse_other(bytes),
+        };
+        let bytes = bytes.get(..usize::from(u16::from_le_bytes([size_low, size_high])))?;
+        let mut fields = Payload::new(bytes, wide).at(8)?;
+        let (tid, pid) = if header_size == 16 { (NO_ID, NO_ID) } else { (fields.u32()?, fields.u32()?) };
+        let ticks = Some(fields.i64()?);
+        // A PEBS index and performance counter values can lie between header and payload.
+        let header_size = header_size + 8 * usize::from((extras >> 7) + (extras & 0x7F));
+        let hook = u16::from_le_bytes([opcode, group]);
+        let version = version.into();
+        (header_size <= bytes.len()).then_some(Self {
+            family: Family::Kernel,
+            hook,
+            version,
+            wide,
+            ticks,
+            tid,
+            pid,
+            bytes,
+            header_size,
+        })
+    }
+
+    // Out of line, these would make every record pass through memory, which doubles the walk's time.
+    #[inline(always)]
+    fn parse_other(bytes: &'a [u8]) -> Option<Self> {
+        let &[size_low, size_high, header_type, flags] = bytes.first_chunk()?;
+        let bytes = bytes.get(..usize::from(u16::from_le_bytes([size_low, size_high])))?;
+        if is_wpp(flags) {
+            return Self::parse_wpp(bytes);
+        }
+        let (mut family, header_size, wide) = match (flags & 0xC0, header_type) {
+            (0xC0, 0x0A | 0x14) => (Family::Classic, 48, header_type == 0x14),
+            (0xC0, 0x0B | 0x15) => (Family::Classic, 72, header_type == 0x15),
+            (0xC0, 0x12 | 0x13) => (Family::Event, 80, header_type == 0x13),
+            _ => return None,
+        };
+        let mut fields = Payload::new(bytes.get(..header_size)?, wide).at(6)?;
+        let mut version = fields.u16()?;
+        let (tid, pid, ticks) = (fields.u32()?, fields.u32()?, Some(fields.i64()?));
+        let mut hook = NOT_KERNEL;
+        if family == Family::Event {
+            version = bytes[42].into();
+        } else if let Some(group) = hooks::group_with_guid(fields.guid()?) {
+            family = Family::Kernel;
+            hook = u16::from_le_bytes([bytes[4], group]);
+        }
+        Some(Self { family, hook, version, wide, ticks, tid, pid, bytes, header_size })
+    }
+
+    #[inline(always)]
+    fn parse_wpp(bytes: &'a [u8]) -> Option<Self> {
+        let options = *bytes.get(6)?;
+        let has = |bits: u8| options & bits != 0;
+        let mut fields = Payload::new(bytes, false).at(wpp_ticks_offset(options))?;
+        let ticks = if has(WPP_HAS_TIME) { Some(fields.i64()?) } else { None };
+        let (tid, pid) = if has(0x20) { (fields.u32()?, fields.u32()?) } else { (NO_ID, NO_ID) };
+        let header_size = bytes.len() - fields.rest().len();
+        let (family, hook, wide) = (Family::Wpp, NOT_KERNEL, has(0x80));
+        Some(Self { family, hook, version: 0, wide, ticks, tid, pid, bytes, header_size })
+    }
+
+    /// What follows the header. In an EVENT_HEADER record that starts with its extended items.
+    #[inline(always)]
+    pub fn payload(&self) -> Payload<'a> {
+        Payload::new(&self.bytes[self.header_size..], self.wide)
+    }
+
+    /// The provider or event class, and the event's number in it.
+    #[inline(always)]
+    pub fn identity(&self) -> (Option<Guid>, u16) {
+        let at = |offset| Payload::new(self.bytes, false).at(offset);
+        let guid_at = |offset| at(offset)?.guid();
+        let number_at = |offset| at(offset).and_then(|mut field| field.u16()).unwrap_or_default();
+        match self.family {
+            Family::Kernel => (None, self.hook),
+            Family::Classic => (guid_at(24), number_at(4) & 0xFF),
+            Family::Event => (guid_at(24), number_at(40)),
+            Family::Wpp => {
+                let options = number_at(6);
+                let guid = guid_at(if options & 0x01 != 0 { 12 } else { 8 });
+                (guid.filter(|_| options & 0x06 == 0x02), number_at(4))
+            }
+        }
+    }
+}
+
+/// The records of a buffer's body, each with its offset.
+pub struct Records<'a> {
+    body: &'a [u8],
+    offset: usize,
+}
+
+impl<'a> Records<'a> {
+    pub fn new(body: &'a [u8]) -> Self {
+        Self { body, offset: 0 }
+    }
+
+    /// Whether what comes next is neither a record nor padding.
+    #[inline(always)]
+    pub fn is_at_damage(&self) -> bool {
+        self.body.get(self.offset..).is_some_and(is_damage)
+    }
+
+    /// Whether the record just read can be damaged, because the next one is from its first bytes on.
+    #[inline(always)]
+    pub fn may_have_torn_last(&self) -> bool {
+        !matches!(self.body.get(self.offset..), Some([_, _, 0x01..=0x15, 0xC0, ..])) && self.is_at_damage()
+    }
+}
+
+#[inline(never)]
+fn is_damage(rest: &[u8]) -> bool {
+    let is_padding = || rest.iter().all(|&byte| byte == 0 || byte == 0xFF);
+    // Padding inside the valid length is at most a marker; more means records were wiped.
+    Record::parse(rest).is_none() && (!is_padding() || (rest.len() > 8 && rest[0] == 0))
+}
+
+impl<'a> Iterator for Records<'a> {
+    type Item = (usize, Record<'a>);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let offset = self.offset;
+        let record = Record::parse(self.body.get(offset..)?)?;
+        self.offset += record.bytes.len().next_multiple_of(8);
+        Some((offset, record))
+    }
+}
+
+/// Every kind of header has its timestamp within so many bytes.
+pub const TICKS_REACH: usize = 36;
+
+/// The timestamp of a record of which only the first [`TICKS_REACH`] bytes are at hand.
+pub fn first_ticks(bytes: &[u8]) -> Option<i64> {
+    let offset = match *bytes {
+        [_, _, 0x10 | 0x11, 0xC0..=0xFF, ..] => 8,
+        [_, _, 0x01..=0x04 | 0x0A | 0x0B | 0x12..=0x15, 0xC0..=0xFF, ..] => 16,
+        [_, _, _, flags, _, _, options, ..] if is_wpp(flags) && options & WPP_HAS_TIME != 0 => {
+            wpp_ticks_offset(options)
+        }
+        _ => return None,
+    };
+    Payload::new(bytes, false).at(offset)?.i64()
+}
+
+#[inline(always)]
+fn is_wpp(flags: u8) -> bool {
+    flags & 0xD0 == 0x90
+}
+
+/// A sequence number can come first, and then a component's id or a GUID.
+#[inline(always)]
+fn wpp_ticks_offset(options: u8) -> usize {
+    let size_with = |bit: u8, size: usize| (options & bit != 0).then_some(size);
+    8 + size_with(0x01, 4).unwrap_or(0) + size_with(0x04, 4).or(size_with(0x02, 16)).unwrap_or(0)
+}
