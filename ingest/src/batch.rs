@@ -7,11 +7,11 @@ use xparq_storage::{Tags, map_in_parallel};
 
 use crate::choice::Choice;
 use crate::error::{Error, InFile, Result};
+use crate::frame_names::{FrameNamer, Nearby};
 use crate::input::{Candidate, Opened, TraceFile, candidates, name_inside, open_traces};
 use crate::pipeline::{Origin, Pipeline};
 use crate::recording::Recording;
 use crate::store::{Lake, Source, StoredTrace};
-use crate::symbols::{Nearby, Symbols};
 use crate::tagging::Tagging;
 use crate::workers::thread_pool;
 use crate::{Ingested, Observer, Options};
@@ -74,7 +74,7 @@ impl<'a> Batch<'a> {
                 by_source.entry(source).or_default().push(stored);
             }
         }
-        let symbols = Symbols::new(options, observer);
+        let symbols = FrameNamer::new(options, observer);
         Ok(Self { pipeline: Pipeline { lake, options, choice, symbols, observer }, tagging, by_source })
     }
 

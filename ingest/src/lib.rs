@@ -21,9 +21,7 @@ mod chunks;
 mod decode;
 mod diagnostics;
 mod error;
-#[cfg(feature = "fuzzing")]
-#[doc(hidden)]
-pub mod fuzzing;
+mod frame_names;
 mod ids;
 mod index;
 mod input;
@@ -36,7 +34,6 @@ mod recording;
 mod stacks;
 mod store;
 mod survey;
-mod symbols;
 mod tables;
 mod tagging;
 mod trace_id;

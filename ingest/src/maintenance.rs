@@ -8,8 +8,8 @@ use xparq_storage::Folder;
 
 use crate::diagnostics::{Diagnostic, Troubles};
 use crate::error::{Cause, Error, InFile, Result};
+use crate::frame_names::{FrameNamer, Nearby};
 use crate::store::{Lake, StoredTrace};
-use crate::symbols::{Nearby, Symbols};
 use crate::tables::{frames, stacks, summary};
 use crate::workers::thread_pool;
 use crate::{DECODER_VERSION, Observer, Options};
@@ -89,7 +89,7 @@ pub fn symbolize(
     observer: &dyn Observer,
     finished: &mut dyn FnMut(Result<Symbolized, Error>),
 ) {
-    let symbols = Symbols::new(options, observer);
+    let symbols = FrameNamer::new(options, observer);
     observer.batch_started(trace_folders.len());
     for folder in trace_folders {
         observer.file_started(&folder.display().to_string());
@@ -99,13 +99,18 @@ pub fn symbolize(
     symbols.finish();
 }
 
-fn symbolize_trace(folder: &Path, options: &Options, symbols: &Symbols) -> Result<Symbolized> {
+fn symbolize_trace(folder: &Path, options: &Options, symbols: &FrameNamer) -> Result<Symbolized> {
     let (lake, trace, _) = locate_files(folder, &options.temp_folder())?;
     add_names(&lake, &trace, symbols, None)
 }
 
 /// The PDBs that come with the trace are those of `nearby`, or else those beside its source.
-pub(crate) fn add_names(lake: &Lake, trace: &Folder, symbols: &Symbols, nearby: Option<&Nearby>) -> Result<Symbolized> {
+pub(crate) fn add_names(
+    lake: &Lake,
+    trace: &Folder,
+    symbols: &FrameNamer,
+    nearby: Option<&Nearby>,
+) -> Result<Symbolized> {
     let _lock = lake.lock(&stored(trace)?.trace_id)?;
     let before = stored(trace)?;
     if before.recipe.decoder_version > DECODER_VERSION {

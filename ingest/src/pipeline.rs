@@ -16,6 +16,7 @@ use crate::chunks::Chunks;
 use crate::decode::{Surveyed, decode};
 use crate::diagnostics::{Diagnostic, Severity, Trouble};
 use crate::error::{Cause, Error, InFile, Result};
+use crate::frame_names::{FrameNamer, Nearby};
 use crate::ids::{Id, StackRef};
 use crate::index::index;
 use crate::maintenance::add_names;
@@ -24,7 +25,6 @@ use crate::recording::Recording;
 use crate::stacks::store::StackStore;
 use crate::store::{Columns, Lake, Source, StoredTrace};
 use crate::survey::survey;
-use crate::symbols::{Nearby, Symbols};
 use crate::tables::{frames, lifetimes, stacks, summary};
 use crate::wrap::Wrap;
 use crate::{DECODER_VERSION, Ingested, Observer, Options, Status};
@@ -45,7 +45,7 @@ pub struct Pipeline<'a> {
     pub lake: Lake,
     pub choice: Choice,
     pub options: &'a Options,
-    pub symbols: Symbols<'a>,
+    pub symbols: FrameNamer<'a>,
     pub observer: &'a dyn Observer,
 }
 

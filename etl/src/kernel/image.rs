@@ -38,21 +38,27 @@ impl<Text> ImageRecord<Text> {
     }
 }
 
-/// What a symbol store needs to find a PDB.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct PdbIdentity {
-    /// The file name, without folders.
-    pub name: String,
-    pub guid: Guid,
-    pub age: u32,
-}
-
 /// What a merge adds about an image.
 #[derive(Clone, Debug)]
 pub enum ImageDetail {
-    Timestamp { pid: u32, base: u64, pe_timestamp: u32 },
-    Pdb { pid: u32, base: u64, pdb: PdbIdentity },
-    Version { size: u32, pe_timestamp: u32, version: Option<String> },
+    Timestamp {
+        pid: u32,
+        base: u64,
+        pe_timestamp: u32,
+    },
+    /// `name` is the PDB's file name, without folders.
+    Pdb {
+        pid: u32,
+        base: u64,
+        name: String,
+        guid: Guid,
+        age: u32,
+    },
+    Version {
+        size: u32,
+        pe_timestamp: u32,
+        version: Option<String>,
+    },
     Other,
 }
 
@@ -67,7 +73,7 @@ impl ImageDetail {
             36 => {
                 let (base, pid, guid, age) = (fields.pointer()?, fields.u32()?, fields.guid()?, fields.u32()?);
                 let name = file_name(&fields.narrow_text()).to_owned();
-                Self::Pdb { pid, base, pdb: PdbIdentity { name, guid, age } }
+                Self::Pdb { pid, base, name, guid, age }
             }
             64 => {
                 let (size, pe_timestamp) = (fields.u32()?, fields.u32()?);

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use xparq_etl::kernel::image::{ImageDetail, ImageRecord, PdbIdentity, file_name};
+use xparq_etl::kernel::image::{ImageDetail, ImageRecord, file_name};
 use xparq_etl::kernel::process::Stage;
+use xparq_symbols::{PdbIdentity, Uuid};
 
 use super::address_map::{AddressMap, Tenant};
 use super::lifetimes::Lifetime;
@@ -79,7 +80,8 @@ fn mappings(definitions: &Definitions, processes: &mut Processes) -> Vec<Image> 
             ImageDetail::Timestamp { pid, base, pe_timestamp } => {
                 timestamps.insert((*ts_ns, *pid, *base), *pe_timestamp);
             }
-            ImageDetail::Pdb { pid, base, pdb } => {
+            ImageDetail::Pdb { pid, base, name, guid, age } => {
+                let pdb = PdbIdentity { name: name.clone(), guid: Uuid::from_u128(guid.0), age: *age };
                 pdbs.entry((*ts_ns, *pid, *base)).or_insert(pdb);
             }
             ImageDetail::Version { size, pe_timestamp, version } => {

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use xparq_etl::kernel::image::file_name;
 use xparq_etl::kernel::process::Stage;
 use xparq_etl::providers::jit::{JitItem, JitRecord};
+use xparq_symbols::Symbol;
 
 use super::address_map::{AddressMap, Tenant};
 use super::images::{Images, Module};
@@ -14,7 +15,6 @@ use super::lifetimes::Lifetime;
 use super::processes::Processes;
 use crate::ids::{Id, MethodId, ModuleId};
 use crate::survey::definitions::When;
-use crate::symbols::Symbol;
 
 pub struct Method {
     pub module: Option<Arc<Module>>,

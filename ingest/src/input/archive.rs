@@ -12,6 +12,7 @@ use std::sync::Arc;
 use xparq_etl::LogfileHeader;
 use xparq_etl::kernel::image::file_name;
 use xparq_storage::ARCHIVE_ENDINGS;
+use xparq_symbols::OpenPdb;
 
 use super::TraceFile;
 use crate::error::{Cause, Error, InFile, Result};
@@ -22,17 +23,10 @@ const ALWAYS_UNPACKED_BYTES: u64 = 256 << 20;
 /// Each stays open until its archive is done.
 const MOST_MEMBERS: usize = 4096;
 
-/// A PDB that came in an archive beside the trace.
-pub struct PackedPdb {
-    pub name: String,
-    pub label: String,
-    pub file: Arc<File>,
-}
-
 #[derive(Default)]
 pub struct Opened {
     pub traces: Vec<Result<TraceFile>>,
-    pub pdbs: Vec<PackedPdb>,
+    pub pdbs: Vec<OpenPdb>,
 }
 
 /// The traces that `path` is or holds. One bad member does not hide the others.
@@ -98,7 +92,7 @@ struct Unpacker<'a> {
     temp_dir: &'a Path,
     bytes_left: u64,
     traces: Vec<Result<TraceFile>>,
-    pdbs: Vec<PackedPdb>,
+    pdbs: Vec<OpenPdb>,
 }
 
 impl Unpacker<'_> {
@@ -197,7 +191,7 @@ impl Unpacker<'_> {
         };
         if without_ending(name, ".pdb").is_some() {
             let file = Arc::new(self.unpack(reader)?.0);
-            self.pdbs.push(PackedPdb { name: file_name(name).to_owned(), label, file });
+            self.pdbs.push(OpenPdb { name: file_name(name).to_owned(), label, file });
             return Ok(());
         }
         let is_named_like_a_trace = xparq_storage::is_named_like_a_trace(name) && !name.starts_with("__MACOSX");

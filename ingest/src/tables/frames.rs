@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use foldhash::HashMap;
-use xparq_etl::Guid;
-use xparq_etl::kernel::image::PdbIdentity;
 use xparq_schema::FRAMES;
 use xparq_storage::{Folder, Row};
+use xparq_symbols::{PdbIdentity, Symbol, Uuid};
 
 use super::lifetimes::pdb_columns;
 use crate::catalog::Catalog;
@@ -18,7 +17,6 @@ use crate::stacks::numbering::Numbering;
 use crate::stacks::resolver::{Context, Resolver};
 use crate::stacks::store::{FinishedStacks, Frame, Place, StackStore};
 use crate::store::{Columns, small};
-use crate::symbols::Symbol;
 
 /// A frame's id is its place in the list, from 1.
 #[derive(Default)]
@@ -55,7 +53,7 @@ impl FrameRow {
 
     fn stored(row: &Row, modules: &mut HashMap<Module, Arc<Module>>) -> Self {
         let pdb = || {
-            let (guid, age) = (Guid::parse(&row.text("pdb_guid")?)?, row.number("pdb_age")? as u32);
+            let (guid, age) = (Uuid::try_parse(&row.text("pdb_guid")?).ok()?, row.number("pdb_age")? as u32);
             Some(PdbIdentity { name: row.text("pdb_name")?, guid, age })
         };
         let module = row.text("module").map(|name| Module {

@@ -1,7 +1,7 @@
 //! The `processes`, `threads`, `processmemory`, `images` and `files` tables.
 
-use xparq_etl::kernel::image::PdbIdentity;
 use xparq_etl::kernel::memory::{COUNTER_COLUMNS, MemoryCounters};
+use xparq_symbols::PdbIdentity;
 
 use crate::catalog::Catalog;
 use crate::catalog::images::Image;

@@ -1,6 +1,10 @@
 //! What to fuzz, and the simulated input to start from.
 
-use xparq_ingest::{Options, fuzzing};
+use xparq_etl::providers::manifest::Manifest;
+use xparq_etl::providers::values::Values;
+use xparq_etl::providers::{event_info, tracelogging};
+use xparq_etl::{Payload, xpress};
+use xparq_ingest::Options;
 use xparq_simulator::random::{RandomMachine, Workload};
 use xparq_simulator::{Event, Fields, Format, Header, Machine, Property, Thread, us};
 
@@ -120,7 +124,11 @@ fn compressed_bodies() -> Vec<Vec<u8>> {
 }
 
 fn decompress(input: &[u8]) -> bool {
-    [0, 100, 1 << 16].map(|size| fuzzing::decompress(input, size)) != [0; 3]
+    let bytes_out = |size| {
+        let mut output = vec![0; size];
+        xpress::decompress(input, &mut output).max(xpress::decompress_whole(input, &mut output))
+    };
+    [0, 100, 1 << 16].map(bytes_out) != [0; 3]
 }
 
 fn bodies() -> Vec<Vec<u8>> {
@@ -177,9 +185,23 @@ fn schemas_with_payloads() -> Vec<Vec<u8>> {
     embedded.chain(others).map(|schema: Vec<u8>| [&schema, DIVIDER, &order().bytes].concat()).collect()
 }
 
+/// Reads the first part of the input as each kind of schema, and the second as a payload by each that it is.
 fn schemas(input: &[u8]) -> bool {
     let end = input.windows(DIVIDER.len()).position(|bytes| bytes == DIVIDER).unwrap_or(input.len());
-    fuzzing::schemas(&input[..end], input.get(end + DIVIDER.len()..).unwrap_or(input)) > 0
+    let (bytes, payload) = (&input[..end], input.get(end + DIVIDER.len()..).unwrap_or(input));
+    let mut maps = event_info::ValueMaps::default();
+    event_info::add_map(payload, &mut maps);
+    tracelogging::provider_name(bytes);
+    let embedded = event_info::parse(bytes, &maps).map(|info| info.schema);
+    let own = tracelogging::parse(bytes);
+    let manifest = Manifest::parse(&String::from_utf8_lossy(bytes)).unwrap_or_default();
+    let schemas: Vec<_> = embedded.iter().chain(&own).chain(manifest.events.values().map(AsRef::as_ref)).collect();
+    for schema in &schemas {
+        for wide in [false, true] {
+            Values::default().add(schema, Payload::new(payload, wide));
+        }
+    }
+    !schemas.is_empty()
 }
 
 fn symbol_paths() -> Vec<Vec<u8>> {
@@ -188,7 +210,7 @@ fn symbol_paths() -> Vec<Vec<u8>> {
 }
 
 fn symbol_path(text: &[u8]) -> usize {
-    fuzzing::symbol_path(&String::from_utf8_lossy(text))
+    xparq_symbols::locations(&String::from_utf8_lossy(text), &()).len()
 }
 
 #[cfg(test)]

@@ -8,10 +8,10 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 use tempfile::NamedTempFile;
-use xparq_etl::kernel::image::PdbIdentity;
 
-use super::path::local_path;
-use crate::workers::lock;
+use crate::lock;
+use crate::path::local_path;
+use crate::symbol::PdbIdentity;
 
 pub const MSFZ_FOLDER: &str = "msfz0";
 pub const POINTER: &str = "file.ptr";
@@ -34,7 +34,7 @@ impl<'a> StoreKey<'a> {
             && !name.starts_with("..")
             && !name.ends_with(['.', ' '])
             && (1..=255).contains(&name.len());
-        (is_plain && !is_device).then(|| Self { name, key: format!("{:032X}{:X}", pdb.guid.0, pdb.age) })
+        (is_plain && !is_device).then(|| Self { name, key: format!("{:032X}{:X}", pdb.guid.as_u128(), pdb.age) })
     }
 
     /// `name.pd_`.

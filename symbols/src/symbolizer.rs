@@ -1,51 +1,24 @@
-//! Function names for frames, from PDBs. One [`Symbols`] serves a whole batch of traces.
+//! Looks addresses up in many PDBs, and keeps the parsed ones for later look-ups.
 
-mod cache;
-mod container;
-mod demangle;
-pub mod path;
-mod pdb_file;
-mod publics;
-mod search;
-mod server;
-mod store;
-
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
-use xparq_storage::map_in_parallel;
 
-use self::cache::Lookups;
-use self::pdb_file::{ParsedPdb, PdbFile, Unusable, guarded};
+use crate::cache::{self, Lookups};
+use crate::options::{SymbolObserver, SymbolOptions};
+use crate::pdb_file::{ParsedPdb, PdbFile, Unusable, guarded};
+use crate::search::{Missing, NearbyPdbs, Search};
+use crate::store::StoreKey;
+use crate::symbol::{PdbIdentity, Symbol};
+use crate::{lock, path};
 
-pub use self::search::Nearby;
-use self::search::{Missing, Search};
-use self::store::StoreKey;
-use crate::diagnostics::{Trouble, Troubles};
-use crate::input::PackedPdb;
-use crate::tables::frames::FrameRow;
-use crate::workers::lock;
-use crate::{Observer, Options};
-use xparq_etl::kernel::image::PdbIdentity;
-
-const DOWNLOADS_AT_ONCE: usize = 8;
 /// Parsed PDBs are kept while their files add up to less than this.
 const KEPT_BYTES: u64 = 4 << 30;
 /// One that keeps a file open counts for at least this, which limits such files to 128.
 const OPEN_FILE_BYTES: u64 = KEPT_BYTES / 128;
-
-/// What is known about one place in code.
-#[derive(Clone, Debug, Default)]
-pub struct Symbol {
-    pub function: String,
-    pub source_file: Option<String>,
-    pub line: Option<u32>,
-    /// Outermost first.
-    pub inlined: Vec<String>,
-}
 
 /// One PDB over the batch.
 #[derive(Default)]
@@ -58,7 +31,8 @@ struct Entry {
     missing_on_path: Option<Missing>,
 }
 
-pub struct Symbols<'a> {
+/// One symbolizer serves any number of threads. Call [`Self::finish`] to cache what it has looked up.
+pub struct Symbolizer<'a> {
     search: Search<'a>,
     cache: Option<PathBuf>,
     /// The user chose the cache. Only then does it answer for a PDB that is not at hand.
@@ -66,7 +40,6 @@ pub struct Symbols<'a> {
     entries: Mutex<HashMap<PdbIdentity, Arc<Mutex<Entry>>>>,
     /// The entries with a file, and what each counts for; the least recently used first.
     kept: Mutex<VecDeque<(Arc<Mutex<Entry>>, u64)>>,
-    observer: &'a dyn Observer,
 }
 
 /// Where a user's caches go on this system.
@@ -77,60 +50,39 @@ fn own_cache_folder() -> Option<PathBuf> {
     Some(named.map(PathBuf::from).or_else(in_home)?.join("xparq"))
 }
 
-impl<'a> Symbols<'a> {
-    pub fn new(options: &Options, observer: &'a dyn Observer) -> Self {
+impl<'a> Symbolizer<'a> {
+    pub fn new(options: &SymbolOptions, observer: impl SymbolObserver + 'a) -> Self {
         let own = own_cache_folder();
         // On Windows the variable can list several folders.
-        let named =
-            options.symbol_cache.iter().flat_map(|text| text.split(';')).map(|folder| folder.trim_matches([' ', '"']));
+        let named = options.cache.iter().flat_map(|text| text.split(';')).map(|folder| folder.trim_matches([' ', '"']));
         let named = named.filter(|folder| !folder.is_empty()).find_map(path::local_path);
         Self {
-            search: Search::new(options, own.as_ref().map(|own| own.join("symbols")), observer),
+            search: Search::new(options, own.as_ref().map(|own| own.join("symbols")), Box::new(observer)),
             cache_stands_alone: named.is_some(),
             cache: named.or(own.map(|own| own.join("symcache"))),
             entries: Mutex::default(),
             kept: Mutex::default(),
-            observer,
         }
     }
 
-    /// Gives each frame in an image its symbol or, if it has none, the reason. None loses a name.
-    pub fn resolve(&self, frames: &mut [FrameRow], nearby: &Nearby, troubles: &mut Troubles) {
-        let mut by_pdb: BTreeMap<&PdbIdentity, (Vec<usize>, Vec<u32>)> = BTreeMap::new();
-        for (index, frame) in frames.iter().enumerate() {
-            if let Some((pdb, rva)) = frame.wanted() {
-                let (indexes, rvas) = by_pdb.entry(pdb).or_default();
-                indexes.push(index);
-                rvas.push(rva);
-            }
-        }
-        let folders: Vec<PathBuf> = nearby.sources.iter().flat_map(|trace| self.search.folders_beside(trace)).collect();
-        let threads = if self.search.has_servers() { DOWNLOADS_AT_ONCE } else { rayon::current_num_threads() };
-        let jobs: Vec<_> = by_pdb.into_iter().collect();
-        let answers =
-            map_in_parallel(&jobs, threads, |(pdb, (_, rvas))| self.look_up(pdb, rvas, &nearby.packed, &folders));
-        let indexes: Vec<Vec<usize>> = jobs.into_iter().map(|(_, (indexes, _))| indexes).collect();
-        for (indexes, (symbols, missing)) in indexes.into_iter().zip(answers) {
-            let reason: Arc<str> = missing.as_ref().map_or("the PDB has no function there", Missing::reason).into();
-            let mut lacks_names = false;
-            for (index, symbol) in indexes.into_iter().zip(symbols) {
-                frames[index].learn(symbol, &reason, missing == Some(Missing::NoPath));
-                lacks_names |= frames[index].symbol.is_none();
-            }
-            match missing.filter(|_| lacks_names) {
-                Some(Missing::Unusable(detail)) => troubles.add_with(Trouble::UnusablePdb, detail),
-                Some(Missing::Unreachable(detail)) => troubles.add_with(Trouble::UnreachablePdb, detail),
-                _ => {}
-            }
-        }
+    /// Whether a look-up can wait for a download, so that more of them at once than there are CPUs pay off.
+    pub fn has_servers(&self) -> bool {
+        self.search.has_servers()
     }
 
-    fn look_up(
+    /// The folders beside a recording in which WPR has left the PDBs of precompiled .NET code.
+    pub fn folders_beside(&self, recording: &Path) -> Vec<PathBuf> {
+        self.search.folders_beside(recording)
+    }
+
+    /// Gives the symbol at each RVA, and why the PDB could not be used if that is so. A cache can still know some then.
+    ///
+    /// A reader's panic on a damaged PDB is caught and given as [`Missing::Unusable`], but the panic hook still sees it.
+    pub fn look_up(
         &self,
         pdb: &PdbIdentity,
         rvas: &[u32],
-        packed: &[PackedPdb],
-        folders: &[PathBuf],
+        nearby: &NearbyPdbs,
     ) -> (Vec<Option<Symbol>>, Option<Missing>) {
         let Some(key) = StoreKey::of(pdb) else { return (vec![None; rvas.len()], Some(Missing::BadName)) };
         let shared = lock(&self.entries).entry(pdb.clone()).or_default().clone();
@@ -138,7 +90,7 @@ impl<'a> Symbols<'a> {
         let entry = &mut *guard;
         let missing = match entry.file.clone() {
             Some(file) if self.answer(entry, file.clone(), &key, rvas).is_ok() => None,
-            _ => self.find_and_answer(entry, pdb, &key, rvas, packed, folders),
+            _ => self.find_and_answer(entry, pdb, &key, rvas, nearby),
         };
         let symbol = |rva| entry.lookups.as_ref()?.by_rva.get(rva)?.clone();
         let symbols = rvas.iter().map(symbol).collect();
@@ -154,8 +106,7 @@ impl<'a> Symbols<'a> {
         pdb: &PdbIdentity,
         key: &StoreKey,
         rvas: &[u32],
-        packed: &[PackedPdb],
-        folders: &[PathBuf],
+        nearby: &NearbyPdbs,
     ) -> Option<Missing> {
         (entry.file, entry.parsed) = (None, None);
         if self.cache_stands_alone && entry.lookups.is_none() {
@@ -163,11 +114,11 @@ impl<'a> Symbols<'a> {
         }
         let (is_answered, earlier) = (entry.knows(rvas), entry.missing_on_path.clone());
         let mut accept = |file| self.answer(entry, file, key, rvas);
-        let mut quest = self.search.quest(pdb, key, &mut accept);
-        if quest.nearby(packed, folders) || (earlier.is_none() && quest.on_path(!is_answered)) || is_answered {
+        let mut search = self.search.for_pdb(pdb, key, &mut accept);
+        if search.nearby(nearby) || (earlier.is_none() && search.on_path(!is_answered)) || is_answered {
             return None;
         }
-        let missing = earlier.unwrap_or(quest.missing);
+        let missing = earlier.unwrap_or(search.missing);
         Some(entry.missing_on_path.insert(missing).clone())
     }
 
@@ -186,7 +137,7 @@ impl<'a> Symbols<'a> {
             let parsed = entry
                 .parsed
                 .take()
-                .map_or_else(|| guarded(|| file.parse()).inspect(|_| self.observer.pdb_parsed(key.name)), Ok)?;
+                .map_or_else(|| guarded(|| file.parse()).inspect(|_| self.search.observer.pdb_parsed(key.name)), Ok)?;
             unknown.sort_unstable();
             entry.has_news = true;
             let mut failure = None;
@@ -225,7 +176,7 @@ impl<'a> Symbols<'a> {
             if let Some((lookups, key)) = lookups.filter(|_| has_news).zip(StoreKey::of(&pdb))
                 && let Err(cause) = lookups.write(&cache::file_in(cache, &key))
             {
-                return self.observer.noted(&format!("{}: names cannot be cached: {cause}", cache.display()));
+                return self.search.observer.noted(&format!("{}: names cannot be cached: {cause}", cache.display()));
             }
         }
     }

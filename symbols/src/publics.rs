@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pdb_addr2line::pdb::{self, AddressMap, FallibleIterator, PDB, Rva, SymbolData};
 
-use super::pdb_file::PdbFile;
+use crate::pdb_file::PdbFile;
 
 const SECTION_ALIGNMENT: u64 = 0x1000;
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use ms_pdb_msfz::Msfz;
 
-use super::pdb_file::Unusable;
+use crate::pdb_file::Unusable;
 
 /// A PDB cannot be larger with the page sizes that linkers use.
 pub const LARGEST_PDB: u64 = 32 << 30;

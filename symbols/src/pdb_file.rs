@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -10,19 +11,18 @@ use std::time::SystemTime;
 use pdb_addr2line::pdb::{self, FallibleIterator, MachineType, PDB, Source, SourceSlice, SourceView};
 use pdb_addr2line::{Context, ContextPdbData, TypeFormatterFlags};
 use sync_file::{RandomAccessFile, ReadAt};
-use xparq_etl::Guid;
-use xparq_etl::kernel::image::PdbIdentity;
+use uuid::Uuid;
 
-use super::Symbol;
-use super::demangle::demangle;
-use super::publics::Publics;
+use crate::demangle::demangle;
+use crate::publics::Publics;
+use crate::symbol::{PdbIdentity, Symbol};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unusable {
     #[error("{0}")]
     Io(#[from] io::Error),
     #[error("it is from another build (GUID {found_guid}, age {found_age}; wanted {}, age {})", wanted.guid, wanted.age)]
-    OtherBuild { found_guid: Guid, found_age: u32, wanted: PdbIdentity },
+    OtherBuild { found_guid: Uuid, found_age: u32, wanted: PdbIdentity },
     #[error("it is a portable PDB, which holds no addresses")]
     Portable,
     #[error("it is damaged or no PDB ({0})")]
@@ -44,7 +44,7 @@ impl From<pdb::Error> for Unusable {
 /// The crates that read PDBs and their wrappings index by the file's own numbers. A bad file must
 /// cost only its own names.
 pub fn guarded<T>(read: impl FnOnce() -> Result<T, Unusable>) -> Result<T, Unusable> {
-    xparq_storage::catch_panic(read).unwrap_or_else(|| Err(Unusable::damaged("its reader gave up")))
+    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(Unusable::damaged("its reader gave up")))
 }
 
 #[derive(Clone, Debug)]
@@ -116,7 +116,7 @@ impl PdbFile {
         let mut pdb = PDB::open(self.clone())?;
         let (information, debug) = (pdb.pdb_information()?, pdb.debug_information()?);
         // Tools that edit a PDB raise the other age; the image holds this one.
-        let (found_guid, found_age) = (Guid(information.guid.as_u128()), debug.age().unwrap_or(information.age));
+        let (found_guid, found_age) = (information.guid, debug.age().unwrap_or(information.age));
         if (found_guid, found_age) == (wanted.guid, wanted.age) {
             return Ok(());
         }

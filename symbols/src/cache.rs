@@ -7,16 +7,17 @@
 //!
 //! Texts end in a zero byte.
 
+use std::ffi::CStr;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use bytes::Buf;
 use foldhash::HashMap;
-use xparq_etl::{Payload, non_empty};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Symbol;
-use super::store::{StoreKey, write_atomically};
+use crate::store::{StoreKey, write_atomically};
+use crate::symbol::Symbol;
 
 /// Change it whenever the same PDB would give other names.
 const SIGNATURE: &[u8] = b"xparq symbols 1\n";
@@ -32,22 +33,27 @@ pub fn file_in(cache: &Path, pdb: &StoreKey) -> PathBuf {
     cache.join(pdb.name.to_lowercase()).join(&pdb.key).join("names.xparqsym")
 }
 
+fn take_text(rest: &mut &[u8]) -> Option<String> {
+    let text = CStr::from_bytes_until_nul(rest).ok()?;
+    *rest = &rest[text.count_bytes() + 1..];
+    Some(text.to_string_lossy().into_owned())
+}
+
 impl Lookups {
     /// `None` if the file is missing, damaged or of another version: it is then made anew.
     pub fn read(file: &Path) -> Option<Self> {
         let bytes = fs::read(file).ok()?;
         let (content, checksum) = bytes.split_last_chunk()?;
-        let mut fields = Payload::new(
-            content.strip_prefix(SIGNATURE).filter(|_| xxh3_64(content) == u64::from_le_bytes(*checksum))?,
-            true,
-        );
-        let mut lookups = Self { pdb_size: fields.u64()?, ..Self::default() };
-        while !fields.rest().is_empty() {
-            let (rva, count, line) = (fields.u32()?, fields.u32()? as usize, fields.u32()?);
-            let mut texts = (0..count.min(fields.rest().len())).map(|_| fields.narrow_text());
+        let mut rest = content.strip_prefix(SIGNATURE).filter(|_| xxh3_64(content) == u64::from_le_bytes(*checksum))?;
+        let mut lookups = Self { pdb_size: rest.try_get_u64_le().ok()?, ..Self::default() };
+        while !rest.is_empty() {
+            let [rva, count, line] = [(); 3].map(|()| rest.try_get_u32_le().ok());
+            let (rva, line) = (rva?, line?);
+            let texts: Vec<String> = (0..count?).map(|_| take_text(&mut rest)).collect::<Option<_>>()?;
+            let mut texts = texts.into_iter();
             let symbol = texts.next().map(|function| Symbol {
                 function,
-                source_file: texts.next().and_then(non_empty),
+                source_file: texts.next().filter(|file| !file.is_empty()),
                 line: (line > 0).then_some(line),
                 inlined: texts.collect(),
             });

@@ -7,26 +7,35 @@ use std::sync::Arc;
 
 use reqwest::StatusCode;
 use url::Url;
-use xparq_etl::kernel::image::PdbIdentity;
 
-use super::container::{Container, expand_cabinet, expand_msfz};
-use super::path::{self, Location, Stop};
-use super::pdb_file::{PdbFile, Unusable, guarded};
-use super::server::{Failure, Miss, Servers, shown};
-use super::store::{Finder, MSFZ_FOLDER, POINTER, StoreKey, copy_atomically, follow_pointer};
-use crate::input::PackedPdb;
-use crate::{Observer, Options};
+use crate::container::{Container, expand_cabinet, expand_msfz};
+use crate::options::{SymbolObserver, SymbolOptions};
+use crate::path::{self, Location, SearchStep};
+use crate::pdb_file::{PdbFile, Unusable, guarded};
+use crate::server::{Failure, Miss, Servers, shown};
+use crate::store::{Finder, MSFZ_FOLDER, POINTER, StoreKey, copy_atomically, follow_pointer};
+use crate::symbol::PdbIdentity;
 
-/// The PDBs that come with a trace.
-#[derive(Default)]
-pub struct Nearby {
-    pub packed: Vec<PackedPdb>,
-    /// The files that the trace came from.
-    pub sources: Vec<PathBuf>,
+/// The PDBs that come with a recording. They are tried before the symbol path.
+#[derive(Clone, Default)]
+pub struct NearbyPdbs {
+    pub files: Vec<OpenPdb>,
+    pub folders: Vec<PathBuf>,
+}
+
+/// A PDB that has no path, such as one unpacked from an archive.
+#[derive(Clone)]
+pub struct OpenPdb {
+    /// Its file name.
+    pub name: String,
+    /// How messages name it.
+    pub label: String,
+    pub file: Arc<File>,
 }
 
 /// Why a search failed. Of several reasons the greatest is given.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Missing {
     NoPath,
     NotFound,
@@ -51,17 +60,17 @@ impl Missing {
 }
 
 pub struct Search<'a> {
-    stops: Vec<Stop>,
+    steps: Vec<SearchStep>,
     finder: Finder,
     servers: Servers,
     default_store: Option<PathBuf>,
     temp_dir: PathBuf,
     retries_missing: bool,
-    observer: &'a dyn Observer,
+    pub observer: Box<dyn SymbolObserver + 'a>,
 }
 
 /// One PDB's search.
-pub struct Quest<'a> {
+pub struct PdbSearch<'a> {
     search: &'a Search<'a>,
     identity: &'a PdbIdentity,
     key: &'a StoreKey<'a>,
@@ -71,20 +80,24 @@ pub struct Quest<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(options: &Options, default_store: Option<PathBuf>, observer: &'a dyn Observer) -> Self {
+    pub fn new(
+        options: &SymbolOptions,
+        default_store: Option<PathBuf>,
+        observer: Box<dyn SymbolObserver + 'a>,
+    ) -> Self {
         Self {
-            stops: path::parse(options.symbols.as_deref().unwrap_or_default(), default_store.as_ref(), observer),
+            steps: path::parse(&options.path, default_store.as_ref(), &*observer),
             finder: Finder::default(),
             servers: Servers::default(),
             default_store,
-            temp_dir: options.temp_folder(),
+            temp_dir: options.temp_dir.clone().unwrap_or_else(std::env::temp_dir),
             retries_missing: options.retry_missing,
             observer,
         }
     }
 
     pub fn has_servers(&self) -> bool {
-        self.stops.iter().any(|stop| matches!(stop.location, Location::Server(_)))
+        self.steps.iter().any(|step| matches!(step.location, Location::Server(_)))
     }
 
     /// WPR leaves the PDBs of precompiled .NET code in a folder beside the trace.
@@ -97,27 +110,27 @@ impl<'a> Search<'a> {
         named.chain(["NGENPDB".to_owned()]).flat_map(|name| self.finder.find(folder, &[&name])).collect()
     }
 
-    pub fn quest<'b>(
+    pub fn for_pdb<'b>(
         &'b self,
         identity: &'b PdbIdentity,
         key: &'b StoreKey<'b>,
         accept: &'b mut dyn FnMut(PdbFile) -> Result<(), Unusable>,
-    ) -> Quest<'b> {
-        let missing = if self.stops.is_empty() { Missing::NoPath } else { Missing::NotFound };
-        Quest { search: self, identity, key, accept, missing }
+    ) -> PdbSearch<'b> {
+        let missing = if self.steps.is_empty() { Missing::NoPath } else { Missing::NotFound };
+        PdbSearch { search: self, identity, key, accept, missing }
     }
 }
 
-impl Quest<'_> {
-    pub fn nearby(&mut self, packed: &[PackedPdb], folders: &[PathBuf]) -> bool {
+impl PdbSearch<'_> {
+    pub fn nearby(&mut self, nearby: &NearbyPdbs) -> bool {
         let name = self.key.name;
-        let mut named = packed.iter().filter(|pdb| pdb.name.eq_ignore_ascii_case(name));
+        let mut named = nearby.files.iter().filter(|pdb| pdb.name.eq_ignore_ascii_case(name));
         named.any(|pdb| self.try_file(&pdb.label, Ok(pdb.file.clone()), None, &[]))
-            || folders.iter().any(|folder| self.in_folder(folder, &[]))
+            || nearby.folders.iter().any(|folder| self.in_folder(folder, &[]))
     }
 
     pub fn on_path(&mut self, asks_servers: bool) -> bool {
-        self.search.stops.iter().any(|Stop { location, caches }| match location {
+        self.search.steps.iter().any(|SearchStep { location, caches }| match location {
             Location::Folder(folder) => self.in_folder(folder, caches),
             Location::Server(server) => asks_servers && self.on_server(server, caches),
         })
@@ -150,7 +163,7 @@ impl Quest<'_> {
         let mut is_missing = true;
         for name in [self.key.name, &self.key.cabinet_name(), POINTER] {
             let label = format!("{}/{}/{}/{name}", shown(server), self.key.name, self.key.key);
-            let is_found = match servers.download(server, self.key, name, temp_dir, *observer) {
+            let is_found = match servers.download(server, self.key, name, temp_dir, &**observer) {
                 Ok(None) => continue,
                 Ok(Some(mut file)) if name == POINTER => {
                     let mut text = Vec::new();

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use url::Url;
 
-use crate::Observer;
+use crate::options::SymbolObserver;
 
+/// A place that a symbol path names.
 #[derive(Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Location {
     Folder(PathBuf),
     Server(Url),
@@ -14,16 +16,21 @@ pub enum Location {
 
 /// One place to look.
 #[derive(Debug, PartialEq)]
-pub struct Stop {
+pub struct SearchStep {
     pub location: Location,
     /// The stores that get a copy of what is found here, from the left.
     pub caches: Vec<PathBuf>,
 }
 
-/// The stops in the order of search.
-pub fn parse(text: &str, default_store: Option<&PathBuf>, observer: &dyn Observer) -> Vec<Stop> {
+/// The places that a symbol path names, in the order of search. None of them is read or asked for anything.
+pub fn locations(symbol_path: &str, observer: &dyn SymbolObserver) -> Vec<Location> {
+    parse(symbol_path, None, observer).into_iter().map(|step| step.location).collect()
+}
+
+/// The steps in the order of search.
+pub fn parse(text: &str, default_store: Option<&PathBuf>, observer: &dyn SymbolObserver) -> Vec<SearchStep> {
     let warn = |flaw: String| observer.warned(&format!("symbol path: {flaw}"));
-    let (mut stops, mut lasting_caches) = (Vec::new(), Vec::new());
+    let (mut steps, mut lasting_caches) = (Vec::new(), Vec::new());
     for entry in text.split(';') {
         let items: Vec<&str> = entry.split('*').map(|item| item.trim_matches([' ', '\t', '\r', '\n', '"'])).collect();
         let keyword = items.get(1).map(|_| items[0].to_ascii_lowercase());
@@ -40,10 +47,10 @@ pub fn parse(text: &str, default_store: Option<&PathBuf>, observer: &dyn Observe
                 match Url::parse(item).ok().filter(|url| ["http", "https"].contains(&url.scheme())) {
                     Some(server) => {
                         if let Some(default) = default_store.filter(|_| caches.is_empty()) {
-                            stops.push(Stop { location: Location::Folder(default.clone()), caches: Vec::new() });
+                            steps.push(SearchStep { location: Location::Folder(default.clone()), caches: Vec::new() });
                             caches.push(default.clone());
                         }
-                        stops.push(Stop { location: Location::Server(server), caches: caches.clone() });
+                        steps.push(SearchStep { location: Location::Server(server), caches: caches.clone() });
                     }
                     None => warn(format!("{} is not an http or https URL", item.rsplit('@').next().unwrap_or(item))),
                 }
@@ -65,12 +72,12 @@ pub fn parse(text: &str, default_store: Option<&PathBuf>, observer: &dyn Observe
                 }
             };
             let Some(folder) = folder else { continue };
-            stops.push(Stop { location: Location::Folder(folder.clone()), caches: caches.clone() });
+            steps.push(SearchStep { location: Location::Folder(folder.clone()), caches: caches.clone() });
             lasting_caches.extend(is_cache.then(|| folder.clone()));
             caches.push(folder);
         }
     }
-    stops
+    steps
 }
 
 /// `None` for a drive or a share on a system that has neither.
@@ -87,9 +94,9 @@ mod tests {
     use super::{Location, parse};
 
     fn described(text: &str) -> Vec<String> {
-        let describe = |stop: super::Stop| match stop.location {
-            Location::Folder(path) => format!("{} {:?}", path.display(), stop.caches),
-            Location::Server(url) => format!("{url} {:?}", stop.caches),
+        let describe = |step: super::SearchStep| match step.location {
+            Location::Folder(path) => format!("{} {:?}", path.display(), step.caches),
+            Location::Server(url) => format!("{url} {:?}", step.caches),
         };
         parse(text, Some(&"home".into()), &()).into_iter().map(describe).collect()
     }

@@ -15,10 +15,10 @@ use reqwest::header::{ACCEPT, RETRY_AFTER};
 use url::Url;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::container::LARGEST_PDB;
-use super::store::{StoreKey, write_atomically};
-use crate::Observer;
-use crate::workers::lock;
+use crate::container::LARGEST_PDB;
+use crate::lock;
+use crate::options::SymbolObserver;
+use crate::store::{StoreKey, write_atomically};
 
 const ATTEMPTS: u32 = 3;
 const LONGEST_PAUSE_S: u64 = 10;
@@ -56,7 +56,7 @@ impl Servers {
         pdb: &StoreKey,
         file: &str,
         temp_dir: &Path,
-        observer: &dyn Observer,
+        observer: &dyn SymbolObserver,
     ) -> Result<Option<File>, Failure> {
         if let Some((FAILURES_TO_GIVE_UP.., last)) = lock(&self.failures).get(server) {
             return Err(last.clone());
@@ -97,7 +97,7 @@ impl Servers {
     }
 }
 
-fn new_client(observer: &dyn Observer) -> reqwest::Result<Client> {
+fn new_client(observer: &dyn SymbolObserver) -> reqwest::Result<Client> {
     let asked = env::var("XPARQ_SYMBOL_TIMEOUT").ok().filter(|text| !text.is_empty());
     let seconds = asked.map_or(DEFAULT_TIMEOUT_S, |text| {
         text.trim().parse().unwrap_or_else(|_| {
@@ -135,7 +135,7 @@ fn request(client: &Client, url: &Url) -> Result<Option<Response>, Failure> {
     }
 }
 
-fn save(mut body: Response, name: &str, temp_dir: &Path, observer: &dyn Observer) -> Result<File, Failure> {
+fn save(mut body: Response, name: &str, temp_dir: &Path, observer: &dyn SymbolObserver) -> Result<File, Failure> {
     let cannot_write = |cause: io::Error| Failure::Lasting(format!("{}: {cause}", temp_dir.display()));
     let mut file = tempfile::tempfile_in(temp_dir).map_err(cannot_write)?;
     let (total, mut done, mut block) = (body.content_length(), 0, vec![0; 1 << 16]);
