@@ -1,4 +1,4 @@
-//! Lists the .sql files, so that adding a report or a view needs no change in Rust.
+//! Lists the .sql files, so that adding a report, metric, function or view needs no change in Rust.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -7,7 +7,7 @@ use std::{env, fs};
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=sql");
     let mut code = String::new();
-    for folder in ["checks", "reports", "shared", "views"] {
+    for folder in ["checks", "functions", "metrics", "reports", "views"] {
         let mut files: Vec<String> = Vec::new();
         for entry in fs::read_dir(Path::new("sql").join(folder))? {
             files.extend(entry?.file_name().to_string_lossy().strip_suffix(".sql").map(str::to_owned));

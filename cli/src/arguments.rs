@@ -1,13 +1,13 @@
 //! Arguments that several commands share.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime};
 use clap::Args;
-use xparq_queries::{Lake, Moment, ReportOptions};
+use xparq_engine::{IngestOptions, Moment, ReportOptions, Selection};
 
-use crate::exit::{Usage, warn};
+use crate::exit::Usage;
 
 /// How traces are decoded, by `ingest` or on the fly.
 #[derive(Args, Default)]
@@ -48,25 +48,20 @@ pub struct Symbols {
 }
 
 impl Symbols {
-    pub fn options(&self) -> xparq_ingest::Options {
-        let mut options = xparq_ingest::Options::default();
-        let variable = |name| std::env::var(name).ok();
-        options.symbols = self.path.clone().or_else(|| {
-            let paths: Vec<String> =
-                ["_NT_SYMBOL_PATH", "_NT_ALT_SYMBOL_PATH"].into_iter().filter_map(variable).collect();
-            (!paths.is_empty()).then(|| paths.join(";"))
-        });
-        options.symbol_cache = variable("_NT_SYMCACHE_PATH");
+    pub fn options(&self) -> IngestOptions {
+        let mut options = IngestOptions::default();
+        options.symbols = self.path.clone();
         options.retry_missing = self.retry_missing;
         options
     }
 }
 
 impl Decoding {
-    pub fn options(&self) -> xparq_ingest::Options {
+    pub fn options(&self) -> IngestOptions {
         let mut options = self.symbols.options();
         let trimmed = |names: &[String]| names.iter().map(|name| name.trim().to_owned()).collect();
-        (options.tables, options.providers) = (trimmed(&self.tables), trimmed(&self.providers));
+        options.tables = trimmed(&self.tables);
+        options.providers = trimmed(&self.providers);
         options.manifests = self.manifests.clone();
         options.merge = self.merge;
         options.strict = self.strict;
@@ -78,7 +73,7 @@ impl Decoding {
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Choosing traces")]
-pub struct Selection {
+pub struct TraceChoice {
     /// Only the trace with this name or id; can be repeated
     #[arg(long = "trace", value_name = "NAME|ID")]
     pub traces: Vec<String>,
@@ -116,32 +111,24 @@ impl Filters {
             [Moment::Mark(name)] => Some((Moment::Region(name.clone()), Moment::Region(name.clone()))),
             _ => return Err(Usage("--range takes two times, or the name of a region".to_owned())),
         };
-        (options.processes, options.threads) = (self.processes.clone(), self.thread_ids.clone());
+        options.processes = self.processes.clone();
+        options.threads = self.thread_ids.clone();
         Ok(options)
     }
 }
 
-impl Selection {
+impl TraceChoice {
     pub fn is_empty(&self) -> bool {
         self.traces.is_empty() && self.tags.is_empty() && self.since.is_none() && self.last.is_none()
     }
 
-    /// For commands that look after a lake, and so must work on the rest while one trace is damaged.
-    pub fn open_readable(&self, lake: &Path) -> anyhow::Result<Lake> {
-        let mut options = self.options();
-        options.skips_unreadable = true;
-        let lake = Lake::open(lake, &options)?;
-        lake.warnings().iter().for_each(warn);
-        Ok(lake)
-    }
-
-    pub fn options(&self) -> xparq_queries::LakeOptions {
-        let mut options = xparq_queries::LakeOptions::default();
-        options.traces = self.traces.clone();
-        options.tags = self.tags.clone();
-        options.since_us = self.since;
-        options.last = self.last.map(NonZeroUsize::get);
-        options
+    pub fn selection(&self) -> Selection {
+        let mut selection = Selection::default();
+        selection.traces = self.traces.clone();
+        selection.tags = self.tags.clone();
+        selection.since_us = self.since;
+        selection.last = self.last.map(NonZeroUsize::get);
+        selection
     }
 }
 
@@ -163,7 +150,7 @@ fn parse_date_us(text: &str) -> Result<i64, &'static str> {
         .ok_or("write a date as 2025-03-31 or 2025-03-31T18:00:00")
 }
 
-/// As in `512MB` or `2GiB`. Both spellings count in powers of 1024.
+/// Parses a size such as `512MB` or `2GiB`. Both spellings count in powers of 1024.
 pub fn parse_bytes(text: &str) -> Result<usize, &'static str> {
     let lower = text.to_ascii_lowercase();
     let number = lower.trim_end_matches('b').trim_end_matches('i');

@@ -3,23 +3,21 @@
 mod arguments;
 mod commands;
 mod exit;
-mod export;
-mod html;
 mod interrupt;
 mod output;
 mod progress;
-mod rows;
 mod source;
-mod xperf;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use xparq_queries::Moment;
+use xparq_engine::Moment;
 
-use crate::commands::{compare, completions, demo, ingest, ls, report, rm, schema, sql, symbolize, tag};
+use crate::commands::{
+    compare, completions, demo, export, html, ingest, ls, report, rm, schema, sql, symbolize, tag, xperf,
+};
 
 // The system allocator returns and refetches the pages of each chunk's columns.
 #[global_allocator]
@@ -49,8 +47,8 @@ enum Command {
     Rm(rm::Arguments),
     Symbolize(symbolize::Arguments),
     Compare(Box<compare::Arguments>),
-    Html(Box<commands::html::Arguments>),
-    Export(Box<commands::export::Arguments>),
+    Html(Box<html::Arguments>),
+    Export(Box<export::Arguments>),
     #[cfg(feature = "cluster")]
     #[command(subcommand)]
     Cluster(commands::cluster::Role),
@@ -99,8 +97,8 @@ fn run() -> anyhow::Result<()> {
         Command::Rm(arguments) => rm::run(&arguments),
         Command::Symbolize(arguments) => symbolize::run(&arguments),
         Command::Compare(arguments) => compare::run(*arguments),
-        Command::Html(arguments) => commands::html::run(*arguments),
-        Command::Export(arguments) => commands::export::run(*arguments),
+        Command::Html(arguments) => html::run(*arguments),
+        Command::Export(arguments) => export::run(*arguments),
         #[cfg(feature = "cluster")]
         Command::Cluster(role) => commands::cluster::run(&role),
         #[cfg(not(feature = "cluster"))]
@@ -115,7 +113,7 @@ fn run() -> anyhow::Result<()> {
 
 fn main() -> ExitCode {
     interrupt::install();
-    // Planning a query recurses deeply, and on Windows the main thread's stack is 1 MiB.
+    // Rewriting a query recurses deeply, and on Windows the main thread's stack is 1 MiB.
     let worker = std::thread::Builder::new().stack_size(64 << 20).spawn(|| exit::status(run()));
     worker.ok().and_then(|worker| worker.join().ok()).unwrap_or(ExitCode::FAILURE)
 }

@@ -1,24 +1,31 @@
-//! Shows an ingest as it goes: a bar on a terminal, and a line for each trouble.
+//! Shows an ingest as it goes: a bar on a terminal, and a line for each trace and each problem.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressStyle};
-use xparq_ingest::{Error, Ingested, Observer, Severity, Status};
+use xparq_engine::{IngestError, Ingested, Observer, Severity, Status, Warning, printable};
 
-use crate::exit::{note, say, warn};
-use crate::output::printable;
+use crate::exit::{say, tell, warn, with_flags};
 
 pub struct Progress {
     bar: ProgressBar,
     files: AtomicUsize,
     started: AtomicUsize,
     pdbs_parsed: AtomicUsize,
-    /// Off where a query follows, which gives the warnings itself.
+    /// It is off if a query follows, which gives the warnings and errors itself.
     announces_traces: bool,
 }
 
 impl Progress {
-    pub fn new(announces_traces: bool) -> Self {
+    pub fn announcing() -> Self {
+        Self::new(true)
+    }
+
+    pub fn before_a_query() -> Self {
+        Self::new(false)
+    }
+
+    fn new(announces_traces: bool) -> Self {
         let style = ProgressStyle::with_template("{prefix} [{bar:30}] {percent:>3}% {wide_msg}");
         let bar = ProgressBar::new(1)
             .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> "));
@@ -31,7 +38,7 @@ impl Progress {
         }
     }
 
-    /// For lines that must not run into the bar.
+    /// Hides the bar while `print` writes its lines.
     pub fn suspend(&self, print: impl FnOnce()) {
         self.bar.suspend(print);
     }
@@ -70,20 +77,16 @@ impl Observer for Progress {
         self.bar.inc(amount);
     }
 
-    fn finished(&self, result: &Result<Ingested, Error>) {
+    fn finished(&self, result: &Result<Ingested, IngestError>) {
         self.bar.suspend(|| match result {
-            Ok(trace) if self.announces_traces => Self::announce(trace),
-            Ok(_) => {}
-            Err(error) => say("error", error),
+            _ if !self.announces_traces => {}
+            Ok(trace) => Self::announce(trace),
+            Err(error) => say("error", with_flags(&error.message())),
         });
     }
 
-    fn noted(&self, message: &str) {
-        self.bar.suspend(|| note(message));
-    }
-
-    fn warned(&self, message: &str) {
-        self.bar.suspend(|| warn(message));
+    fn warning(&self, warning: &Warning) {
+        self.bar.suspend(|| tell(std::slice::from_ref(warning)));
     }
 
     fn downloading(&self, file: &str, bytes: u64, total: Option<u64>) {

@@ -29,15 +29,15 @@ hooks! {
     0x010D "WriteInit" DISK_WRITE_INIT,
     0x010E "Flush" DISK_FLUSH,
     0x010F "FlushInit" DISK_FLUSH_INIT,
-    0x020A "TransitionFault" FIRST_FAULT,
+    0x020A "TransitionFault",
     0x020B "DemandZeroFault",
     0x020C "CopyOnWrite",
     0x020D "GuardPageFault",
     0x020E "HardPageFault",
-    0x020F "AccessViolation" LAST_FAULT,
+    0x020F "AccessViolation",
     0x0220 "HardFault" HARD_FAULT,
-    0x0262 "VirtualAlloc" VIRTUAL_ALLOC,
-    0x0263 "VirtualFree" VIRTUAL_FREE,
+    0x0262 "VirtualAlloc",
+    0x0263 "VirtualFree",
     0x0301 "Start" PROCESS_START,
     0x0302 "End" PROCESS_END,
     0x0303 "DCStart" PROCESS_DC_START,
@@ -76,7 +76,7 @@ hooks! {
     0x0525 "CompactCSwitch" SWITCH_BATCH,
     0x0532 "ReadyThread" READY_THREAD,
     0x0548 "SetName" THREAD_SET_NAME,
-    0x060A "Send" FIRST_TCP,
+    0x060A "Send",
     0x060B "Recv",
     0x060C "Connect",
     0x060D "Disconnect",
@@ -91,13 +91,13 @@ hooks! {
     0x061D "DisconnectIPv6",
     0x061E "RetransmitIPv6",
     0x061F "AcceptIPv6",
-    0x0622 "CopyIPv6" LAST_TCP,
-    0x080A "Send" FIRST_UDP,
+    0x0622 "CopyIPv6",
+    0x080A "Send",
     0x080B "Recv",
     0x0811 "Fail",
     0x081A "SendIPv6",
     0x081B "RecvIPv6",
-    0x090A "Create" FIRST_REGISTRY,
+    0x090A "Create",
     0x090B "Open",
     0x090C "Delete",
     0x090D "Query",
@@ -116,7 +116,7 @@ hooks! {
     0x091A "Virtualize",
     0x091B "Close",
     0x091C "SetSecurity",
-    0x091D "QuerySecurity" LAST_REGISTRY,
+    0x091D "QuerySecurity",
     0x0B0A "CPU" CONFIG_CPU,
     0x0B0B "PhyDisk" CONFIG_DISK,
     0x0B0C "LogDisk" CONFIG_VOLUME,
@@ -132,10 +132,10 @@ hooks! {
     0x0B23 "Processor" CONFIG_PROCESSOR,
     0x0F22 "Mark" MARK,
     0x0F2E "Sample" SAMPLE,
-    0x0F2F "PmcSample" PMC_SAMPLE,
+    0x0F2F "PmcSample",
     0x0F32 "MsiISR" MSI_ISR,
     0x0F33 "SysCallEnter" SYSCALL_ENTER,
-    0x0F34 "SysCallExit" SYSCALL_EXIT,
+    0x0F34 "SysCallExit",
     0x0F42 "ThreadedDPC" THREADED_DPC,
     0x0F43 "ISR" ISR,
     0x0F44 "DPC" DPC,
@@ -160,8 +160,6 @@ hooks! {
     0x1825 "KeyKernel" STACK_KEY_KERNEL,
     0x1826 "KeyUser" STACK_KEY_USER,
 }
-
-pub const LAST_UDP: u16 = 0x0822;
 
 /// The class of the records in which a merge identifies images and their PDBs.
 pub const IMAGE_ID_CLASS: Guid = Guid(0xb3e675d7_2554_4f18_830b_2762732560de);
@@ -213,33 +211,4 @@ pub fn merge_record_names(class: Guid, opcode: u16) -> Option<(&'static str, Opt
         _ => return None,
     };
     Some((provider, events.iter().find(|event| event.0 == opcode).map(|event| event.1)))
-}
-
-/// The xperf flags for the bits set in a logger's group masks.
-pub fn flag_names(masks: &[u32; 8]) -> Vec<&'static str> {
-    const FLAGS: [(usize, u32, &str); 22] = [
-        (0, 0x3, "PROC_THREAD"),
-        (0, 0x4, "LOADER"),
-        (0, 0x8, "PERF_COUNTER"),
-        (0, 0x100, "DISK_IO"),
-        (0, 0x200, "FILENAME"),
-        (0, 0x400, "DISK_IO_INIT"),
-        (0, 0x1000, "ALL_FAULTS"),
-        (0, 0x2000, "HARD_FAULTS"),
-        (0, 0x1_0000, "NETWORKTRACE"),
-        (0, 0x2_0000, "REGISTRY"),
-        (0, 0x200_0000, "FILE_IO"),
-        (0, 0x400_0000, "FILE_IO_INIT"),
-        (1, 0x2, "PROFILE"),
-        (1, 0x4, "CSWITCH"),
-        (1, 0x80, "DPC"),
-        (1, 0x100, "COMPACT_CSWITCH"),
-        (1, 0x200, "DISPATCHER"),
-        (1, 0x400, "PMC_PROFILE"),
-        (1, 0x4000, "INTERRUPT"),
-        (1, 0x8000, "VIRT_ALLOC"),
-        (2, 0x40, "SYSCALL"),
-        (2, 0x8000, "IDLE_STATES"),
-    ];
-    FLAGS.iter().filter(|(mask, bits, _)| masks[*mask] & bits != 0).map(|flag| flag.2).collect()
 }

@@ -6,7 +6,7 @@ use crate::payload::Payload;
 const STRIDE: usize = 32;
 
 /// A stream's last match may be followed by this much padding.
-const MOST_PADDING: usize = 64;
+const MAX_PADDING: usize = 64;
 
 /// Fills `output` and returns how many bytes it got: fewer if the input is cut short or damaged.
 pub fn decompress(input: &[u8], output: &mut [u8]) -> usize {
@@ -39,7 +39,7 @@ fn expand(mut input: Payload, output: &mut [u8], written: &mut usize, is_whole: 
             let token = usize::from(input.u16()?);
             let length = match token & 7 {
                 7 => long_length(&mut input, &mut spare_nibble).filter(|&length| {
-                    !is_whole || length < output.len() - *written || input.rest().len() <= MOST_PADDING
+                    !is_whole || length < output.len() - *written || input.rest().len() <= MAX_PADDING
                 })?,
                 short => short,
             };

@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
-use xparq_storage::{Tags, map_in_parallel};
+use xparq_lake::{LakeWriter, Source, StoredTrace, Tags, Warning, WarningKind, map_in_parallel, message};
 
 use crate::choice::Choice;
 use crate::error::{Error, InFile, Result};
-use crate::frame_names::{FrameNamer, Nearby};
+use crate::frame_names::FrameNamer;
 use crate::input::{Candidate, Opened, TraceFile, candidates, name_inside, open_traces};
-use crate::pipeline::{Origin, Pipeline};
+use crate::origin::{Nearby, Origin};
+use crate::pipeline::Pipeline;
 use crate::recording::Recording;
-use crate::store::{Lake, Source, StoredTrace};
 use crate::tagging::Tagging;
 use crate::workers::thread_pool;
 use crate::{Ingested, Observer, Options};
@@ -62,7 +62,7 @@ struct Batch<'a> {
 impl<'a> Batch<'a> {
     fn new(lake: &Path, options: &'a Options, observer: &'a dyn Observer) -> Result<Self> {
         let (choice, tagging) = (Choice::new(options)?, Tagging::new(options, observer)?);
-        let lake = Lake::open(lake, &options.temp_folder())?;
+        let lake = LakeWriter::open(lake, &options.temp_folder())?;
         // A folder that is not there yet is an empty lake.
         let folders =
             lake.root.traces().or_else(|error| if lake.root.remote.is_none() { Ok(Vec::new()) } else { Err(error) })?;
@@ -121,6 +121,7 @@ impl<'a> Batch<'a> {
 
     fn try_file(&self, file: &Candidate, threads: usize, progress: &dyn Observer) -> Result<Vec<Result<Ingested>>> {
         let label = file.path.display().to_string();
+        self.pipeline.options.check_cancelled(&label)?;
         self.pipeline.observer.file_started(&label);
         let source = Source::of(&file.path);
         if let Some(unchanged) = source.as_ref().and_then(|source| self.unchanged(source)) {
@@ -133,8 +134,11 @@ impl<'a> Batch<'a> {
         let Some(Opened { traces, pdbs }) = self.open(file)? else { return Ok(Vec::new()) };
         let source_traces = traces.len();
         if source_traces > 1 {
-            let advice = "each becomes a trace; if they are one recording, ingest them with --merge";
-            self.pipeline.observer.noted(&format!("{label} holds {source_traces} .etl files and {advice}"));
+            let advice = message!(
+            "{label} holds {source_traces} .etl files and each becomes a trace; "
+            "if they are one recording, ingest them with " ["merge"]
+            );
+            self.pipeline.observer.warning(&Warning::new(WarningKind::Advice, advice));
         }
         let (tags, pool) = (self.tagging.tags_of(&file.path), thread_pool(threads).in_file(&file.path)?);
         let nearby = Nearby { packed: pdbs, sources: vec![file.path.clone()] };
@@ -149,7 +153,7 @@ impl<'a> Batch<'a> {
 
     /// `None` for a file of another kind that merely lies among the traces.
     fn open(&self, file: &Candidate) -> Result<Option<Opened>> {
-        match open_traces(&file.path, &self.pipeline.options.temp_folder()) {
+        match open_traces(&file.path, self.pipeline.options) {
             Err(error) if !file.must_be_trace && error.is_other_kind_of_file() => Ok(None),
             opened => opened.map(Some),
         }

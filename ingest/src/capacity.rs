@@ -4,11 +4,11 @@ use foldhash::HashSet;
 use xparq_etl::LogfileHeader;
 
 use crate::catalog::logging::Logging;
-use crate::diagnostics::{Trouble, Troubles};
+use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
+use crate::findings::Findings;
+use crate::findings::edges::Edges;
 use crate::index::Buffer;
 use crate::recording::Recording;
-use crate::survey::Findings;
-use crate::survey::edges::Edges;
 
 /// The most CPUs that a buffer's header can tell apart.
 const MAX_CPUS: usize = 2048;
@@ -24,7 +24,7 @@ pub fn warn_of_impossible_capacity(
     recording: &Recording,
     buffers: &[Buffer],
     logging: &Logging,
-    troubles: &mut Troubles,
+    diagnostics: &mut DiagnosticCounts,
 ) {
     const DAY_S: i64 = 86_400;
     let headers = || recording.files.iter().map(|file| &file.etl.header);
@@ -35,32 +35,37 @@ pub fn warn_of_impossible_capacity(
     let longest_s =
         if stated_s >= 0 && headers().all(|header| header.is_whole_log()) { 2 * stated_s + 3600 } else { 365 * DAY_S };
     // One wrong time among right ones shows as an inversion, and then less leeway is due.
-    let is_suspect = [Trouble::TimeInversion, Trouble::DamagedBuffer, Trouble::DamagedBytes, Trouble::MalformedRecord]
-        .into_iter()
-        .any(|sign| troubles.has(sign));
+    let is_suspect = [
+        DiagnosticKind::TimeInversion,
+        DiagnosticKind::DamagedBuffer,
+        DiagnosticKind::DamagedBytes,
+        DiagnosticKind::MalformedRecord,
+    ]
+    .into_iter()
+    .any(|sign| diagnostics.has(sign));
     let stated_end_ns = headers().all(|header| header.was_closed()).then_some(stated_ns);
     if end_s > longest_s || begin_s < -30 * DAY_S || (is_suspect && outruns_buffers(logging, buffers, stated_end_ns)) {
-        troubles.add_measure(Trouble::FarTime, (logging.end_ns - logging.begin_ns) / 1_000_000);
+        diagnostics.add_measure(DiagnosticKind::FarTime, (logging.end_ns - logging.begin_ns) / 1_000_000);
     }
     if headers().any(|header| header.cpu_count as usize > MAX_CPUS) {
-        troubles.add_measure(Trouble::TooManyCpus, MAX_CPUS as i64);
+        diagnostics.add_measure(DiagnosticKind::TooManyCpus, MAX_CPUS as i64);
     }
 }
 
 /// Whether the range reaches well past what the header or two buffers bear out.
 fn outruns_buffers(logging: &Logging, buffers: &[Buffer], stated_end_ns: Option<i64>) -> bool {
-    const LEAST_LEEWAY_NS: i64 = 100_000_000;
+    const MIN_LEEWAY_NS: i64 = 100_000_000;
     let mut starts_ns: Vec<i64> = buffers.iter().filter_map(|buffer| buffer.first_ns).collect();
     starts_ns.sort_unstable();
     let first_ns = starts_ns.get(1).map_or(0, |&second| second.min(0));
     let last_ns = starts_ns.iter().rev().nth(1).copied().max(stated_end_ns).unwrap_or(0);
-    let leeway_ns = LEAST_LEEWAY_NS.max(last_ns.saturating_sub(first_ns) / 20);
+    let leeway_ns = MIN_LEEWAY_NS.max(last_ns.saturating_sub(first_ns) / 20);
     logging.begin_ns < first_ns - leeway_ns || (stated_end_ns.is_some() && logging.end_ns - leeway_ns > last_ns)
 }
 
-pub fn warn_of_shared_buffers(recording: &Recording, findings: &Findings, troubles: &mut Troubles) {
-    let mut active = findings.sightings.active_files.iter().map(|&file| &recording.files[file].etl.header);
-    troubles.add(Trouble::SharedBuffers, active.any(LogfileHeader::shares_buffers).into());
+pub fn warn_of_shared_buffers(recording: &Recording, findings: &Findings, diagnostics: &mut DiagnosticCounts) {
+    let mut active = findings.observations.active_files.iter().map(|&file| &recording.files[file].etl.header);
+    diagnostics.add(DiagnosticKind::SharedBuffers, active.any(LogfileHeader::shares_buffers).into());
 }
 
 /// A CPU's last buffers are written last, and those of a quiet CPU cover a long time.
@@ -69,17 +74,18 @@ pub fn warn_of_uneven_end(
     buffers: &[Buffer],
     edges: &Edges,
     logging: &Logging,
-    troubles: &mut Troubles,
+    diagnostics: &mut DiagnosticCounts,
 ) {
-    let lacks_end =
-        [Trouble::Truncated, Trouble::DamagedArchive, Trouble::NeverClosed].into_iter().any(|cut| troubles.has(cut));
+    let lacks_end = [DiagnosticKind::Truncated, DiagnosticKind::DamagedArchive, DiagnosticKind::NeverClosed]
+        .into_iter()
+        .any(|cut| diagnostics.has(cut));
     let Some(end_ns) = edges.first_cpu_end_ns().filter(|_| lacks_end) else { return };
     if logging.end_ns - end_ns > (logging.end_ns - logging.begin_ns) / 100 {
-        troubles.add_measure(Trouble::EndsUnevenly, end_ns.div_euclid(1_000_000));
+        diagnostics.add_measure(DiagnosticKind::EndsUnevenly, end_ns.div_euclid(1_000_000));
     }
     if !recording.files.iter().all(|file| file.etl.header.shares_buffers()) {
         let logged = buffers.iter().filter(|buffer| buffer.offset > 0 && buffer.first_ns.is_some());
         let present: HashSet<u16> = logged.map(|buffer| buffer.header.cpu).collect();
-        troubles.add(Trouble::MissingCpus, (cpu_count(recording, buffers) - present.len()) as u64);
+        diagnostics.add(DiagnosticKind::MissingCpus, (cpu_count(recording, buffers) - present.len()) as u64);
     }
 }

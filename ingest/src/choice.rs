@@ -7,14 +7,13 @@ use std::sync::Arc;
 use xparq_etl::providers::manifest::Manifest;
 use xparq_etl::providers::schemas::Schemas;
 use xparq_etl::{Guid, RecordKind};
+use xparq_lake::{Recipe, Refusal, Reingest, StoredTrace, decode_text, manifest_file, message, reingest};
 use xparq_schema::{EVENT_TABLES, Table};
-use xparq_storage::{Recipe, Refusal, Reingest, decode_text, manifest_file, reingest};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::diagnostics::{Trouble, Troubles};
+use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
 use crate::error::{Cause, Error, InFile, Result};
-use crate::store::StoredTrace;
-use crate::survey::counts::Tally;
+use crate::findings::counts::Tally;
 use crate::{DECODER_VERSION, Options};
 
 /// A manifest with its text, of which the trace's folder keeps a copy for when the trace is redone.
@@ -60,7 +59,7 @@ impl Choice {
                 Cause::Usage(format!("is no table; those that can be chosen are {known}")),
             ));
         }
-        // These two tables are made together.
+        // `commits` is made from the rows of `virtualalloc`, so choosing either chooses both.
         let family = |name: &str| if name == "commits" { "virtualalloc" } else { name }.to_owned();
         let is_left_out =
             |name: &&str| !options.tables.is_empty() && !options.tables.iter().any(|kept| family(kept) == family(name));
@@ -102,11 +101,16 @@ impl Choice {
             Reingest::Redo(recipe) => {
                 let kept = recipe.manifest_hashes().skip(self.manifests.len()).map(reusable);
                 let manifests: Option<_> = self.manifests.iter().cloned().map(Some).chain(kept).collect();
-                Ok(Some(Self::of(recipe, manifests.ok_or(Cause::Contended)?)))
+                Ok(Some(Self::of(recipe, manifests.ok_or(xparq_lake::Cause::Contended)?)))
             }
             Reingest::Refuse(Refusal::NewerDecoder) => Err(Cause::NewerDecoder),
-            Reingest::Refuse(Refusal::DropsRows) => Err(Cause::WouldDropRows),
-            Reingest::Refuse(Refusal::DropsFields) => Err(Cause::WouldDropFields),
+            Reingest::Refuse(Refusal::DropsRows) => Err(Cause::Refused(message!(
+                "the lake has tables or providers of it that this choice lacks; choose them too, or drop them with "["force"]
+            ))),
+            Reingest::Refuse(Refusal::DropsFields) => Err(Cause::Refused(message!(
+            "the lake has fields of it from a manifest that this ingest lacks or overrides; "
+            "give that " ["manifest"] " too, or drop them with " ["force"]
+            ))),
         }
     }
 
@@ -119,12 +123,17 @@ impl Choice {
     }
 
     /// A misspelt provider would otherwise leave `events` empty without a word.
-    pub fn look_for_providers(&self, counts: &BTreeMap<RecordKind, Tally>, schemas: &Schemas, troubles: &mut Troubles) {
+    pub fn look_for_providers(
+        &self,
+        counts: &BTreeMap<RecordKind, Tally>,
+        schemas: &Schemas,
+        diagnostics: &mut DiagnosticCounts,
+    ) {
         let mut unseen = self.providers.clone();
         for names in counts.keys().filter(|_| !self.providers.is_empty()).map(|kind| schemas.names_of(kind)) {
             spellings(&names.provider, names.guid).for_each(|spelling| _ = unseen.remove(&spelling));
         }
-        unseen.into_iter().for_each(|name| troubles.add_with(Trouble::UnknownProvider, name));
+        unseen.into_iter().for_each(|name| diagnostics.add_with(DiagnosticKind::UnknownProvider, name));
     }
 }
 

@@ -10,19 +10,19 @@ const SMALLEST: usize = 1 << 20;
 /// Larger chunks fall out of the CPU's cache. Only long traces get them, because each chunk is a row
 /// group, whose description stays in memory until its file is closed.
 const USUAL: usize = 4 << 20;
-const MOST_USUAL_CHUNKS: usize = 1024;
+const MAX_USUAL_CHUNKS: usize = 1024;
 const LARGEST: usize = 16 << 20;
 const LARGEST_COMPRESSED: usize = 48 << 20;
 /// Enough for the workers to finish together.
 const CHUNKS_PER_THREAD: usize = 8;
 /// Beyond what cutting can explain. A chunk is decoded in memory, and no clock is coarse enough for this.
-const MOST_EXCESS: usize = 128 << 20;
+const MAX_EXCESS: usize = 128 << 20;
 
 pub struct Chunks {
     /// The times at which the second and later chunks begin.
     cuts: Vec<i64>,
     /// No chunk of a trace whose times advance holds more.
-    pub most_bytes: usize,
+    pub max_bytes: usize,
 }
 
 impl Chunks {
@@ -44,15 +44,15 @@ impl Chunks {
             let size = largest.entry((buffer.file, buffer.header.cpu)).or_default();
             *size = buffer.header.body_size().max(*size);
         }
-        let most_bytes = chunk_bytes.saturating_add(2 * largest.values().sum::<usize>() + MOST_EXCESS);
-        Self { cuts, most_bytes: most_bytes.min(i32::MAX as usize) }
+        let max_bytes = chunk_bytes.saturating_add(2 * largest.values().sum::<usize>() + MAX_EXCESS);
+        Self { cuts, max_bytes: max_bytes.min(i32::MAX as usize) }
     }
 
     /// A chunk size that keeps `threads` workers busy in little memory.
     pub fn suitable_size(buffers: &[Buffer], threads: usize) -> usize {
         let total: usize = buffers.iter().map(|buffer| buffer.header.body_size()).sum();
         let size =
-            (total / threads / CHUNKS_PER_THREAD).clamp(SMALLEST, (total / MOST_USUAL_CHUNKS).clamp(USUAL, LARGEST));
+            (total / threads / CHUNKS_PER_THREAD).clamp(SMALLEST, (total / MAX_USUAL_CHUNKS).clamp(USUAL, LARGEST));
         // Each chunk decompresses anew the buffer in which it starts on each CPU.
         let compressed = buffers.iter().map(|buffer| buffer.header).filter(|header| header.is_compressed());
         let (cpus, largest) = compressed.fold((0, 0), |(cpus, largest), header| {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use xparq_lake::{DiagnosticRow, StoredTrace};
+
 /// How much a [`Diagnostic`] matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -38,14 +40,27 @@ pub struct Diagnostic {
     pub message: String,
 }
 
-macro_rules! troubles {
+impl Diagnostic {
+    /// The diagnostics that were stored with a trace.
+    pub(crate) fn all_of(trace: &StoredTrace) -> Result<Vec<Self>, xparq_lake::Error> {
+        let convert = |DiagnosticRow { kind, severity, count, message }| Self {
+            kind,
+            severity: Severity::from_name(&severity),
+            count,
+            message,
+        };
+        Ok(trace.diagnostics()?.into_iter().map(convert).collect())
+    }
+}
+
+macro_rules! diagnostic_kinds {
     ($($variant:ident $kind:literal $severity:ident $message:literal;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub(crate) enum Trouble {
+        pub(crate) enum DiagnosticKind {
             $($variant),*
         }
 
-        impl Trouble {
+        impl DiagnosticKind {
             fn describe(self) -> (&'static str, Severity, &'static str) {
                 match self {
                     $(Self::$variant => ($kind, Severity::$severity, $message)),*
@@ -55,7 +70,7 @@ macro_rules! troubles {
     };
 }
 
-troubles! {
+diagnostic_kinds! {
     EventsLost "events_lost" Loss "# event(s) were lost while recording, so counts and times can be too low; record with more or larger buffers";
     BuffersLost "buffers_lost" Loss "# buffer(s) were lost while recording, so counts and times can be too low; record with more or larger buffers";
     LossFlagged "loss_flagged" Loss "# buffer(s) say that events were lost before them, and the header gives no total";
@@ -67,10 +82,10 @@ troubles! {
     MalformedRecord "malformed_record" Loss "# record(s) are too short, of an unknown version, or have an impossible time or a stack past the limit, and were skipped";
     NeverClosed "never_closed" Warning "the logger was never stopped, so the last events and the final rundown can be missing";
     Wrapped "wrapped" Warning "the circular log wrapped and CPUs start at different times; percentages are too low before # ms, where the last one starts";
-    EndsUnevenly "ends_unevenly" Warning "the file's end is missing, so CPUs stop at different times; percentages are too low after # ms, where the first one stops, so give a --range";
+    EndsUnevenly "ends_unevenly" Warning "the file's end is missing, so CPUs stop at different times; percentages are too low after # ms, where the first one stops, so choose a range";
     MissingCpus "cpus_missing" Warning "the file's end is missing, and with it all events of # CPU(s); percentages are too low";
     BootsDiffer "boot_times_differ" Warning "the merged files' boot times are # s apart; unless the clock was set, they are from different machines or boots, and no number is right";
-    FarTime "time_far_out" Warning "events span # ms, more than the recording; a timestamp is probably damaged, which makes percentages too low, so give a --range";
+    FarTime "time_far_out" Warning "events span # ms, more than the recording; a timestamp is probably damaged, which makes percentages too low, so choose a range";
     TooManyCpus "cpu_count_impossible" Warning "the header states more than # CPUs, which is impossible; percentages are too low";
     TimeInversion "time_inversion" Warning "# record(s) are older than the one before them on their CPU, and were put in order";
     SwitchChainBreak "switch_chain_break" Warning "# context switch(es) are not followed by that thread's switch-out (lost or filtered events); their run_ns is NULL";
@@ -86,7 +101,7 @@ troubles! {
     CpuTimesDiffer "cpu_times_differ" Note "sampled and precise CPU time differ widely for # process(es); samples miss work that follows the timer, and switches miss runs whose start or end is not in the trace";
     UnnamedFile "file_not_named" Note "# disk I/O(s) or hard fault(s) concern a file that the trace does not name";
     UnusablePdb "pdb_unusable" Warning "# PDB(s) were found but not used";
-    UnreachablePdb "pdb_unreachable" Warning "# PDB(s) could not be asked for; `xparq symbolize` tries again";
+    UnreachablePdb "pdb_unreachable" Warning "could not reach the symbol server for # PDB(s); `xparq symbolize` tries again";
     UnfitSchema "schema_unfit" Note "# event(s) do not fit their schema; they keep their raw payload";
     BadSchema "schema_unreadable" Note "# schema(s) in the trace cannot be read; their events keep their raw payload";
     Untimed "record_without_time" Note "# WPP message(s) have no time, and are only counted";
@@ -94,71 +109,71 @@ troubles! {
     UnknownProvider "provider_not_found" Warning "# chosen provider(s) have no events in the trace";
 }
 
-/// Counts trouble. Workers keep their own and add them up, in any order.
+/// Counts diagnostics by kind. Workers keep their own and add them up, in any order.
 #[derive(Default)]
-pub(crate) struct Troubles(BTreeMap<Trouble, (u64, Option<Place>)>);
+pub(crate) struct DiagnosticCounts(BTreeMap<DiagnosticKind, (u64, Option<FirstCase>)>);
 
 /// Where the first of a kind happened.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Place {
+enum FirstCase {
     Offset(u64),
     Detail(String),
-    /// For a trouble whose message gives a measure, not a count.
+    /// For a kind whose message gives a measure, not a count.
     Measure(i64),
 }
 
-impl Troubles {
-    pub fn add(&mut self, trouble: Trouble, count: u64) {
-        self.record(trouble, count, None);
+impl DiagnosticCounts {
+    pub fn add(&mut self, kind: DiagnosticKind, count: u64) {
+        self.record(kind, count, None);
     }
 
     /// `offset` is in the file: that of the buffer or of the skipped bytes.
     #[cold]
-    pub fn add_at(&mut self, trouble: Trouble, count: u64, offset: u64) {
-        self.record(trouble, count, Some(Place::Offset(offset)));
+    pub fn add_at(&mut self, kind: DiagnosticKind, count: u64, offset: u64) {
+        self.record(kind, count, Some(FirstCase::Offset(offset)));
     }
 
-    pub fn add_with(&mut self, trouble: Trouble, detail: String) {
-        self.record(trouble, 1, Some(Place::Detail(detail)));
+    pub fn add_with(&mut self, kind: DiagnosticKind, detail: String) {
+        self.record(kind, 1, Some(FirstCase::Detail(detail)));
     }
 
-    pub fn add_measure(&mut self, trouble: Trouble, measure: i64) {
-        self.record(trouble, 1, Some(Place::Measure(measure)));
+    pub fn add_measure(&mut self, kind: DiagnosticKind, measure: i64) {
+        self.record(kind, 1, Some(FirstCase::Measure(measure)));
     }
 
-    fn record(&mut self, trouble: Trouble, count: u64, place: Option<Place>) {
+    fn record(&mut self, kind: DiagnosticKind, count: u64, place: Option<FirstCase>) {
         if count > 0 {
-            let (total, first) = self.0.entry(trouble).or_default();
+            let (total, first) = self.0.entry(kind).or_default();
             *total += count;
             *first = first.take().into_iter().chain(place).min();
         }
     }
 
-    pub fn count(&self, trouble: Trouble) -> u64 {
-        self.0.get(&trouble).map_or(0, |(count, _)| *count)
+    pub fn count(&self, kind: DiagnosticKind) -> u64 {
+        self.0.get(&kind).map_or(0, |(count, _)| *count)
     }
 
-    pub fn has(&self, trouble: Trouble) -> bool {
-        self.0.contains_key(&trouble)
+    pub fn has(&self, kind: DiagnosticKind) -> bool {
+        self.0.contains_key(&kind)
     }
 
     pub fn absorb(&mut self, other: Self) {
-        for (trouble, (count, place)) in other.0 {
-            self.record(trouble, count, place);
+        for (kind, (count, place)) in other.0 {
+            self.record(kind, count, place);
         }
     }
 
-    pub fn diagnostics(&self) -> Vec<Diagnostic> {
-        let describe = |(trouble, (number, place)): (&Trouble, &(u64, Option<Place>))| {
-            let (kind, severity, message) = trouble.describe();
+    pub fn to_rows(&self) -> Vec<Diagnostic> {
+        let describe = |(kind, (number, place)): (&DiagnosticKind, &(u64, Option<FirstCase>))| {
+            let (name, severity, message) = kind.describe();
             let with = |value: &dyn ToString| message.replace('#', &value.to_string());
             let message = match place {
-                Some(Place::Offset(offset)) => format!("{} (first at byte {offset})", with(number)),
-                Some(Place::Detail(detail)) => format!("{} (first: {detail})", with(number)),
-                Some(Place::Measure(measure)) => with(measure),
+                Some(FirstCase::Offset(offset)) => format!("{} (first at byte {offset})", with(number)),
+                Some(FirstCase::Detail(detail)) => format!("{} (first: {detail})", with(number)),
+                Some(FirstCase::Measure(measure)) => with(measure),
                 None => with(number),
             };
-            Diagnostic { kind: kind.to_owned(), severity, count: *number, message }
+            Diagnostic { kind: name.to_owned(), severity, count: *number, message }
         };
         self.0.iter().map(describe).collect()
     }

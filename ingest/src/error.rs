@@ -2,6 +2,8 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
+use xparq_lake::{ErrorKind, Message};
+
 /// Why one input was not ingested. It prints as one line: the file, then the cause.
 #[derive(Debug, thiserror::Error)]
 #[error("{file}: {cause}")]
@@ -44,36 +46,20 @@ pub(crate) enum Cause {
     NoMatch,
     #[error("cannot be merged with {other}: {reason}")]
     Unmergeable { other: String, reason: &'static str },
-    #[error("refused by --strict: {0}")]
-    Strict(String),
-    #[error("has lake format {0}, which is newer than this xparq; upgrade xparq")]
-    NewerFormat(i64),
+    #[error("{0}")]
+    Refused(Message),
+    #[error("cancelled")]
+    Cancelled,
     #[error("was ingested by a newer xparq; upgrade xparq")]
     NewerDecoder,
-    #[error("holds no trace; it may have been removed meanwhile")]
-    Removed,
-    #[error("another run keeps changing it; try again")]
-    Contended,
-    #[error(
-        "the lake has tables or providers of it that this choice lacks; choose them too, or drop them with --force"
-    )]
-    WouldDropRows,
-    #[error(
-        "the lake has fields of it from a manifest that this ingest lacks or overrides; give that --manifest too, or drop them with --force"
-    )]
-    WouldDropFields,
-    #[error("xparq did not make this folder, whose name is not its trace's id; delete it yourself")]
-    RenamedFolder,
-    #[error("xparq did not write its traces.parquet; nothing in it was deleted")]
-    ForeignFolder,
     #[error("past a limit: {0}")]
     Limit(String),
     #[error("{0}")]
     Usage(String),
     #[error("{0}")]
     BadTextFile(String),
-    #[error("{0}")]
-    Storage(String),
+    #[error(transparent)]
+    Lake(#[from] xparq_lake::Cause),
 }
 
 impl Error {
@@ -81,13 +67,43 @@ impl Error {
         Self { file: file.to_string(), cause: cause.into() }
     }
 
+    /// What kind of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        match &self.cause {
+            Cause::Io(cause) if cause.kind() == io::ErrorKind::NotFound => ErrorKind::NotFound,
+            Cause::Io(_) | Cause::Parquet(_) | Cause::Arrow(_) | Cause::Threads(_) => ErrorKind::Io,
+            Cause::Empty
+            | Cause::NotATrace
+            | Cause::Cabinet
+            | Cause::Etl(_)
+            | Cause::Archive(_)
+            | Cause::ArchiveWithoutTrace
+            | Cause::NestedArchive
+            | Cause::UrlAsInput
+            | Cause::Unmergeable { .. }
+            | Cause::BadTextFile(_) => ErrorKind::BadInput,
+            Cause::FolderWithoutTrace | Cause::NoMatch => ErrorKind::NotFound,
+            Cause::Refused(_) => ErrorKind::Refused,
+            Cause::Cancelled => ErrorKind::Cancelled,
+            Cause::NewerDecoder => ErrorKind::NewerRelease,
+            Cause::Limit(_) => ErrorKind::Limit,
+            Cause::Usage(_) => ErrorKind::InvalidRequest,
+            Cause::Lake(cause) => cause.kind(),
+        }
+    }
+
+    /// The file and the cause, for a front end that spells the names of options its own way.
+    pub fn message(&self) -> Message {
+        Message::from(format!("{}: ", self.file)).and(match &self.cause {
+            Cause::Refused(message) => message.clone(),
+            Cause::Lake(cause) => cause.message(),
+            other => other.to_string().into(),
+        })
+    }
+
     /// An option is wrong, as opposed to an input or the lake.
     pub fn is_usage(&self) -> bool {
         matches!(self.cause, Cause::Usage(_))
-    }
-
-    pub(crate) fn is_newer_format(&self) -> bool {
-        matches!(self.cause, Cause::NewerFormat(_))
     }
 
     /// The file is of another kind, as opposed to a trace that cannot be read.
@@ -96,9 +112,9 @@ impl Error {
     }
 }
 
-impl From<xparq_storage::Error> for Error {
-    fn from(error: xparq_storage::Error) -> Self {
-        Self::new(error.file.display(), Cause::Storage(error.cause))
+impl From<xparq_lake::Error> for Error {
+    fn from(error: xparq_lake::Error) -> Self {
+        Self::new(error.file.display(), error.cause)
     }
 }
 

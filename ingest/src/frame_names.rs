@@ -1,36 +1,27 @@
 //! Gives a trace's frames their function names. One [`FrameNamer`] serves a whole batch of traces.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use xparq_storage::{catch_panic, map_in_parallel};
-use xparq_symbols::{Missing, NearbyPdbs, OpenPdb, PdbIdentity, SymbolObserver, SymbolOptions, Symbolizer};
+use xparq_lake::{Cancellation, Warning, WarningKind, catch_panic, map_in_parallel};
+use xparq_symbols::{Missing, NearbyPdbs, PdbIdentity, SymbolObserver, SymbolOptions, Symbolizer};
 
-use crate::diagnostics::{Trouble, Troubles};
+use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
+use crate::origin::Nearby;
 use crate::tables::frames::FrameRow;
 use crate::{Observer, Options};
 
 const DOWNLOADS_AT_ONCE: usize = 8;
 
-/// Where the PDBs that come with a trace are.
-#[derive(Default)]
-pub struct Nearby {
-    /// The PDBs in the trace's archive.
-    pub packed: Vec<OpenPdb>,
-    /// The files that the trace came from.
-    pub sources: Vec<PathBuf>,
-}
-
-struct Forwarding<'a>(&'a dyn Observer);
+struct Forwarding<'a>(&'a dyn Observer, Cancellation);
 
 impl SymbolObserver for Forwarding<'_> {
     fn noted(&self, message: &str) {
-        self.0.noted(message);
+        self.0.warning(&Warning::new(WarningKind::Advice, message));
     }
 
     fn warned(&self, message: &str) {
-        self.0.warned(message);
+        self.0.warning(&Warning::new(WarningKind::Symbols, message));
     }
 
     fn downloading(&self, file: &str, bytes: u64, total: Option<u64>) {
@@ -40,9 +31,16 @@ impl SymbolObserver for Forwarding<'_> {
     fn pdb_parsed(&self, file: &str) {
         self.0.pdb_parsed(file);
     }
+
+    fn is_cancelled(&self) -> bool {
+        self.1.is_cancelled()
+    }
 }
 
-pub struct FrameNamer<'a>(Symbolizer<'a>);
+pub struct FrameNamer<'a> {
+    symbolizer: Symbolizer<'a>,
+    pub cancellation: Cancellation,
+}
 
 impl<'a> FrameNamer<'a> {
     pub fn new(options: &Options, observer: &'a dyn Observer) -> Self {
@@ -51,26 +49,31 @@ impl<'a> FrameNamer<'a> {
         symbols.cache = options.symbol_cache.clone();
         symbols.temp_dir = options.temp_dir.clone();
         symbols.retry_missing = options.retry_missing;
-        Self(Symbolizer::new(&symbols, Forwarding(observer)))
+        let cancellation = options.cancellation.clone();
+        Self { symbolizer: Symbolizer::new(&symbols, Forwarding(observer, cancellation.clone())), cancellation }
     }
 
     /// Gives each frame in an image its symbol or, if it has none, the reason. No frame loses a name.
-    pub fn resolve(&self, frames: &mut [FrameRow], nearby: &Nearby, troubles: &mut Troubles) {
+    /// After a cancellation some frames are left as they were, so the result must not be stored.
+    pub fn resolve(&self, frames: &mut [FrameRow], nearby: &Nearby, diagnostics: &mut DiagnosticCounts) {
         let mut by_pdb: BTreeMap<&PdbIdentity, (Vec<usize>, Vec<u32>)> = BTreeMap::new();
         for (index, frame) in frames.iter().enumerate() {
-            if let Some((pdb, rva)) = frame.wanted() {
+            if let Some((pdb, rva)) = frame.lookup_key() {
                 let (indexes, rvas) = by_pdb.entry(pdb).or_default();
                 indexes.push(index);
                 rvas.push(rva);
             }
         }
-        let folders = nearby.sources.iter().flat_map(|trace| self.0.folders_beside(trace)).collect();
+        let folders = nearby.sources.iter().flat_map(|trace| self.symbolizer.folders_beside(trace)).collect();
         let nearby = NearbyPdbs { files: nearby.packed.clone(), folders };
-        let threads = if self.0.has_servers() { DOWNLOADS_AT_ONCE } else { rayon::current_num_threads() };
+        let threads = if self.symbolizer.has_servers() { DOWNLOADS_AT_ONCE } else { rayon::current_num_threads() };
         let jobs: Vec<_> = by_pdb.into_iter().collect();
         let answers = map_in_parallel(&jobs, threads, |(pdb, (_, rvas))| {
+            if self.cancellation.is_cancelled() {
+                return (Vec::new(), None);
+            }
             // The symbolizer reports a reader's panic as damage, so the panic itself must not be printed.
-            catch_panic(|| self.0.look_up(pdb, rvas, &nearby)).unwrap_or_else(|| {
+            catch_panic(|| self.symbolizer.look_up(pdb, rvas, &nearby)).unwrap_or_else(|| {
                 (vec![None; rvas.len()], Some(Missing::Unusable(format!("{}: the look-up failed", pdb.name))))
             })
         });
@@ -79,12 +82,12 @@ impl<'a> FrameNamer<'a> {
             let reason: Arc<str> = missing.as_ref().map_or("the PDB has no function there", Missing::reason).into();
             let mut lacks_names = false;
             for (index, symbol) in indexes.into_iter().zip(symbols) {
-                frames[index].learn(symbol, &reason, missing == Some(Missing::NoPath));
+                frames[index].set_symbol(symbol, &reason, missing == Some(Missing::NoPath));
                 lacks_names |= frames[index].symbol.is_none();
             }
             match missing.filter(|_| lacks_names) {
-                Some(Missing::Unusable(detail)) => troubles.add_with(Trouble::UnusablePdb, detail),
-                Some(Missing::Unreachable(detail)) => troubles.add_with(Trouble::UnreachablePdb, detail),
+                Some(Missing::Unusable(detail)) => diagnostics.add_with(DiagnosticKind::UnusablePdb, detail),
+                Some(Missing::Unreachable(detail)) => diagnostics.add_with(DiagnosticKind::UnreachablePdb, detail),
                 _ => {}
             }
         }
@@ -92,6 +95,6 @@ impl<'a> FrameNamer<'a> {
 
     /// Writes what was looked up to the cache.
     pub fn finish(self) {
-        self.0.finish();
+        self.symbolizer.finish();
     }
 }

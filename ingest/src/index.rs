@@ -2,7 +2,7 @@
 
 use xparq_etl::{BufferEntry, BufferHeader, Damage};
 
-use crate::diagnostics::{Trouble, Troubles};
+use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
 use crate::error::Result;
 use crate::recording::Recording;
 
@@ -34,7 +34,7 @@ impl Buffer {
 }
 
 /// Every buffer, file by file in file order.
-pub fn index(recording: &Recording, troubles: &mut Troubles) -> Result<Vec<Buffer>> {
+pub fn index(recording: &Recording, diagnostics: &mut DiagnosticCounts) -> Result<Vec<Buffer>> {
     let mut buffers = Vec::new();
     for (number, file) in recording.files.iter().enumerate() {
         let found = file.etl.buffers().map_err(|cause| file.error(cause.into()))?;
@@ -44,11 +44,13 @@ pub fn index(recording: &Recording, troubles: &mut Troubles) -> Result<Vec<Buffe
         }));
         for damage in found.damage {
             match damage {
-                Damage::SkippedBytes { offset, count } => troubles.add_at(Trouble::DamagedBytes, count, offset),
-                Damage::MissingBuffers { count } => troubles.add(Trouble::Truncated, count),
-                Damage::LossFlagged { offset } => troubles.add_at(Trouble::LossFlagged, 1, offset),
-                Damage::RepeatedBuffer { offset } => troubles.add_at(Trouble::RepeatedBuffer, 1, offset),
-                Damage::IncompleteBuffer { offset } => troubles.add_at(Trouble::DamagedBuffer, 1, offset),
+                Damage::SkippedBytes { offset, count } => {
+                    diagnostics.add_at(DiagnosticKind::DamagedBytes, count, offset)
+                }
+                Damage::MissingBuffers { count } => diagnostics.add(DiagnosticKind::Truncated, count),
+                Damage::LossFlagged { offset } => diagnostics.add_at(DiagnosticKind::LossFlagged, 1, offset),
+                Damage::RepeatedBuffer { offset } => diagnostics.add_at(DiagnosticKind::RepeatedBuffer, 1, offset),
+                Damage::IncompleteBuffer { offset } => diagnostics.add_at(DiagnosticKind::DamagedBuffer, 1, offset),
             }
         }
     }

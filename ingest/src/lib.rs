@@ -20,7 +20,10 @@ mod choice;
 mod chunks;
 mod decode;
 mod diagnostics;
+mod dictionaries;
 mod error;
+mod event_tables;
+mod findings;
 mod frame_names;
 mod ids;
 mod index;
@@ -28,6 +31,7 @@ mod input;
 mod interner;
 mod maintenance;
 mod options;
+mod origin;
 mod outcome;
 mod pipeline;
 mod recording;
@@ -46,7 +50,7 @@ pub use error::Error;
 pub use maintenance::{Symbolized, change_tags, remove, symbolize};
 pub use options::Options;
 pub use outcome::{Ingested, Observer, Phase, Status};
-pub use store::abandon;
+pub use xparq_lake::{Cancellation, ErrorKind, Message, Warning, WarningKind, abandon};
 
 /// Raise this whenever the same file would give other rows, so that stored traces are redone.
 const DECODER_VERSION: i32 = 4;

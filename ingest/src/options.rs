@@ -1,5 +1,10 @@
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::path::PathBuf;
+
+use xparq_lake::Cancellation;
+
+use crate::error::{Cause, Error, Result};
 
 /// How to ingest. Start from the default and set what you need.
 #[derive(Clone, Debug, Default)]
@@ -36,14 +41,21 @@ pub struct Options {
     pub providers: Vec<String>,
     /// XML manifests, for providers whose schemas the traces lack.
     pub manifests: Vec<PathBuf>,
+    /// Lets another thread stop the work. Traces that are finished stay in the lake, and the others leave nothing.
+    pub cancellation: Cancellation,
 }
 
 impl Options {
+    /// Fails, naming `file`, if the work has been cancelled.
+    pub(crate) fn check_cancelled(&self, file: impl Display) -> Result<()> {
+        if self.cancellation.is_cancelled() { Err(Error::new(file, Cause::Cancelled)) } else { Ok(()) }
+    }
+
     pub(crate) fn temp_folder(&self) -> PathBuf {
         self.temp_dir.clone().unwrap_or_else(std::env::temp_dir)
     }
 
     pub(crate) fn thread_count(&self) -> usize {
-        self.threads.filter(|&threads| threads > 0).unwrap_or_else(xparq_storage::cpu_count)
+        self.threads.filter(|&threads| threads > 0).unwrap_or_else(xparq_lake::cpu_count)
     }
 }

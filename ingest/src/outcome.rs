@@ -1,5 +1,7 @@
 use std::time::{Duration, Instant};
 
+use xparq_lake::{Warning, WarningKind};
+
 use crate::diagnostics::Diagnostic;
 use crate::error::Error;
 
@@ -53,7 +55,12 @@ pub trait Observer: Sync {
     fn warned(&self, message: &str) {
         self.noted(message);
     }
-    /// So many bytes of a PDB have arrived from a symbol server.
+    /// Gets what `noted` and `warned` would, with its kind. By default it passes the text on to one of them.
+    fn warning(&self, warning: &Warning) {
+        let text = warning.to_string();
+        if warning.kind == WarningKind::Advice { self.noted(&text) } else { self.warned(&text) }
+    }
+    /// This many bytes of a PDB have arrived from a symbol server.
     fn downloading(&self, _file: &str, _bytes: u64, _total: Option<u64>) {}
     /// A PDB had to be parsed, because no cache held its names.
     fn pdb_parsed(&self, _file: &str) {}
@@ -70,6 +77,15 @@ pub(crate) struct Stopwatch {
 impl Stopwatch {
     pub fn start() -> Self {
         Self { since: Instant::now(), phases: Vec::new() }
+    }
+
+    /// Moves `elapsed` out of the last phase, into one of its own.
+    pub fn split_last(&mut self, name: &'static str, elapsed: Duration) {
+        if let Some(last) = self.phases.last_mut() {
+            let elapsed = elapsed.min(last.elapsed - last.serial);
+            last.elapsed -= elapsed;
+            self.phases.push(Phase { name, elapsed, serial: Duration::ZERO });
+        }
     }
 
     pub fn serial(&mut self, name: &'static str) {

@@ -3,46 +3,36 @@
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
+use xparq_lake::{LakeWriter, StoredTrace, Tags, Warning, WarningKind, manifest_file, message};
 use xparq_schema::{
     DIAGNOSTICS, EVENT_COUNTS, FILES, FRAMES, IMAGES, MARKS, PROCESSES, PROCESSMEMORY, SYSCONFIG, THREADS, TRACES,
     Table,
 };
-use xparq_storage::{Tags, manifest_file};
 
 use crate::capacity::{cpu_count, warn_of_impossible_capacity, warn_of_shared_buffers, warn_of_uneven_end};
 use crate::catalog::Catalog;
 use crate::choice::Choice;
 use crate::chunks::Chunks;
 use crate::decode::{Surveyed, decode};
-use crate::diagnostics::{Diagnostic, Severity, Trouble};
+use crate::diagnostics::{Diagnostic, DiagnosticKind, Severity};
 use crate::error::{Cause, Error, InFile, Result};
-use crate::frame_names::{FrameNamer, Nearby};
+use crate::frame_names::FrameNamer;
 use crate::ids::{Id, StackRef};
 use crate::index::index;
 use crate::maintenance::add_names;
+use crate::origin::Origin;
 use crate::outcome::Stopwatch;
 use crate::recording::Recording;
 use crate::stacks::store::StackStore;
-use crate::store::{Columns, Lake, Source, StoredTrace};
+use crate::store::{Columns, write_small_table};
 use crate::survey::survey;
 use crate::tables::{frames, lifetimes, stacks, summary};
 use crate::wrap::Wrap;
 use crate::{DECODER_VERSION, Ingested, Observer, Options, Status};
 
-/// Where a recording came from.
-pub struct Origin<'a> {
-    /// How errors name it.
-    pub label: String,
-    pub default_name: String,
-    pub source: Option<Source>,
-    pub source_traces: usize,
-    pub tags: &'a Tags,
-    pub nearby: &'a Nearby,
-}
-
 /// What all traces of a batch share.
 pub struct Pipeline<'a> {
-    pub lake: Lake,
+    pub lake: LakeWriter,
     pub choice: Choice,
     pub options: &'a Options,
     pub symbols: FrameNamer<'a>,
@@ -55,10 +45,14 @@ type SmallTable<'a> = (&'static Table, &'a (dyn Fn() -> Columns + Sync));
 impl Pipeline<'_> {
     pub fn run(&self, recording: &Recording, origin: &Origin, progress: &dyn Observer) -> Result<Ingested> {
         let mut stopwatch = Stopwatch::start();
-        let advance = |amount| progress.advanced(amount);
+        let check_cancelled = || self.options.check_cancelled(&origin.label);
+        let advance = |amount| {
+            progress.advanced(amount);
+            check_cancelled()
+        };
         progress.trace_started(2 * recording.size());
-        let mut troubles = recording.troubles();
-        let buffers = index(recording, &mut troubles)?;
+        let mut counted = recording.diagnostics();
+        let buffers = index(recording, &mut counted)?;
         let chunk_bytes =
             self.options.chunk_bytes.unwrap_or_else(|| Chunks::suitable_size(&buffers, rayon::current_num_threads()));
         let chunks = Chunks::cut(&buffers, chunk_bytes);
@@ -83,7 +77,7 @@ impl Pipeline<'_> {
         };
         findings.routes.sort(&buffers);
         if let Some(size) =
-            (0..chunks.count()).map(|chunk| findings.routes.bytes_of(chunk)).find(|&size| size > chunks.most_bytes)
+            (0..chunks.count()).map(|chunk| findings.routes.bytes_of(chunk)).find(|&size| size > chunks.max_bytes)
         {
             let reason = format!(
                 "{} MiB of its events claim nearly the same time, so its timestamps cannot be right",
@@ -97,14 +91,17 @@ impl Pipeline<'_> {
         let manifests: Vec<_> = choice.manifests.iter().map(|given| &given.manifest).collect();
         let catalog = Catalog::new(&mut findings, cpu_count(recording, &buffers), &manifests);
         let counts = std::mem::take(&mut findings.counts).into_sorted();
-        troubles.absorb(std::mem::take(&mut findings.troubles));
-        warn_of_shared_buffers(recording, &findings, &mut troubles);
-        warn_of_uneven_end(recording, &buffers, &findings.edges, &catalog.logging, &mut troubles);
-        warn_of_impossible_capacity(recording, &buffers, &catalog.logging, &mut troubles);
-        choice.look_for_providers(&counts, &catalog.schemas, &mut troubles);
-        self.check_strictly(&troubles.diagnostics(), &origin.label)?;
+        counted.absorb(std::mem::take(&mut findings.diagnostics));
+        warn_of_shared_buffers(recording, &findings, &mut counted);
+        warn_of_uneven_end(recording, &buffers, &findings.edges, &catalog.logging, &mut counted);
+        warn_of_impossible_capacity(recording, &buffers, &catalog.logging, &mut counted);
+        choice.look_for_providers(&counts, &catalog.schemas, &mut counted);
+        self.check_strictly(&counted.to_rows(), &origin.label)?;
         if let Some(Err(damage)) = stored.as_ref().map(|stored| stored.folder.tags()) {
-            self.observer.warned(&format!("the trace's old tags are lost: {damage}"));
+            self.observer.warning(&Warning::new(
+                WarningKind::Tags,
+                message!("the trace's old tags are lost: "(damage.message())),
+            ));
         }
         let staging = self.lake.stage(&trace_id)?;
         stopwatch.serial("catalog");
@@ -121,28 +118,30 @@ impl Pipeline<'_> {
             wrap: Wrap::find(recording, &buffers, &findings, &counts, &catalog),
         };
         let mut decoded = decode(surveyed, &store, &staging.folder, &advance)?;
-        troubles.absorb(decoded.troubles);
+        counted.absorb(decoded.diagnostics);
         if let Some(wrap) = surveyed.wrap {
-            wrap.warn(&counts, &mut troubles);
+            wrap.warn(&counts, &mut counted);
         }
-        decoded.cpu_times.note_differences(surveyed, &mut troubles);
+        decoded.cpu_times.note_differences(surveyed, &mut counted);
         stopwatch.parallel("decode", decoded.serial);
+        stopwatch.split_last("encode", decoded.encoding);
 
         let start_frames = frames::start_frames(&catalog, &store, &mut decoded.frames);
         let (store, stack_order) = (store.finish(), decoded.stacks.in_order());
         let mut frames = frames::rows(&store, stack_order, &mut decoded.frames, &catalog);
-        troubles.add(
-            Trouble::TruncatedStack,
+        counted.add(
+            DiagnosticKind::TruncatedStack,
             stack_order.iter().filter(|&&stack| store.is_truncated(stack)).count() as u64,
         );
         stopwatch.serial("number frames");
         if let Some(earlier) = stored.as_ref().and_then(|stored| frames::stored_rows(&stored.folder).ok()) {
             frames::inherit_names(&mut frames, &earlier);
         }
-        self.symbols.resolve(&mut frames, origin.nearby, &mut troubles);
+        self.symbols.resolve(&mut frames, origin.nearby, &mut counted);
         stopwatch.parallel("symbolize", Duration::ZERO);
+        check_cancelled()?;
 
-        let diagnostics = troubles.diagnostics();
+        let diagnostics = counted.to_rows();
         let record_count = counts.values().map(|tally| tally.count).sum();
         let small_tables: [SmallTable; _] = [
             (&FRAMES, &|| frames::columns(&frames)),
@@ -162,7 +161,7 @@ impl Pipeline<'_> {
         ];
         let write = |(table, columns): &SmallTable| {
             let start = Instant::now();
-            staging.folder.write(table, columns()).map(|()| start.elapsed())
+            write_small_table(&staging.folder, table, &columns()).map(|()| start.elapsed())
         };
         let add_frame_ids = |&stack: &StackRef, ids: &mut Vec<i32>| {
             ids.extend(store.frames_of(stack).iter().map(|&frame| decoded.frames.get(frame).map_or(1, Id::number)));
@@ -178,9 +177,12 @@ impl Pipeline<'_> {
         }
         stopwatch.parallel("other tables", times?.into_iter().max().unwrap_or_default());
 
+        check_cancelled()?;
         // Another run may have stored more of the trace meanwhile than these rows hold.
         let replaces = |rival: &StoredTrace| match choice.for_stored(rival, self.options.force) {
-            Ok(Some(needed)) if needed.recipe != choice.recipe => Err(Error::new(&origin.label, Cause::Contended)),
+            Ok(Some(needed)) if needed.recipe != choice.recipe => {
+                Err(Error::new(&origin.label, xparq_lake::Cause::Contended))
+            }
             Ok(needed) => Ok(needed.is_some()),
             Err(refusal) => Err(Error::new(&origin.label, refusal)),
         };
@@ -197,7 +199,8 @@ impl Pipeline<'_> {
     fn stored_and_name(&self, trace_id: &str, origin: &Origin) -> Result<(Option<StoredTrace>, String)> {
         let folder = self.lake.root.child(trace_id);
         // `--force` is also the repair for a stored trace that cannot be read.
-        let is_repaired = |error: &Error| self.options.force && !error.is_newer_format();
+        let is_repaired =
+            |error: &xparq_lake::Error| self.options.force && !matches!(error.cause, xparq_lake::Cause::NewerFormat(_));
         let stored =
             StoredTrace::read(&folder).or_else(|error| if is_repaired(&error) { Ok(None) } else { Err(error) })?;
         let name = self.options.name.clone().or_else(|| Some(stored.as_ref()?.name.clone()));
@@ -210,15 +213,16 @@ impl Pipeline<'_> {
 
     /// Leaves a stored trace as it is, but for new tags.
     pub fn keep(&self, stored: &StoredTrace, label: &str, tags: &Tags) -> Result<Ingested> {
-        let (diagnostics, had) = (stored.diagnostics()?, stored.folder.tags()?);
+        let (diagnostics, had) = (Diagnostic::all_of(stored)?, stored.folder.tags()?);
         self.check_strictly(&diagnostics, label)?;
         for (key, old, new) in
             tags.iter().filter_map(|(key, new)| Some((key, had.get(key).filter(|old| *old != new)?, new)))
         {
-            self.observer.warned(&format!(
+            let message = format!(
                 "{label} is in the lake already, as {}; its tag {key} changes from {old} to {new}",
                 stored.name
-            ));
+            );
+            self.observer.warning(&Warning::new(WarningKind::Tags, message));
         }
         if tags.iter().any(|(key, value)| had.get(key) != Some(value)) {
             self.lake.change_tags(&stored.folder, &stored.trace_id, &|all| all.extend(tags.clone()))?;
@@ -237,7 +241,9 @@ impl Pipeline<'_> {
 
     fn check_strictly(&self, diagnostics: &[Diagnostic], label: &str) -> Result<()> {
         match diagnostics.iter().find(|found| self.options.strict && found.severity == Severity::Loss) {
-            Some(loss) => Err(Error::new(label, Cause::Strict(loss.message.clone()))),
+            Some(loss) => {
+                Err(Error::new(label, Cause::Refused(message!("refused by " ["strict"] ": " (loss.message.as_str())))))
+            }
             None => Ok(()),
         }
     }

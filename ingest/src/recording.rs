@@ -2,7 +2,7 @@
 
 use xparq_etl::LogfileHeader;
 
-use crate::diagnostics::{Trouble, Troubles};
+use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
 use crate::error::{Cause, Result};
 use crate::input::TraceFile;
 
@@ -40,18 +40,19 @@ impl Recording {
     }
 
     /// What the headers admit.
-    pub fn troubles(&self) -> Troubles {
-        let mut troubles = Troubles::default();
-        troubles.add(Trouble::EventsLost, self.sum(|header| header.events_lost));
-        troubles.add(Trouble::BuffersLost, self.sum(|header| header.buffers_lost));
-        troubles.add(Trouble::NeverClosed, self.sum(|header| u32::from(!header.was_closed())));
-        troubles.add(Trouble::DamagedArchive, self.files.iter().filter(|file| file.is_salvaged).count() as u64);
+    pub fn diagnostics(&self) -> DiagnosticCounts {
+        let mut diagnostics = DiagnosticCounts::default();
+        diagnostics.add(DiagnosticKind::EventsLost, self.sum(|header| header.events_lost));
+        diagnostics.add(DiagnosticKind::BuffersLost, self.sum(|header| header.buffers_lost));
+        diagnostics.add(DiagnosticKind::NeverClosed, self.sum(|header| u32::from(!header.was_closed())));
+        diagnostics
+            .add(DiagnosticKind::DamagedArchive, self.files.iter().filter(|file| file.is_salvaged).count() as u64);
         let boots = || self.files.iter().map(|file| file.etl.header.boot_time).filter(|&time| time != 0);
         let apart = boots().min().zip(boots().max()).map_or(0, |(first, last)| last.abs_diff(first));
         if let apart_s @ 1.. = (apart / 10_000_000) as i64 {
-            troubles.add_measure(Trouble::BootsDiffer, apart_s);
+            diagnostics.add_measure(DiagnosticKind::BootsDiffer, apart_s);
         }
-        troubles
+        diagnostics
     }
 }
 

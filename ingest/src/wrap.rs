@@ -6,12 +6,12 @@ use xparq_etl::{Family, RecordKind, hooks};
 
 use crate::catalog::Catalog;
 use crate::catalog::logging::Logging;
-use crate::diagnostics::{Trouble, Troubles};
+use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
+use crate::findings::Findings;
+use crate::findings::counts::Tally;
+use crate::findings::edges::Edges;
 use crate::index::Buffer;
 use crate::recording::Recording;
-use crate::survey::Findings;
-use crate::survey::counts::Tally;
-use crate::survey::edges::Edges;
 
 type Counts = BTreeMap<RecordKind, Tally>;
 
@@ -31,7 +31,7 @@ impl Wrap {
         counts: &Counts,
         catalog: &Catalog,
     ) -> Option<Self> {
-        findings.sightings.active_ns?;
+        findings.observations.active_ns?;
         let stated = complete_from_ns(recording, buffers);
         let complete_from_ns =
             stated.or_else(|| late_start_ns(recording, buffers, &findings.edges, counts, catalog))?;
@@ -39,11 +39,13 @@ impl Wrap {
     }
 
     /// Call after decoding, which finds the chain breaks that tell a filtered trace from a wrapped one.
-    pub fn warn(self, counts: &Counts, troubles: &mut Troubles) {
-        let is_filtered =
-            xparq_storage::is_filtered(troubles.count(Trouble::SwitchChainBreak), records(counts, hooks::SWITCH));
+    pub fn warn(self, counts: &Counts, diagnostics: &mut DiagnosticCounts) {
+        let is_filtered = xparq_lake::is_filtered(
+            diagnostics.count(DiagnosticKind::SwitchChainBreak),
+            records(counts, hooks::SWITCH),
+        );
         if !(self.is_inferred && is_filtered) {
-            troubles.add_measure(Trouble::Wrapped, (self.complete_from_ns + 999_999).div_euclid(1_000_000));
+            diagnostics.add_measure(DiagnosticKind::Wrapped, (self.complete_from_ns + 999_999).div_euclid(1_000_000));
         }
     }
 }

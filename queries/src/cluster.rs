@@ -12,6 +12,8 @@ use ballista_scheduler::cluster::BallistaCluster;
 use ballista_scheduler::config::SchedulerConfig;
 use ballista_scheduler::scheduler_process::start_server;
 use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::ipc::reader::StreamReader;
+use datafusion::arrow::ipc::writer::StreamWriter;
 use datafusion::catalog::TableProvider;
 use datafusion::common::{TableReference, exec_datafusion_err, not_impl_err};
 use datafusion::error::Result as PlanResult;
@@ -20,12 +22,14 @@ use datafusion::logical_expr::{Extension, LogicalPlan};
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion_proto::logical_plan::LogicalExtensionCodec;
 use url::Url;
-use xparq_storage::Folder;
+use xparq_lake::{ErrorKind, Folder};
 
+use crate::computed_table::ComputedTable;
 use crate::error::{Error, Result};
-use crate::lake::new_runtime;
-use crate::lake_table::{LakeTable, Readers};
+use crate::functions::add_functions;
+use crate::lake_table::{LakeTable, Readers, TraceFolder, TraceFolders};
 use crate::session;
+use crate::workers::new_runtime;
 
 const DEFAULT_PORT: u16 = 50050;
 
@@ -51,7 +55,7 @@ fn host_and_port(scheduler: &str) -> Result<(String, u16)> {
 
 pub(crate) async fn connect(scheduler: &str, partitions: usize) -> Result<SessionContext> {
     let (host, port) = host_and_port(scheduler)?;
-    let unreachable = |cause| Error::new(format!("{scheduler}: no scheduler answers there: {cause}"));
+    let unreachable = |cause| Error::new(ErrorKind::Io, format!("{scheduler}: no scheduler answers there: {cause}"));
     std::net::TcpStream::connect(format!("{host}:{port}")).map_err(unreachable)?;
     let state = session::state(
         config().with_information_schema(true).with_target_partitions(partitions),
@@ -59,7 +63,7 @@ pub(crate) async fn connect(scheduler: &str, partitions: usize) -> Result<Sessio
     )?;
     let mut context = SessionContext::remote_with_state(&format!("df://{host}:{port}"), state).await?;
     // Ballista has put its own list of functions in place of ours.
-    session::add_functions(&mut context)?;
+    add_functions(&mut context)?;
     Ok(context)
 }
 
@@ -77,7 +81,7 @@ pub fn run_scheduler(address: SocketAddr, host: &str) -> Result<(), Error> {
     };
     let serve =
         async { start_server(BallistaCluster::new_from_config(&config).await?, address, Arc::new(config)).await };
-    new_runtime(None)?.block_on(serve).map_err(|cause| Error::new(format!("{address}: {cause}")))
+    new_runtime(None)?.block_on(serve).map_err(|cause| Error::new(ErrorKind::Io, format!("{address}: {cause}")))
 }
 
 /// Runs an executor until the process ends. It listens on `address` and on the next port, and keeps
@@ -87,8 +91,9 @@ pub fn run_executor(scheduler: &str, address: SocketAddr, host: &str, work_dir: 
     let next = SocketAddr::new(address.ip(), address.port().wrapping_add(1));
     // Ballista only logs that a port is taken, and then ends as if all were well.
     for address in [address, next] {
-        std::net::TcpListener::bind(address)
-            .map_err(|cause| Error::new(format!("{address}: {cause}; an executor takes its port and the next")))?;
+        std::net::TcpListener::bind(address).map_err(|cause| {
+            Error::new(ErrorKind::Io, format!("{address}: {cause}; an executor takes its port and the next"))
+        })?;
     }
     let config = ExecutorProcessConfig {
         bind_host: address.ip().to_string(),
@@ -107,10 +112,13 @@ pub fn run_executor(scheduler: &str, address: SocketAddr, host: &str, work_dir: 
     };
     new_runtime(None)?
         .block_on(start_executor_process(Arc::new(config)))
-        .map_err(|cause| Error::new(format!("{address}: {cause}")))
+        .map_err(|cause| Error::new(ErrorKind::Io, format!("{address}: {cause}")))
 }
 
-/// A table travels as its name and its traces' folders, with a zero byte between them.
+/// The first byte of a computed table, which travels in Arrow's IPC format. No table's name starts with it.
+const COMPUTED: u8 = 0;
+
+/// A lake's table travels as its name and then each trace's id and folder, with a zero byte between them.
 #[derive(Debug, Default)]
 struct TableCodec(BallistaLogicalExtensionCodec);
 
@@ -130,14 +138,28 @@ impl LogicalExtensionCodec for TableCodec {
         _: SchemaRef,
         _: &TaskContext,
     ) -> PlanResult<Arc<dyn TableProvider>> {
+        if let [COMPUTED, batches @ ..] = bytes {
+            let reader = StreamReader::try_new(batches, None)?;
+            return Ok(Arc::new(ComputedTable::new(reader.schema(), reader.collect::<Result<_, _>>()?)));
+        }
         let text = String::from_utf8_lossy(bytes);
         let mut parts = text.split('\0');
         let table = parts
             .next()
             .and_then(xparq_schema::table)
             .ok_or_else(|| exec_datafusion_err!("the cluster runs an older xparq"))?;
-        let folders = Folder::all_at(parts.map(Path::new)).map_err(|error| exec_datafusion_err!("{error}"))?;
-        Ok(Arc::new(LakeTable::new(table, folders, Readers::Executors)))
+        let parts: Vec<&str> = parts.collect();
+        let (traces, _) = parts.as_chunks::<2>();
+        let folders = Folder::all_at(traces.iter().map(|[_, path]| Path::new(path)))
+            .map_err(|error| exec_datafusion_err!("{error}"))?;
+        // Only traces that have the table's file were sent.
+        let trace = |([id, _], folder): (&[&str; 2], Folder)| TraceFolder {
+            trace_id: (*id).to_owned(),
+            folder,
+            decoder_version: i64::MAX,
+        };
+        let traces = traces.iter().zip(folders).map(trace).collect();
+        Ok(Arc::new(LakeTable::new(table, TraceFolders { traces, readers: Readers::Executors })))
     }
 
     fn try_encode_table_provider(
@@ -146,13 +168,21 @@ impl LogicalExtensionCodec for TableCodec {
         table: Arc<dyn TableProvider>,
         bytes: &mut Vec<u8>,
     ) -> PlanResult<()> {
+        if let Some(ComputedTable { schema, batches }) = table.downcast_ref() {
+            bytes.push(COMPUTED);
+            let mut writer = StreamWriter::try_new(bytes, schema)?;
+            batches.iter().try_for_each(|batch| writer.write(batch))?;
+            return Ok(writer.finish()?);
+        }
         let Some(LakeTable { table, folders, .. }) = table.downcast_ref() else {
             return not_impl_err!("{name} is not a table of the lake, so a cluster cannot read it");
         };
         bytes.extend(table.name.as_bytes());
-        for folder in folders {
+        for TraceFolder { trace_id, folder, .. } in
+            folders.traces.iter().filter(|trace| table.is_written_by(trace.decoder_version))
+        {
             let path = if folder.remote.is_some() { folder.path.clone() } else { std::path::absolute(&folder.path)? };
-            bytes.extend([b"\0", path.to_string_lossy().as_bytes()].concat());
+            bytes.extend([b"\0", trace_id.as_bytes(), b"\0", path.to_string_lossy().as_bytes()].concat());
         }
         Ok(())
     }

@@ -1,55 +1,68 @@
-use std::fmt::Display;
-use std::path::Path;
-
 use datafusion::error::DataFusionError;
+use xparq_lake::{ErrorKind, Message, RowError};
 
 /// Why a lake could not be opened or a query not answered.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
-    message: String,
-    is_usage: bool,
-    lacks_events: bool,
+    kind: ErrorKind,
+    message: Message,
 }
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
-    pub(crate) fn new(message: impl Display) -> Self {
-        Self { message: message.to_string(), is_usage: false, lacks_events: false }
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<Message>) -> Self {
+        Self { kind, message: message.into() }
     }
 
-    pub(crate) fn usage(message: impl Display) -> Self {
-        Self { is_usage: true, ..Self::new(message) }
+    pub(crate) fn usage(message: impl Into<Message>) -> Self {
+        Self::new(ErrorKind::InvalidRequest, message)
     }
 
-    pub(crate) fn no_events(message: impl Display) -> Self {
-        Self { lacks_events: true, ..Self::new(message) }
+    pub(crate) fn not_found(message: impl Into<Message>) -> Self {
+        Self::new(ErrorKind::NotFound, message)
+    }
+
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The text, for a front end that spells the names of options its own way.
+    pub fn message(&self) -> &Message {
+        &self.message
     }
 
     /// No chosen trace has the events that a report needs.
     pub fn lacks_events(&self) -> bool {
-        self.lacks_events
-    }
-
-    pub(crate) fn in_file(path: &Path, cause: impl Display) -> Self {
-        Self::new(format!("{}: {cause}", path.display()))
+        self.kind == ErrorKind::MissingEvents
     }
 
     /// The request makes no sense for any lake, as with an unknown report or option.
     pub fn is_usage(&self) -> bool {
-        self.is_usage
+        self.kind == ErrorKind::InvalidRequest
     }
 }
 
-impl From<xparq_storage::Error> for Error {
-    fn from(error: xparq_storage::Error) -> Self {
-        Self::new(error)
+impl From<xparq_lake::Error> for Error {
+    fn from(error: xparq_lake::Error) -> Self {
+        Self::new(error.cause.kind(), error.message())
+    }
+}
+
+impl From<RowError> for Error {
+    fn from(error: RowError) -> Self {
+        Self::new(ErrorKind::Sql, error.to_string())
     }
 }
 
 impl From<DataFusionError> for Error {
     fn from(error: DataFusionError) -> Self {
-        Self::new(error.strip_backtrace())
+        if let DataFusionError::External(cause) = error.find_root()
+            && let Some(of_lake) = cause.downcast_ref::<xparq_lake::Error>()
+        {
+            return Self::new(of_lake.cause.kind(), of_lake.message());
+        }
+        Self::new(ErrorKind::Sql, error.strip_backtrace())
     }
 }

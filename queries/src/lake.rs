@@ -1,26 +1,21 @@
+//! An open lake: its chosen traces, and the session and threads that all of its handles share.
+
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::logical_expr::LogicalPlan;
-use datafusion::physical_plan::common::spawn_buffered;
-use datafusion::physical_plan::execute_stream;
+use datafusion::arrow::array::RecordBatch;
 use datafusion::prelude::{SessionConfig, SessionContext};
-use datafusion::sql::parser::{DFParser, Statement};
-use tokio::runtime::Runtime;
-use xparq_schema::Table;
+use foldhash::HashMap;
+use xparq_lake::{Cancellation, Selection, Warning, select};
 
-use crate::error::{Error, Result};
-use crate::join_check::joins_across_traces;
-use crate::lake_table::{LakeTable, OnlyFolders, Readers};
-use crate::local_files::MOST_SHARED_FILES;
-use crate::report::names;
-use crate::rows::Part;
-use crate::selection::select;
+use crate::error::Result;
+use crate::lake_table::{LakeTable, Readers, TraceFolders};
+use crate::planner::Planner;
+use crate::session;
 use crate::spill_pool::SpillPool;
-use crate::sql_text::comment_hides_a_line;
-use crate::{BoundReport, Rows, Trace, ordinals, session, views};
+use crate::trace::Trace;
+use crate::workers::{Workers, thread_count};
 
 /// Which traces to open, and with what resources. Start from the default: all traces, all CPUs.
 #[derive(Clone, Debug, Default)]
@@ -47,26 +42,43 @@ pub struct LakeOptions {
     pub skips_unreadable: bool,
 }
 
-/// The chosen traces of a lake, as SQL tables.
-pub struct Lake {
-    traces: Vec<Trace>,
+impl LakeOptions {
+    fn selection(&self) -> Selection {
+        let mut selection = Selection::default();
+        selection.traces = self.traces.clone();
+        selection.tags = self.tags.clone();
+        selection.since_us = self.since_us;
+        selection.last = self.last;
+        selection.groups = self.groups.clone();
+        selection.skips_unreadable = self.skips_unreadable;
+        selection
+    }
+}
+
+type BatchesByQuery = HashMap<String, Vec<RecordBatch>>;
+
+struct OpenLake {
+    path: PathBuf,
     warnings: Vec<String>,
-    context: SessionContext,
-    readers: Readers,
-    pub(crate) runtime: Runtime,
+    typed_warnings: Vec<Warning>,
+    workers: Workers,
 }
 
-pub(crate) fn new_runtime(threads: Option<NonZeroUsize>) -> Result<Runtime> {
-    let mut builder = tokio::runtime::Builder::new_multi_thread();
-    builder.worker_threads(thread_count(threads)).thread_stack_size(64 << 20).enable_all().build().map_err(Error::new)
-}
-
-fn thread_count(threads: Option<NonZeroUsize>) -> usize {
-    threads.map_or_else(xparq_storage::cpu_count, NonZeroUsize::get)
+/// The chosen traces of a lake, as SQL tables. Several threads can query it at once, and a clone is another
+/// handle to the same session.
+#[derive(Clone)]
+pub struct Lake {
+    open: Arc<OpenLake>,
+    traces: Arc<[Trace]>,
+    pub(crate) planner: Planner,
+    pub(crate) cancellation: Cancellation,
+    /// Small intermediate results, by their query.
+    memo: Option<Arc<Mutex<BatchesByQuery>>>,
 }
 
 fn local_context(options: &LakeOptions, readers: Readers) -> Result<SessionContext> {
-    let (threads, mut environment) = (thread_count(options.threads), session::environment());
+    let threads = thread_count(options.threads);
+    let mut environment = session::environment();
     let mut config = SessionConfig::new().with_information_schema(true).with_target_partitions(threads);
     config = config.with_repartition_file_scans(readers == Readers::Sharing);
     if let Some(bytes) = options.memory_bytes {
@@ -80,151 +92,114 @@ fn local_context(options: &LakeOptions, readers: Readers) -> Result<SessionConte
     Ok(SessionContext::new_with_state(session::state(config, environment)?))
 }
 
+#[cfg(feature = "cluster")]
+fn cluster_context(scheduler: String, options: &LakeOptions, workers: &Workers) -> Result<SessionContext> {
+    let partitions = thread_count(options.threads);
+    workers.run(&Cancellation::default(), async move { crate::cluster::connect(&scheduler, partitions).await })
+}
+
+#[cfg(not(feature = "cluster"))]
+fn cluster_context(_: String, _: &LakeOptions, _: &Workers) -> Result<SessionContext> {
+    let message =
+        xparq_lake::message!("this xparq was built without clusters; install it with cargo's " ["features"] " cluster");
+    Err(crate::error::Error::usage(message))
+}
+
 impl Lake {
     /// `path` is a folder, or an `s3://`, `az://` or `gs://` URL. Only each trace's description is
     /// read; event files are opened by the queries that need them.
     pub fn open(path: &Path, options: &LakeOptions) -> Result<Self> {
-        let runtime = new_runtime(options.threads)?;
-        let (traces, warnings) = select(path, options)?;
-        let readers = if traces.len() <= MOST_SHARED_FILES { Readers::Sharing } else { Readers::OneEach };
-        let (context, readers) = match &options.cluster {
-            None => (local_context(options, readers)?, readers),
-            #[cfg(feature = "cluster")]
-            Some(url) => {
-                (runtime.block_on(crate::cluster::connect(url, thread_count(options.threads)))?, Readers::Executors)
-            }
-            #[cfg(not(feature = "cluster"))]
-            Some(_) => {
-                return Err(Error::usage(
-                    "this xparq was built without clusters; install it with `--features cluster`",
-                ));
-            }
+        let workers = Workers::new(options.threads)?;
+        let (traces, typed_warnings) = select(path, &options.selection())?;
+        let traces: Arc<[Trace]> = traces.into_iter().map(Trace::new).collect();
+        let folders = TraceFolders::of(&traces, options.cluster.is_some());
+        let context = match options.cluster.clone() {
+            None => local_context(options, folders.readers)?,
+            Some(scheduler) => cluster_context(scheduler, options, &workers)?,
         };
         for table in xparq_schema::TABLES {
-            let having = traces.iter().filter(|trace| trace.recipe.has_file_of(table));
-            context.register_table(
-                table.name,
-                Arc::new(LakeTable::new(table, having.map(|trace| trace.storage.clone()).collect(), readers)),
-            )?;
+            context.register_table(table.name, Arc::new(LakeTable::new(table, folders.clone())))?;
         }
-        Ok(Self { traces, warnings, context, readers, runtime })
+        let warnings = typed_warnings.iter().map(Warning::to_string).collect();
+        let open = Arc::new(OpenLake { path: path.to_owned(), warnings, typed_warnings, workers });
+        Ok(Self {
+            open,
+            traces,
+            planner: Planner::new(context, folders),
+            cancellation: Cancellation::default(),
+            memo: None,
+        })
     }
 
-    /// Oldest first.
+    /// The chosen traces, oldest first.
     pub fn traces(&self) -> &[Trace] {
         &self.traces
     }
 
     /// The folders that were left out, each with the reason: copies, strangers' folders and damaged traces.
     pub fn warnings(&self) -> &[String] {
-        &self.warnings
-    }
-
-    /// Runs statements separated by semicolons, and gives the rows of the last. Those before it can
-    /// create views or change settings, but cannot be queries, whose rows would be lost.
-    pub fn query(&self, sql: &str) -> Result<Rows<'_>> {
-        self.query_only(sql, None)
-    }
-
-    /// The rows of the report's `sql`. Over many traces it takes far less memory than that query.
-    /// Their warnings add to the report's own.
-    pub fn query_report(&self, report: &BoundReport) -> Result<Rows<'_>> {
-        let rows = match report.parts.split_first().filter(|_| self.readers != Readers::Executors) {
-            Some((first, rest)) => Rows { later_parts: rest.iter().cloned().collect(), ..self.query_part(first)? },
-            None => self.query(&report.sql)?,
-        };
-        let members: Vec<&Trace> = self.traces.iter().filter(|trace| report.trace_ids.contains(&trace.id)).collect();
-        let gaps = rows.tables.iter().filter_map(|table| gap_in(table, &members));
-        Ok(Rows { warnings: gaps.filter(|gap| !report.warnings.contains(gap)).collect(), ..rows })
-    }
-
-    /// It starts to run at once, before its rows are read.
-    pub(crate) fn query_part(&self, part: &Part) -> Result<Rows<'_>> {
-        let (rows, _within) = (self.query_only(&part.sql, Some(part.folders.clone()))?, self.runtime.enter());
-        Ok(Rows { stream: spawn_buffered(rows.stream, 1), ..rows })
-    }
-
-    fn query_only(&self, sql: &str, folders: Option<Arc<OnlyFolders>>) -> Result<Rows<'_>> {
-        if comment_hides_a_line(sql) {
-            return Err(Error::usage("a comment's line ends in CR alone; save the query with LF or CRLF line ends"));
-        }
-        self.runtime.block_on(async {
-            let mut statements = DFParser::parse_sql(sql)?;
-            let last = statements.pop_back().ok_or_else(|| Error::usage("the query is empty"))?;
-            for statement in statements {
-                let plan = self.plan(statement).await?;
-                if !matches!(
-                    plan,
-                    LogicalPlan::Ddl(_) | LogicalPlan::Dml(_) | LogicalPlan::Copy(_) | LogicalPlan::Statement(_)
-                ) {
-                    return Err(Error::usage("only the last statement can be a query; run the others one at a time"));
-                }
-                self.context.execute_logical_plan(plan).await?.collect().await?;
-            }
-            let (mut state, plan) = self.context.execute_logical_plan(self.plan(last).await?).await?.into_parts();
-            folders.into_iter().for_each(|folders| state.config_mut().set_extension(folders));
-            let plan = state.optimize(&plan)?;
-            let tables = tables_in(&plan)?;
-            let mut warnings = if self.traces.len() > 1 { joins_across_traces(&plan)? } else { Vec::new() };
-            warnings.extend(tables.iter().filter_map(|table| gap_in(table, &self.traces.iter().collect::<Vec<_>>())));
-            let physical = state.query_planner().create_physical_plan(&plan, &state).await?;
-            Ok(Rows {
-                lake: self,
-                stream: execute_stream(physical, state.task_ctx())?,
-                tables,
-                warnings,
-                is_done: false,
-                later_parts: Default::default(),
-                next_part: None,
-            })
-        })
-    }
-
-    /// Views are planned when a statement first names them, because that takes milliseconds each.
-    async fn plan(&self, statement: Statement) -> Result<LogicalPlan> {
-        let state = self.context.state();
-        let named = state.resolve_table_references(&statement)?;
-        let lists_tables = named.iter().any(|name| name.schema() == Some("information_schema"));
-        for view in views().filter(|view| lists_tables || named.iter().any(|name| name.table() == view.name)) {
-            if !self.context.table_exist(view.name)? {
-                for definition in DFParser::parse_sql(&format!("CREATE VIEW {} AS {}", view.name, view.sql))? {
-                    self.context.execute_logical_plan(Box::pin(self.plan(definition)).await?).await?;
-                }
-            }
-        }
-        match state.statement_to_plan(statement.clone()).await {
-            Err(error) if ordinals::can_be_the_cause(&error) => {
-                Ok(state.statement_to_plan(ordinals::name_ordered_columns(statement)).await?)
-            }
-            Err(error) if error.to_string().contains("table 'datafusion.public.") => {
-                let cause = error.strip_backtrace().replace("datafusion.public.", "");
-                Err(Error::new(format!("{cause}; `xparq schema` lists the tables")))
-            }
-            plan => Ok(plan?),
-        }
+        &self.open.warnings
     }
 }
 
-/// A warning if the table lacks rows that the .etl file of one of these traces may have.
-pub(crate) fn gap_in(table: &Table, traces: &[&Trace]) -> Option<String> {
-    let reason = |trace: &Trace| {
-        let is_filtered = ["events", "regions"].contains(&table.name) && trace.recipe.providers_kept.is_some();
-        trace.recipe.lacks(table).or(is_filtered.then_some("--providers chose only some"))
-    };
-    let lacking: Vec<&Trace> = traces.iter().copied().filter(|trace| reason(trace).is_some()).collect();
-    let reason = reason(lacking.first()?)?;
-    Some(format!("{} is not complete for {}: {reason}; ingest again to fill it", table.name, names(&lacking)))
+/// These serve xparq-engine, which documents them.
+#[doc(hidden)]
+impl Lake {
+    pub fn typed_warnings(&self) -> &[Warning] {
+        &self.open.typed_warnings
+    }
+
+    pub fn narrow(&self, selection: &Selection) -> Result<Self> {
+        let chosen = xparq_lake::narrow(&self.open.path, self.traces.iter().map(Trace::listed), selection)?;
+        Ok(self.with_traces(chosen.into_iter().map(|index| self.traces[index].clone()).collect()))
+    }
+
+    pub fn with_cancellation(&self, cancellation: &Cancellation) -> Self {
+        Self { cancellation: cancellation.clone(), ..self.clone() }
+    }
+
+    pub fn read_only(&self) -> Self {
+        let mut lake = self.clone();
+        lake.planner.is_read_only = true;
+        lake
+    }
+
+    /// Returns a handle whose queries run in one partition, so that a scan gives rows in the order of its file.
+    pub fn in_file_order(&self) -> Self {
+        let mut lake = self.clone();
+        lake.planner.keeps_file_order = true;
+        lake
+    }
+
+    /// Returns a handle for one job of several queries, which then share the waits and chains that they find.
+    pub fn memoizing(&self) -> Self {
+        Self { memo: Some(Arc::default()), ..self.clone() }
+    }
 }
 
-fn tables_in(plan: &LogicalPlan) -> Result<Vec<&'static Table>> {
-    let mut tables: Vec<&Table> = Vec::new();
-    plan.apply_with_subqueries(|node| {
-        if let LogicalPlan::TableScan(scan) = node {
-            tables.extend(xparq_schema::table(scan.table_name.table()));
+impl Lake {
+    pub(crate) fn with_traces(&self, traces: Arc<[Trace]>) -> Self {
+        Self { planner: self.planner.narrowed_to(&traces), traces, ..self.clone() }
+    }
+
+    pub(crate) fn workers(&self) -> &Workers {
+        &self.open.workers
+    }
+
+    /// Calls `compute`, unless this handle is memoizing and has the result for `key` already. The key must name
+    /// the traces that the result is of.
+    pub(crate) fn memoized(
+        &self,
+        key: &str,
+        compute: impl FnOnce() -> Result<Vec<RecordBatch>>,
+    ) -> Result<Vec<RecordBatch>> {
+        let Some(memo) = &self.memo else { return compute() };
+        let known = || memo.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(batches) = known().get(key) {
+            return Ok(batches.clone());
         }
-        Ok(TreeNodeRecursion::Continue)
-    })?;
-    tables.sort_by_key(|table| table.name);
-    tables.dedup_by_key(|table| table.name);
-    Ok(tables)
+        let batches = compute()?;
+        known().insert(key.to_owned(), batches.clone());
+        Ok(batches)
+    }
 }

@@ -1,28 +1,32 @@
 //! One table over the chosen traces' files. It opens nothing until a query scans it.
 
-use std::collections::HashSet;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use datafusion::arrow::array::{RecordBatch, StringViewArray};
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
-use datafusion::common::Statistics;
+use datafusion::common::cast::as_boolean_array;
 use datafusion::common::stats::Precision;
-use datafusion::datasource::TableType;
+use datafusion::common::tree_node::TreeNode;
+use datafusion::common::{DFSchema, Statistics};
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::{FileGroup, FileScanConfigBuilder, ParquetSource};
 use datafusion::datasource::source::DataSourceExec;
+use datafusion::datasource::{TableType, source_as_provider};
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::object_store::ObjectStoreUrl;
-use datafusion::logical_expr::Expr;
+use datafusion::logical_expr::expr_rewriter::unnormalize_col;
+use datafusion::logical_expr::utils::conjunction;
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableScan};
 use datafusion::object_store::path::Path as ObjectPath;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::empty::EmptyExec;
+use xparq_lake::{Folder, map_in_parallel};
 use xparq_schema::Table;
-use xparq_storage::{Folder, map_in_parallel};
 
-use crate::local_files::{LocalFiles, unreadable};
+use crate::local_files::{LocalFiles, MAX_SHARED_FILES, SharedFiles, unreadable};
+use crate::trace::Trace;
 
 /// Only for choosing the smaller side of a join.
 const TYPICAL_ROW_BYTES: u64 = 8;
@@ -35,39 +39,102 @@ pub enum Readers {
     /// This process, with one thread on each.
     OneEach,
     /// A cluster's executors, which find them under the same path.
-    #[cfg_attr(not(feature = "cluster"), allow(dead_code))]
     Executors,
 }
 
-/// As an extension of a session's settings, it narrows every table to these traces.
-#[derive(Debug)]
-pub struct OnlyFolders(pub HashSet<PathBuf>);
+#[derive(Clone, Debug)]
+pub struct TraceFolder {
+    pub trace_id: String,
+    pub folder: Folder,
+    /// It says which tables have a file. A file that it should have written, but is missing, is damage.
+    pub decoder_version: i64,
+}
 
-#[derive(Debug)]
+/// The traces that a lake's tables cover.
+#[derive(Clone, Debug)]
+pub struct TraceFolders {
+    pub traces: Arc<[TraceFolder]>,
+    pub readers: Readers,
+}
+
+impl TraceFolders {
+    pub fn of(traces: &[Trace], is_on_cluster: bool) -> Self {
+        let folder = |trace: &Trace| TraceFolder {
+            trace_id: trace.id.clone(),
+            folder: trace.stored().folder.clone(),
+            decoder_version: trace.stored().recipe.decoder_version.into(),
+        };
+        let readers = match traces.len() {
+            _ if is_on_cluster => Readers::Executors,
+            ..=MAX_SHARED_FILES => Readers::Sharing,
+            _ => Readers::OneEach,
+        };
+        Self { traces: traces.iter().map(folder).collect(), readers }
+    }
+}
+
+#[derive(Clone, Debug)]
 pub struct LakeTable {
     pub table: &'static Table,
-    /// Of the traces that have the table's file. In these, a missing one is damage.
-    pub folders: Vec<Folder>,
+    pub folders: TraceFolders,
     /// The declared schema, so that a column added later is NULL in older traces.
     schema: SchemaRef,
-    readers: Readers,
+}
+
+/// Every row of a file has the same `trace_id`, so such a filter keeps or drops whole files.
+fn is_on_trace_id(filter: &Expr) -> bool {
+    let columns = filter.column_refs();
+    let has_subquery = filter.exists(|expr| {
+        Ok(matches!(
+            expr,
+            Expr::ScalarSubquery(_)
+                | Expr::InSubquery(_)
+                | Expr::Exists(_)
+                | Expr::OuterReferenceColumn(..)
+                | Expr::Placeholder(_)
+        ))
+    });
+    !columns.is_empty()
+        && columns.iter().all(|column| column.name == "trace_id")
+        && !filter.is_volatile()
+        && matches!(has_subquery, Ok(false))
 }
 
 impl LakeTable {
-    pub fn new(table: &'static Table, folders: Vec<Folder>, readers: Readers) -> Self {
+    pub fn new(table: &'static Table, folders: TraceFolders) -> Self {
         let for_queries = |field: &Arc<Field>| match field.data_type() {
             DataType::Utf8 => Field::new(field.name(), DataType::Utf8View, true),
             other => Field::new(field.name(), other.clone(), true),
         };
         let fields: Vec<Field> = table.arrow_schema().fields().iter().map(for_queries).collect();
-        Self { table, folders, schema: Arc::new(Schema::new(fields)), readers }
+        Self { table, folders, schema: Arc::new(Schema::new(fields)) }
+    }
+
+    /// Returns `None` for a scan of any other kind of table.
+    pub fn scanned_by(scan: &TableScan) -> Option<Self> {
+        source_as_provider(&scan.source).ok()?.downcast_ref().cloned()
+    }
+
+    /// The traces that have the table's file and pass `filters`, which are all on `trace_id`.
+    pub fn traces_passing(&self, filters: &[Expr], state: &dyn Session) -> Result<Vec<&TraceFolder>> {
+        let mut traces: Vec<&TraceFolder> =
+            self.folders.traces.iter().filter(|trace| self.table.is_written_by(trace.decoder_version)).collect();
+        if let Some(filter) = conjunction(filters.iter().cloned().map(unnormalize_col)) {
+            let ids = StringViewArray::from_iter_values(traces.iter().map(|trace| &trace.trace_id));
+            let ids = RecordBatch::try_new(Arc::new(self.schema.project(&[0])?), vec![Arc::new(ids)])?;
+            let filter = state.create_physical_expr(filter, &DFSchema::try_from(ids.schema())?)?;
+            let passed = filter.evaluate(&ids)?.into_array(traces.len())?;
+            let mut passed = as_boolean_array(&passed)?.iter();
+            traces.retain(|_| passed.next() == Some(Some(true)));
+        }
+        Ok(traces)
     }
 
     /// The file as an object of a store.
     fn object(&self, folder: &Folder) -> Result<PartitionedFile> {
         let (name, path) = (self.table.file_name(), folder.file(&self.table.file_name()));
         if let Some(remote) = &folder.remote {
-            let found = remote.head(&name).map_err(|error| DataFusionError::Execution(error.to_string()))?;
+            let found = remote.head(&name).map_err(|error| DataFusionError::External(error.into()))?;
             return Ok(found.ok_or_else(|| unreadable(&path, "it is missing"))?.into());
         }
         let mut file = PartitionedFile::new("", path.metadata().map_err(|cause| unreadable(&path, cause))?.len());
@@ -87,28 +154,41 @@ impl TableProvider for LakeTable {
         TableType::Base
     }
 
+    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Result<Vec<TableProviderFilterPushDown>> {
+        let support = |filter: &&Expr| {
+            if is_on_trace_id(filter) {
+                TableProviderFilterPushDown::Exact
+            } else {
+                TableProviderFilterPushDown::Unsupported
+            }
+        };
+        Ok(filters.iter().map(support).collect())
+    }
+
     async fn scan(
         &self,
         state: &dyn Session,
         projection: Option<&Vec<usize>>,
-        _filters: &[Expr],
+        filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let only = state.config().get_extension::<OnlyFolders>();
-        let is_wanted = |folder: &&Folder| only.as_ref().is_none_or(|only| only.0.contains(&folder.path));
-        let folders: Vec<&Folder> = self.folders.iter().filter(is_wanted).collect();
+        let folders: Vec<&Folder> =
+            self.traces_passing(filters, state)?.into_iter().map(|trace| &trace.folder).collect();
         let Some(first) = folders.first() else {
             return Ok(Arc::new(EmptyExec::new(datafusion::common::project_schema(&self.schema, projection)?)));
         };
+        let is_shared = self.folders.readers == Readers::Sharing;
         let mut source =
             ParquetSource::new(self.schema.clone()).with_table_parquet_options(state.table_options().parquet.clone());
-        let files: Vec<PartitionedFile> = if first.remote.is_some() || self.readers == Readers::Executors {
+        let files: Vec<PartitionedFile> = if first.remote.is_some() || self.folders.readers == Readers::Executors {
             map_in_parallel(&folders, first.readers(), |folder| self.object(folder))
                 .into_iter()
                 .collect::<Result<_>>()?
         } else {
             let (mut local, name) = (LocalFiles::default(), self.table.file_name());
-            let files = folders.iter().map(|folder| local.add(folder.file(&name), self.readers == Readers::Sharing));
+            let shared = state.config().get_extension::<SharedFiles>().unwrap_or_default();
+            let shared = Some(&*shared).filter(|_| is_shared);
+            let files = folders.iter().map(|folder| local.add(folder.file(&name), shared));
             let files = files.collect::<Result<_>>()?;
             source = source.with_parquet_file_reader_factory(Arc::new(local));
             files

@@ -1,6 +1,8 @@
 //! SQL and xperf-style reports over an xparq lake, with Apache DataFusion.
 //!
-//! The calls block, and run the query on threads of their own.
+//! A [`Lake`] offers the chosen traces' files as tables. A [`Report`] is a `.sql` file whose header declares its
+//! options; binding it fills in its `$variables` and gives one query. The calls block, and run the query on
+//! threads of their own. New programs should use `xparq-engine`, which builds on this crate.
 //!
 //! ```no_run
 //! use xparq_queries::{Lake, LakeOptions, Report, ReportOptions};
@@ -15,25 +17,29 @@
 
 #[cfg(feature = "cluster")]
 mod cluster;
-mod columns;
 mod compare;
+mod computed_table;
+mod constant_columns;
 mod error;
+mod functions;
+mod header;
 mod join_check;
 mod lake;
 mod lake_table;
 mod local_files;
+mod needs;
 mod ordinals;
-mod paired_time;
-mod ready_overlaps;
+mod planner;
+mod query;
 mod report;
 mod rows;
-mod selection;
 mod session;
 mod spill_pool;
 mod sql_text;
 mod trace;
-mod tree_limit;
 mod views;
+mod wait_chain;
+mod workers;
 
 /// Each .sql file's name and text.
 mod sql_files {
@@ -51,3 +57,12 @@ pub use report::{BoundReport, Moment, Report, ReportOptions};
 pub use rows::Rows;
 pub use trace::Trace;
 pub use views::{View, views};
+pub use xparq_lake::{Cancellation, ErrorKind, Message, Selection, Warning, WarningKind};
+
+// These serve xparq-engine, and can change with any release.
+#[doc(hidden)]
+pub use functions::{FunctionSummary, functions};
+#[doc(hidden)]
+pub use report::{Layout, OptionType, ReportOption};
+#[doc(hidden)]
+pub use sql_text::{StatementEnd, quote, statement_end};

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use bytes::Bytes;
 use datafusion::datasource::listing::PartitionedFile;
@@ -18,36 +18,52 @@ use datafusion::parquet::arrow::async_reader::AsyncFileReader;
 use datafusion::parquet::errors::{ParquetError, Result as ParquetResult};
 use datafusion::parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
+use foldhash::HashMap;
 use futures::future::{self, BoxFuture};
 
-/// With up to so many traces, threads share a file, which is then opened when the query is planned.
-/// With more, each file has one reader, which opens it in its turn.
-pub const MOST_SHARED_FILES: usize = 16;
+/// With up to this many traces, threads share a file, which is then opened when the query is planned.
+/// With more, each file has one reader, which opens it when it gets there.
+pub const MAX_SHARED_FILES: usize = 16;
 
 #[derive(Clone, Debug)]
 struct OpenFile {
     file: Arc<Mutex<File>>,
     size: u64,
+    metadata: Arc<OnceLock<Arc<ParquetMetaData>>>,
 }
 
 impl OpenFile {
     fn at(path: &PathBuf) -> std::io::Result<Self> {
         let file = File::open(path)?;
-        Ok(Self { size: file.metadata()?.len(), file: Arc::new(Mutex::new(file)) })
+        Ok(Self { size: file.metadata()?.len(), file: Arc::new(Mutex::new(file)), metadata: Arc::default() })
     }
 }
 
-/// One table's files. In the plan each is called by its place here.
+/// The files that one query has open. All of its scans of a file share one handle, and read the footer once.
+#[derive(Debug, Default)]
+pub struct SharedFiles(Mutex<HashMap<PathBuf, OpenFile>>);
+
+impl SharedFiles {
+    fn open(&self, path: &PathBuf) -> std::io::Result<OpenFile> {
+        let mut files = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if !files.contains_key(path) {
+            files.insert(path.clone(), OpenFile::at(path)?);
+        }
+        Ok(files[path].clone())
+    }
+}
+
+/// One scan's files. The plan names each by its index here.
 #[derive(Debug, Default)]
 pub struct LocalFiles(Vec<(PathBuf, Option<OpenFile>)>);
 
 pub fn unreadable(path: &std::path::Path, cause: impl std::fmt::Display) -> DataFusionError {
-    DataFusionError::Execution(xparq_storage::Error::damaged(path, cause).to_string())
+    DataFusionError::External(xparq_lake::Error::damaged(path, cause).into())
 }
 
 impl LocalFiles {
-    pub fn add(&mut self, path: PathBuf, is_shared: bool) -> Result<PartitionedFile> {
-        let open = is_shared.then(|| OpenFile::at(&path)).transpose().map_err(|cause| unreadable(&path, cause))?;
+    pub fn add(&mut self, path: PathBuf, shared: Option<&SharedFiles>) -> Result<PartitionedFile> {
+        let open = shared.map(|files| files.open(&path)).transpose().map_err(|cause| unreadable(&path, cause))?;
         let size = open.as_ref().map_or_else(|| path.metadata().map(|found| found.len()), |open| Ok(open.size));
         let planned = PartitionedFile::new(self.0.len().to_string(), size.map_err(|cause| unreadable(&path, cause))?);
         // A file too short to hold a footer would be planned as one without rows.
@@ -92,6 +108,10 @@ impl AsyncFileReader for OpenFile {
         _: Option<&'a ArrowReaderOptions>,
     ) -> BoxFuture<'a, ParquetResult<Arc<ParquetMetaData>>> {
         let file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        Box::pin(future::ready(ParquetMetaDataReader::new().parse_and_finish(&*file).map(Arc::new)))
+        let parse = || {
+            let parsed = ParquetMetaDataReader::new().parse_and_finish(&*file)?;
+            Ok(self.metadata.get_or_init(|| Arc::new(parsed)).clone())
+        };
+        Box::pin(future::ready(self.metadata.get().cloned().map_or_else(parse, Ok)))
     }
 }

@@ -1,40 +1,63 @@
-use std::collections::VecDeque;
-use std::sync::Arc;
+//! A query's result.
 
-use datafusion::arrow::array::RecordBatch;
+use std::marker::PhantomData;
+
+use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
 use datafusion::arrow::datatypes::SchemaRef;
+use datafusion::arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
-use datafusion::execution::SendableRecordBatchStream;
+use datafusion::physical_plan::common::spawn_buffered;
 use futures::StreamExt;
+use xparq_lake::{ErrorKind, Row, Warning};
 use xparq_schema::Table;
 
-use crate::Lake;
 use crate::error::{Error, Result};
-use crate::lake_table::OnlyFolders;
+use crate::lake::Lake;
+use crate::planner::RunningQuery;
 use crate::trace::{self, Trace};
+use crate::workers::gave_up;
 
-/// A query's result, computed as it is read.
+/// A query, and the handle on which it was started.
+type Part = (Lake, RunningQuery);
+
+/// A query's result, computed as it is read. It can move to another thread, and borrows nothing; the lifetime
+/// remains for programs that name it.
 pub struct Rows<'a> {
-    pub(crate) lake: &'a Lake,
-    pub(crate) stream: SendableRecordBatchStream,
-    pub(crate) tables: Vec<&'static Table>,
-    pub(crate) warnings: Vec<String>,
-    pub(crate) is_done: bool,
-    pub(crate) later_parts: VecDeque<Part>,
-    /// It is planned and runs while this one does, so that no CPU waits between them.
-    pub(crate) next_part: Option<Result<SendableRecordBatchStream>>,
-}
-
-/// A query for some of the traces. The rows of all parts, one after another, are the result.
-#[derive(Clone, Debug)]
-pub(crate) struct Part {
-    pub sql: String,
-    pub folders: Arc<OnlyFolders>,
+    schema: SchemaRef,
+    warnings: Vec<String>,
+    typed_warnings: Vec<Warning>,
+    /// It is `None` after the last row or an error.
+    current: Option<Part>,
+    /// It runs while the current one does, so that no CPU waits between them.
+    next: Option<Result<Part>>,
+    /// Queries for more traces, whose rows follow. Each is planned when it is taken.
+    later: Box<dyn Iterator<Item = Result<Part>> + Send>,
+    lifetime: PhantomData<&'a ()>,
 }
 
 impl Rows<'_> {
+    pub(crate) fn new(lake: Lake, query: RunningQuery, typed_warnings: Vec<Warning>) -> Self {
+        Self {
+            schema: query.schema.clone(),
+            warnings: typed_warnings.iter().map(Warning::to_string).collect(),
+            typed_warnings,
+            current: Some((lake, query)),
+            next: None,
+            later: Box::new(std::iter::empty()),
+            lifetime: PhantomData,
+        }
+    }
+
+    pub(crate) fn followed_by(self, parts: impl Iterator<Item = Result<Part>> + Send + 'static) -> Self {
+        Self { later: Box::new(parts), ..self }
+    }
+
+    pub(crate) fn into_rows(self) -> impl Iterator<Item = Result<Row>> {
+        Row::all_of(self)
+    }
+
     pub fn schema(&self) -> SchemaRef {
-        self.stream.schema()
+        self.schema.clone()
     }
 
     /// Reasons to doubt that the query asks what it was meant to.
@@ -42,32 +65,37 @@ impl Rows<'_> {
         &self.warnings
     }
 
-    /// DataFusion does not say which file it could not decode, so this reads them all to find it.
-    fn explain(&self, error: DataFusionError) -> Error {
-        let text = error.to_string();
-        let concerns_a_file = ["Parquet", "Arrow error: External", "gave up"].iter().any(|sign| text.contains(sign));
-        let tables = &self.tables;
-        let check = |trace: &Trace| {
-            let mut present = tables.iter().filter(|table| trace.recipe.has_file_of(table));
-            Ok(present.try_for_each(|table| trace.storage.rows(table, &[], |_| None::<()>).map(drop))?)
-        };
-        let traces: Vec<&Trace> = self.lake.traces().iter().filter(|_| concerns_a_file).collect();
-        trace::for_each(&traces, check).err().unwrap_or_else(|| error.into())
+    #[doc(hidden)]
+    pub fn typed_warnings(&self) -> &[Warning] {
+        &self.typed_warnings
     }
 
-    /// Files of one trace that were written with different options do not fit each other.
-    fn check_unchanged(&self) -> Result<()> {
-        let is_touched = |trace: &&Trace| trace.written.is_none() || trace.written != trace::written(&trace.storage);
-        let traces: Vec<&Trace> =
-            self.lake.traces().iter().filter(|_| self.tables.len() > 1).filter(is_touched).collect();
-        let check = |trace: &Trace| match Trace::read(&trace.storage, Default::default())? {
-            Some(now) if now.recipe == trace.recipe => Ok(()),
-            _ => Err(Error::in_file(
-                &trace.folder,
-                "was removed or ingested with other options while it was being read; run the query again",
-            )),
-        };
-        trace::for_each(&traces, check).map(drop)
+    fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        while let Some((lake, mut query)) = self.current.take() {
+            if self.next.is_none() {
+                self.next = self.later.next().map(|part| part.and_then(run_ahead));
+            }
+            let tables = query.tables.clone();
+            let polled =
+                lake.workers().try_run(&lake.cancellation, async move { (query.stream.next().await, query) })?;
+            match polled {
+                Some((Some(Ok(batch)), query)) => {
+                    self.current = Some((lake, query));
+                    let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+                    let same_schema =
+                        RecordBatch::try_new_with_options(self.schema.clone(), batch.columns().to_vec(), &options);
+                    return Ok(Some(same_schema.unwrap_or(batch)));
+                }
+                Some((Some(Err(error)), _)) if !is_of_decoding(&error) => return Err(error.into()),
+                Some((Some(Err(error)), _)) => return Err(find_damage(&lake, &tables).unwrap_or_else(|| error.into())),
+                None => return Err(find_damage(&lake, &tables).unwrap_or_else(gave_up)),
+                Some((None, _)) => {
+                    check_unchanged(&lake, &tables)?;
+                    self.current = self.next.take().transpose()?;
+                }
+            }
+        }
+        Ok(None)
     }
 }
 
@@ -75,28 +103,48 @@ impl Iterator for Rows<'_> {
     type Item = Result<RecordBatch>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        while !self.is_done {
-            if self.next_part.is_none() {
-                self.next_part = self.later_parts.pop_front().map(|part| Ok(self.lake.query_part(&part)?.stream));
-            }
-            // Parquet's decoders can panic on a damaged page.
-            let next = xparq_storage::catch_panic(|| self.lake.runtime.block_on(self.stream.next()));
-            let gave_up = || Some(Err(DataFusionError::Execution("the query engine gave up".to_owned())));
-            let ending = match next.unwrap_or_else(gave_up) {
-                Some(Ok(batch)) => return Some(Ok(batch)),
-                Some(Err(error)) => Err(self.explain(error)),
-                None => match self.next_part.take() {
-                    Some(Ok(stream)) => {
-                        self.stream = stream;
-                        continue;
-                    }
-                    Some(Err(error)) => Err(error),
-                    None => self.check_unchanged(),
-                },
-            };
-            self.is_done = true;
-            return ending.err().map(Err);
-        }
-        None
+        self.next_batch().inspect_err(|_| self.next = None).transpose()
     }
+}
+
+/// Makes a part run before its rows are asked for.
+pub(crate) fn run_ahead((lake, query): Part) -> Result<Part> {
+    let start = async move { Ok(RunningQuery { stream: spawn_buffered(query.stream, 1), ..query }) };
+    let query = lake.workers().run(&lake.cancellation, start)?;
+    Ok((lake, query))
+}
+
+fn is_of_decoding(error: &DataFusionError) -> bool {
+    match error.find_root() {
+        DataFusionError::ParquetError(_) => true,
+        DataFusionError::ArrowError(cause, _) => {
+            matches!(**cause, ArrowError::ParquetError(_) | ArrowError::ExternalError(_))
+        }
+        // A cluster's errors arrive as text.
+        DataFusionError::Execution(text) => text.contains("Parquet"),
+        _ => false,
+    }
+}
+
+/// DataFusion does not say which file it could not decode, so this reads them all to find it.
+fn find_damage(lake: &Lake, tables: &[&Table]) -> Option<Error> {
+    let check = |trace: &Trace| {
+        let mut present = tables.iter().filter(|table| trace.stored().recipe.has_file_of(table));
+        Ok(present.try_for_each(|table| trace.stored().folder.rows(table, &[], |_| Ok(())).map(drop))?)
+    };
+    trace::for_each(&lake.traces().iter().collect::<Vec<_>>(), check).err()
+}
+
+/// Files of one trace that were written with different options do not fit each other.
+fn check_unchanged(lake: &Lake, tables: &[&Table]) -> Result<()> {
+    let traces: Vec<&Trace> = lake.traces().iter().filter(|_| tables.len() > 1).collect();
+    let check = |trace: &Trace| {
+        let problem = "was removed or ingested with other options while it was being read; run the query again";
+        if trace.listed().is_unchanged()? {
+            Ok(())
+        } else {
+            Err(xparq_lake::Error::new(ErrorKind::Conflict, &trace.folder, problem).into())
+        }
+    };
+    trace::for_each(&traces, check).map(drop)
 }

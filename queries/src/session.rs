@@ -5,14 +5,12 @@ use std::sync::Arc;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::object_store::{DefaultObjectStoreRegistry, ObjectStoreRegistry};
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
-use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder};
+use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::object_store::ObjectStore;
 use datafusion::prelude::SessionConfig;
 use url::Url;
 
-use crate::paired_time::paired_time;
-use crate::ready_overlaps::ready_overlaps;
-use crate::tree_limit::tree_limits;
+use crate::functions::add_functions;
 
 pub fn environment() -> RuntimeEnvBuilder {
     RuntimeEnvBuilder::new().with_object_store_registry(Arc::new(Stores::default()))
@@ -23,12 +21,6 @@ pub fn state(config: SessionConfig, environment: RuntimeEnvBuilder) -> Result<Se
     let mut state = builder.with_default_features().build();
     add_functions(&mut state)?;
     Ok(state)
-}
-
-pub fn add_functions(registry: &mut dyn FunctionRegistry) -> Result<()> {
-    registry.register_udf(Arc::new(ready_overlaps()))?;
-    registry.register_udwf(Arc::new(paired_time()))?;
-    tree_limits().into_iter().try_for_each(|function| registry.register_udwf(Arc::new(function)).map(drop))
 }
 
 /// Connects to a bucket when a query first reads from it.
@@ -42,7 +34,7 @@ impl ObjectStoreRegistry for Stores {
 
     fn get_store(&self, url: &Url) -> Result<Arc<dyn ObjectStore>> {
         self.0.get_store(url).or_else(|_| {
-            let store = xparq_storage::connect(&url[..url::Position::BeforePath])
+            let store = xparq_lake::connect(&url[..url::Position::BeforePath])
                 .map_err(|error| DataFusionError::External(error.into()))?;
             self.0.register_store(url, store.clone());
             Ok(store)

@@ -1,9 +1,9 @@
-//! Reading .sql files' comments, and writing values as SQL.
+//! SQL as text: quoting values, and finding where statements and comments end.
 
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer, Whitespace};
 
-/// Text as a literal. Nothing from a trace, a tag or an option reaches SQL another way.
+/// Writes text as a literal. Nothing from a trace, a tag or an option reaches SQL another way.
 pub fn quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }
@@ -12,11 +12,24 @@ pub fn quote_name(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
-/// The lines of a file's opening comment, and the rest.
-pub fn split_header(text: &'static str) -> (Vec<&'static str>, &'static str) {
-    let header: Vec<&str> = text.split_inclusive('\n').take_while(|line| line.starts_with("--")).collect();
-    let body = &text[header.iter().map(|line| line.len()).sum()..];
-    (header.into_iter().map(|line| line[2..].trim()).collect(), body.trim())
+/// How far some typed SQL has got.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum StatementEnd {
+    /// It holds only spaces and comments.
+    Blank,
+    Open,
+    /// It ends in a semicolon that is in no literal or comment.
+    Closed,
+}
+
+pub fn statement_end(sql: &str) -> StatementEnd {
+    let tokens = Tokenizer::new(&GenericDialect, sql).tokenize();
+    match tokens.map(|tokens| tokens.into_iter().rfind(|token| !matches!(token, Token::Whitespace(_)))) {
+        Ok(Some(Token::SemiColon)) => StatementEnd::Closed,
+        // What a comment hides behind a lone CR must reach the parser, which refuses it.
+        Ok(None) if !comment_hides_a_line(sql) => StatementEnd::Blank,
+        _ => StatementEnd::Open,
+    }
 }
 
 /// The parser ends a `--` comment only at a line feed, so it would skip what follows a lone carriage return.

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::sync::{Arc, OnceLock};
 
-use xparq_schema::{DIAGNOSTICS, EVENT_COUNTS, FORMAT_VERSION, MARKS, TRACES};
-use xparq_storage::{Folder, Recipe, Row, Tags, map_in_parallel};
+use xparq_lake::{DiagnosticRow, ListedTrace, StoredTrace, Warning, WarningKind, map_in_parallel};
+use xparq_schema::{EVENT_COUNTS, MARKS};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// A trace in a lake.
 #[derive(Clone, Debug)]
@@ -23,128 +23,114 @@ pub struct Trace {
     pub begin_ns: i64,
     pub end_ns: i64,
     pub cpu_count: i64,
-    /// For messages: the name, and the start of the id if other chosen traces have that name too.
-    pub(crate) label: String,
-    pub(crate) kernel_flags: Vec<String>,
-    pub(crate) sample_interval_ns: Option<i64>,
-    pub(crate) recipe: Recipe,
-    pub(crate) storage: Folder,
-    /// When its description was written, if it lies in a folder.
-    pub(crate) written: Option<SystemTime>,
+    details: Arc<Details>,
 }
 
-/// A row of `diagnostics`. Its message names the trace.
-pub(crate) struct Diagnostic {
-    pub kind: String,
-    pub count: u64,
-    pub severity: String,
-    pub message: String,
+/// What the clones of a trace share. Its small tables are read when they are first needed.
+#[derive(Debug)]
+struct Details {
+    listed: ListedTrace,
+    hook_counts: OnceLock<Vec<(u16, u64)>>,
+    diagnostics: OnceLock<Vec<DiagnosticRow>>,
 }
 
-/// A row of `event_counts`.
-pub(crate) struct RecordKind {
-    pub provider: String,
-    pub id: i64,
-    pub count: u64,
+fn read_once<T>(cell: &OnceLock<Vec<T>>, read: impl FnOnce() -> Result<Vec<T>>) -> Result<&[T]> {
+    if let Some(rows) = cell.get() {
+        return Ok(rows);
+    }
+    let rows = read()?;
+    Ok(cell.get_or_init(|| rows))
 }
 
-const COLUMNS: [&str; 13] = [
-    "trace_id",
-    "name",
-    "start_time",
-    "begin_ns",
-    "end_ns",
-    "cpu_count",
-    "kernel_flags",
-    "sample_interval_ns",
-    "format_version",
-    "decoder_version",
-    "tables_left_out",
-    "providers_kept",
-    "manifests",
-];
-
-pub(crate) fn written(folder: &Folder) -> Option<SystemTime> {
-    folder.file(&TRACES.file_name()).metadata().ok()?.modified().ok()
+/// Names a few traces in a message, and counts the rest.
+pub(crate) fn names(traces: &[&Trace]) -> String {
+    let first: Vec<&str> = traces.iter().take(3).map(|trace| trace.label()).collect();
+    match traces.len() - first.len() {
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
+    }
 }
 
-/// `read` of each trace, side by side.
+/// Calls `read` for each trace, in parallel.
 pub(crate) fn for_each<T: Send>(traces: &[&Trace], read: impl Fn(&Trace) -> Result<T> + Sync) -> Result<Vec<T>> {
-    let threads = traces.first().map_or(1, |trace| trace.storage.readers());
+    let threads = traces.first().map_or(1, |trace| trace.stored().folder.readers());
     map_in_parallel(traces, threads, |trace| read(trace)).into_iter().collect()
 }
 
 impl Trace {
-    /// `None` if the trace has been removed since the lake was listed.
-    pub(crate) fn read(folder: &Folder, tags: Tags) -> Result<Option<Self>> {
-        let written = written(folder);
-        let Some(bytes) = folder.read(&TRACES.file_name())? else { return Ok(None) };
-        let (file, mut version) = (folder.file(&TRACES.file_name()), 0);
-        let mut traces = Row::all_in(bytes, &file, &COLUMNS, |row| {
-            version = row.number("format_version")?;
-            Some(Self {
-                id: row.text("trace_id")?,
-                name: row.text("name")?,
-                label: row.text("name")?,
-                folder: folder.path.clone(),
-                tags: tags.clone(),
-                start_time_us: row.number("start_time"),
-                begin_ns: row.number("begin_ns")?,
-                end_ns: row.number("end_ns")?,
-                cpu_count: row.number("cpu_count")?,
-                kernel_flags: row.text("kernel_flags").unwrap_or_default().split('+').map(str::to_owned).collect(),
-                sample_interval_ns: row.number("sample_interval_ns"),
-                recipe: Recipe::of(row)?,
-                storage: folder.clone(),
-                written,
-            })
-        })?;
-        if version > FORMAT_VERSION.into() {
-            let advice =
-                format!("has lake format {version}, and this xparq reads up to {FORMAT_VERSION}; upgrade xparq");
-            return Err(Error::in_file(&folder.path, advice));
+    pub(crate) fn new(listed: ListedTrace) -> Self {
+        let stored = &listed.stored;
+        Self {
+            id: stored.trace_id.clone(),
+            name: stored.name.clone(),
+            folder: stored.folder.path.clone(),
+            tags: listed.tags.clone(),
+            start_time_us: stored.start_time_us,
+            begin_ns: stored.begin_ns,
+            end_ns: stored.end_ns,
+            cpu_count: stored.cpu_count,
+            details: Arc::new(Details { listed, hook_counts: OnceLock::new(), diagnostics: OnceLock::new() }),
         }
-        Ok(Some(traces.pop().ok_or_else(|| xparq_storage::Error::damaged(&file, "it describes no trace"))?))
+    }
+
+    /// Its name in messages.
+    pub(crate) fn label(&self) -> &str {
+        &self.details.listed.label
+    }
+
+    pub(crate) fn stored(&self) -> &StoredTrace {
+        &self.details.listed.stored
+    }
+
+    pub(crate) fn listed(&self) -> &ListedTrace {
+        &self.details.listed
     }
 
     /// What is missing from this trace: lost events, and damage.
     pub fn losses(&self) -> Result<Vec<String>> {
+        Ok(self.loss_warnings()?.iter().map(Warning::to_string).collect())
+    }
+
+    #[doc(hidden)]
+    pub fn loss_warnings(&self) -> Result<Vec<Warning>> {
         Ok(self
             .diagnostics()?
-            .into_iter()
+            .iter()
             .filter(|found| found.severity == "loss")
-            .map(|found| found.message)
+            .map(|found| self.warning_of(found))
             .collect())
     }
 
-    /// Whether its CPU time is by context switches, as opposed to samples. It is unless it has no switches,
-    /// or has samples and was filtered so that many runs have no end. Metrics and pages both go by this.
-    pub fn has_precise_cpu_time(&self) -> Result<bool> {
-        crate::report::has_precise_cpu_time(self, &self.record_kinds()?)
+    pub(crate) fn warning_of(&self, diagnostic: &DiagnosticRow) -> Warning {
+        let kind = if diagnostic.severity == "loss" { WarningKind::LostEvents } else { WarningKind::UncertainData };
+        Warning::new(kind, format!("{}: {}", self.label(), diagnostic.message))
     }
 
-    pub(crate) fn diagnostics(&self) -> Result<Vec<Diagnostic>> {
-        Ok(self.storage.rows(&DIAGNOSTICS, &["kind", "count", "severity", "message"], |row| {
-            Some(Diagnostic {
-                kind: row.text("kind")?,
-                count: row.number("count")? as u64,
-                severity: row.text("severity")?,
-                message: format!("{}: {}", self.label, row.text("message")?),
-            })
-        })?)
+    pub(crate) fn diagnostics(&self) -> Result<&[DiagnosticRow]> {
+        read_once(&self.details.diagnostics, || Ok(self.stored().diagnostics()?))
     }
 
-    pub(crate) fn record_kinds(&self) -> Result<Vec<RecordKind>> {
-        Ok(self.storage.rows(&EVENT_COUNTS, &["provider", "event_id", "count"], |row| {
-            Some(RecordKind {
-                provider: row.text("provider")?,
-                id: row.number("event_id")?,
-                count: row.number("count")? as u64,
-            })
-        })?)
+    /// The hook id and the count of each kind of kernel record.
+    pub(crate) fn hook_counts(&self) -> Result<&[(u16, u64)]> {
+        read_once(&self.details.hook_counts, || {
+            let counts = self.stored().folder.rows(
+                &EVENT_COUNTS,
+                &["provider", "provider_guid", "event_id", "count"],
+                |row| {
+                    // Any provider but the kernel goes by its GUID there, or is WPP.
+                    let provider = row.text("provider")?;
+                    let is_kernel = provider != "WPP" && row.optional("provider_guid")? != Some(provider);
+                    Ok(is_kernel.then_some((row.get::<u32>("event_id")? as u16, row.get("count")?)))
+                },
+            )?;
+            Ok(counts.into_iter().flatten().collect())
+        })
     }
 
+    /// The labels and times of the marks that have a label.
     pub(crate) fn marks(&self) -> Result<Vec<(String, i64)>> {
-        Ok(self.storage.rows(&MARKS, &[], |row| Some((row.text("label")?, row.number("ts_ns")?)))?)
+        let marks =
+            self.stored().folder.rows(&MARKS, &[], |row| Ok(row.optional("label")?.zip(Some(row.int("ts_ns")?))))?;
+        Ok(marks.into_iter().flatten().collect())
     }
 }

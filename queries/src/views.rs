@@ -1,5 +1,5 @@
+use crate::header::SqlFile;
 use crate::sql_files::VIEWS;
-use crate::sql_text::split_header;
 
 /// A query that can be used like a table, with the joins made.
 #[derive(Clone, Debug)]
@@ -13,7 +13,7 @@ pub struct View {
 /// Every view.
 pub fn views() -> impl Iterator<Item = View> {
     VIEWS.iter().map(|&(name, text)| {
-        let (header, sql) = split_header(text);
-        View { name, meaning: header.join(" "), sql }
+        let file = SqlFile::parse(name, text);
+        View { name, meaning: file.prose.join(" "), sql: file.body }
     })
 }

@@ -10,13 +10,20 @@
 //! ```
 
 mod column;
+mod core_tables;
+mod event_source;
+mod event_tables;
+mod format;
 mod layout;
-mod operation_tables;
 mod table;
-mod tables;
+mod table_lists;
 
 pub use column::{Column, ColumnType};
-pub use layout::{FORMAT_VERSION, FORMAT_VERSION_KEY, STAGING_FOLDER, trace_folders};
-pub use operation_tables::*;
+pub use core_tables::*;
+#[doc(hidden)]
+pub use event_source::{EventSource, KernelFlag};
+pub use event_tables::*;
+pub use format::{FORMAT_VERSION, FORMAT_VERSION_KEY};
+pub use layout::{STAGING_FOLDER, trace_folders};
 pub use table::Table;
-pub use tables::*;
+pub use table_lists::{EVENT_TABLES, TABLES, kernel_flags, table};

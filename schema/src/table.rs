@@ -2,7 +2,9 @@ use std::collections::HashMap;
 
 use arrow_schema::Schema;
 
-use crate::{Column, ColumnType, FORMAT_VERSION, FORMAT_VERSION_KEY};
+use crate::column::{Column, ColumnType};
+use crate::event_source::EventSource;
+use crate::format::{FORMAT_VERSION, FORMAT_VERSION_KEY};
 
 const TRACE_ID: Column = Column {
     name: "trace_id",
@@ -17,6 +19,9 @@ pub struct Table {
     pub meaning: &'static str,
     /// The first `decoder_version` that wrote its file.
     pub(crate) first_decoder: i64,
+    /// The kernel records that fill it, and then any that fill only some of its columns.
+    #[doc(hidden)]
+    pub sources: &'static [EventSource],
     pub(crate) column_groups: &'static [&'static [Column]],
 }
 

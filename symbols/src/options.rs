@@ -24,6 +24,10 @@ pub trait SymbolObserver: Send + Sync {
     fn downloading(&self, _file: &str, _bytes: u64, _total: Option<u64>) {}
     /// A PDB had to be parsed, because no cache held its names.
     fn pdb_parsed(&self, _file: &str) {}
+    /// A download stops as soon as this returns true.
+    fn is_cancelled(&self) -> bool {
+        false
+    }
 }
 
 /// Observes nothing.

@@ -146,6 +146,8 @@ fn save(mut body: Response, name: &str, temp_dir: &Path, observer: &dyn SymbolOb
         done += count as u64;
         if count == 0 {
             return Ok(file);
+        } else if observer.is_cancelled() {
+            return Err(Failure::Lasting("the download was cancelled".to_owned()));
         } else if done.max(total.unwrap_or(0)) > LARGEST_PDB {
             return Err(Failure::Lasting(format!("it sends more than {} GiB", LARGEST_PDB >> 30)));
         }

@@ -139,10 +139,10 @@ fn random_schedules_come_back_true_for_any_threads_and_chunks() {
 
 /// Every row of every table, in the order of the file.
 pub fn all_rows(bench: &Bench) -> Vec<(String, String)> {
-    use datafusion::parquet::arrow::arrow_reader::ParquetRecordBatchReader;
+    use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
     let folder = xparq_schema::trace_folders(&bench.path("lake")).unwrap().remove(0);
     let read = |table: &&xparq_schema::Table| {
-        let mut writer = datafusion::arrow::json::LineDelimitedWriter::new(Vec::new());
+        let mut writer = xparq_engine::arrow::json::LineDelimitedWriter::new(Vec::new());
         let file = std::fs::File::open(folder.join(table.file_name())).unwrap();
         ParquetRecordBatchReader::try_new(file, 4096).unwrap().for_each(|batch| writer.write(&batch.unwrap()).unwrap());
         (table.name.to_owned(), String::from_utf8(writer.into_inner()).unwrap())

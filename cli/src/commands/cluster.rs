@@ -3,9 +3,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use clap::{Args, Subcommand};
+use xparq_engine::Scratch;
 
 use crate::exit::{Usage, note};
-use crate::interrupt::Scratch;
 
 /// Start a scheduler or an executor for --cluster
 #[derive(Subcommand)]
@@ -54,9 +54,9 @@ impl HostName {
 }
 
 /// Ballista tells of failed tasks and lost executors only in its log.
-struct Warnings;
+struct WarningLog;
 
-impl log::Log for Warnings {
+impl log::Log for WarningLog {
     fn enabled(&self, _: &log::Metadata) -> bool {
         true
     }
@@ -72,18 +72,18 @@ impl log::Log for Warnings {
 }
 
 pub fn run(role: &Role) -> anyhow::Result<()> {
-    if log::set_logger(&Warnings).is_ok() {
+    if log::set_logger(&WarningLog).is_ok() {
         log::set_max_level(log::LevelFilter::Warn);
     }
     match role {
-        Role::Scheduler { listen, name } => Ok(xparq_queries::run_scheduler(*listen, &name.or_address(*listen)?)?),
+        Role::Scheduler { listen, name } => Ok(xparq_engine::run_scheduler(*listen, &name.or_address(*listen)?)?),
         Role::Executor { scheduler, listen, name, temp_dir } => {
             let parent = temp_dir.clone().unwrap_or_else(std::env::temp_dir);
             let folder = std::fs::create_dir_all(&parent)
                 .and_then(|()| tempfile::Builder::new().prefix("xparq-").tempdir_in(&parent))
                 .with_context(|| parent.display().to_string())?;
             let _scratch = Scratch::of(folder.path());
-            Ok(xparq_queries::run_executor(scheduler, *listen, &name.or_address(*listen)?, folder.path())?)
+            Ok(xparq_engine::run_executor(scheduler, *listen, &name.or_address(*listen)?, folder.path())?)
         }
     }
 }

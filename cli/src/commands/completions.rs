@@ -1,7 +1,6 @@
 use clap::{Args, Command};
 use clap_complete::Shell;
-use xparq_queries::{Report, views};
-use xparq_schema::TABLES;
+use xparq_engine::{Report, table_names};
 
 use crate::output::write_to;
 
@@ -16,10 +15,10 @@ pub fn run(arguments: &Arguments, command: Command) -> anyhow::Result<()> {
     let offer = |argument: &'static str, names: Vec<&'static str>| {
         move |command: Command| command.mut_arg(argument, |argument| argument.value_parser(names))
     };
-    let tables = TABLES.iter().map(|table| table.name).chain(views().map(|view| view.name));
+
     let mut command = command
         .mut_subcommand("report", offer("name", Report::all().map(|report| report.name()).collect()))
-        .mut_subcommand("schema", offer("table", tables.collect()));
+        .mut_subcommand("schema", offer("table", table_names()));
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut command, "xparq", &mut script);
     write_to(None, |out| Ok(out.write_all(&script)?))

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use clap::Args;
-use xparq_queries::{Report, ReportOptions};
+use xparq_engine::{IngestOptions, Report, ReportOptions};
 
 use super::report;
 use crate::exit::{Reported, note};
@@ -47,14 +47,16 @@ pub fn run(Arguments { folder }: &Arguments) -> anyhow::Result<()> {
     write_files(folder)?;
     let lake = folder.join("lake");
     for (file, tags) in TRACES {
-        let mut options = xparq_ingest::Options::default();
+        let mut options = IngestOptions::default();
         options.symbols = Some(folder.join("symbols").to_string_lossy().into_owned());
         options.tags = tags
             .iter()
             .chain(&[("simulated", "true")])
             .map(|&(key, value)| (key.to_owned(), value.to_owned()))
             .collect();
-        if xparq_ingest::ingest(&[folder.join(file)], &lake, &options, &Progress::new(true)).iter().any(Result::is_err)
+        if xparq_engine::ingest(&[folder.join(file)], &lake, &options, &Progress::announcing())
+            .iter()
+            .any(Result::is_err)
         {
             bail!(Reported::FAILURE);
         }
@@ -64,10 +66,11 @@ pub fn run(Arguments { folder }: &Arguments) -> anyhow::Result<()> {
     let command = format!("xparq report waits {} --trace stuck-ui --process stuckui.exe --limit 2", lake.display());
     note(&command);
     let mut source = SourceOptions::default();
-    source.selection.traces = vec!["stuck-ui".to_owned()];
+    source.traces.traces = vec!["stuck-ui".to_owned()];
     let mut options = ReportOptions::default();
-    (options.processes, options.limit) = (vec!["stuckui.exe".to_owned()], Some(2));
-    report::show(&source.open(&lake)?.lake, &Report::named("waits")?, options, &Output::default())?;
+    options.processes = vec!["stuckui.exe".to_owned()];
+    options.limit = Some(2);
+    report::show(&source.open(&lake)?, &Report::named("waits")?, options, &Output::default())?;
     note(format_args!(
         "next, try: xparq report weight {} --tag demo=primes --process primes.exe --by function",
         lake.display()

@@ -3,15 +3,15 @@ use std::path::PathBuf;
 
 use anyhow::bail;
 use clap::{Args, ValueEnum};
+use xparq_engine::{ExportFormat, StackSource};
 
 use crate::arguments::Filters;
-use crate::exit::{Usage, warn};
-use crate::export::{Profile, folded, perfetto, pprof};
+use crate::exit::{Usage, tell};
 use crate::output::write_to;
 use crate::source::SourceOptions;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
+enum Viewer {
     /// Stacks as text, for flame graph tools and speedscope
     Folded,
     /// A profile for pprof
@@ -24,7 +24,7 @@ enum Format {
 #[derive(Args)]
 #[command(after_help = "Example:\n  xparq export folded lake --last 1 -o stacks.txt")]
 pub struct Arguments {
-    format: Format,
+    format: Viewer,
     /// A lake, or a trace file
     source: PathBuf,
     /// Write to this file, not to standard output
@@ -39,29 +39,23 @@ pub struct Arguments {
     options: SourceOptions,
 }
 
-pub fn run(Arguments { format, source, output_file, waits, filters, mut options }: Arguments) -> anyhow::Result<()> {
+pub fn run(Arguments { format, source, output_file, waits, filters, options }: Arguments) -> anyhow::Result<()> {
     let filters = filters.options()?;
-    if format != Format::Folded && output_file.is_none() && std::io::stdout().is_terminal() {
+    if format != Viewer::Folded && output_file.is_none() && std::io::stdout().is_terminal() {
         bail!(Usage("this format is binary; name a file with -o".to_owned()));
-    } else if format == Format::Perfetto {
-        if waits
-            || filters.range.is_some()
-            || !filters.processes.is_empty()
-            || !filters.threads.is_empty()
-            || options.cluster.is_some()
-        {
-            bail!(Usage("a Perfetto trace is of the whole machine, and takes no --waits, --range, --process, --thread or --cluster".to_owned()));
+    }
+    let stacks = if waits { StackSource::Waits } else { StackSource::Samples };
+    let format = match format {
+        Viewer::Folded => ExportFormat::Folded(stacks),
+        Viewer::Pprof => ExportFormat::Pprof(stacks),
+        Viewer::Perfetto if waits => {
+            bail!(Usage("a Perfetto trace is of the whole machine, and takes no --waits".to_owned()))
         }
-        options.keeps_row_order = true;
-        return write_to(output_file.as_deref(), |out| perfetto::write(&options.open(&source)?.lake, out));
-    }
-    let source = options.open(&source)?;
-    let profile = Profile::of(&source.lake, filters, waits)?;
-    profile.report.warnings.iter().for_each(warn);
-    let mut stacks = profile.stacks()?.peekable();
-    if stacks.peek().is_none() {
-        warn("no stack matches the filters");
-    }
-    let write = if format == Format::Folded { folded::write } else { pprof::write };
-    write_to(output_file.as_deref(), |out| write(stacks, waits, out))
+        Viewer::Perfetto => ExportFormat::Perfetto,
+    };
+    let lake = options.open(&source)?;
+    write_to(output_file.as_deref(), |out| {
+        tell(&lake.export(format, &filters, out)?);
+        Ok(())
+    })
 }

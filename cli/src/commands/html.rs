@@ -2,11 +2,10 @@ use std::path::PathBuf;
 
 use anyhow::bail;
 use clap::Args;
-use xparq_queries::CompareOptions;
+use xparq_engine::CompareOptions;
 
-use super::compare::Sides;
-use crate::exit::{Usage, note};
-use crate::html::{comparison_page, trace_page, trends_page, write_page};
+use super::compare::CompareArguments;
+use crate::exit::{Usage, note, tell};
 use crate::output::write_to;
 use crate::source::SourceOptions;
 
@@ -23,7 +22,7 @@ pub struct Arguments {
     #[arg(long, value_name = "TAG", conflicts_with = "base")]
     across: Option<String>,
     #[command(flatten, next_help_heading = "Comparisons, and filters for them and for trends")]
-    sides: Sides,
+    sides: CompareArguments,
     #[command(flatten)]
     options: SourceOptions,
 }
@@ -31,20 +30,20 @@ pub struct Arguments {
 pub fn run(Arguments { source: path, output_file, across, sides, options }: Arguments) -> anyhow::Result<()> {
     let CompareOptions { report: filters, within, .. } = sides.options()?;
     let page = if sides.base.is_empty() {
-        let source = options.open(&path)?;
-        let is_filtered = filters.range.is_some() || !filters.processes.is_empty() || !filters.threads.is_empty();
-        match (source.lake.traces(), across.as_ref().or(within.first())) {
-            ([_], None) if is_filtered => {
-                bail!(Usage("a trace's page shows all of it; zoom in on the page".to_owned()))
-            }
-            ([_], None) => trace_page(&source.lake, &path)?,
-            _ => trends_page(&source.lake, across.as_deref(), &within, filters)?,
+        let lake = options.open(&path)?;
+        if lake.traces().len() > 1 || across.is_some() || !within.is_empty() {
+            lake.trends_page(across.as_deref(), &within, &filters)?
+        } else if filters.is_filtered() {
+            bail!(Usage("a trace's page shows all of it; zoom in on the page".to_owned()))
+        } else {
+            lake.trace_page()?
         }
     } else {
-        let (source, comparison) = sides.compare(&path, options)?;
-        comparison_page(&source.lake, &comparison, &sides.headline(&comparison), &within, filters)?
+        let (lake, comparison) = sides.compare(&path, options)?;
+        lake.comparison_page(&comparison)?
     };
-    write_to(Some(&output_file), |out| write_page(&page, out))?;
+    tell(&page.warnings);
+    write_to(Some(&output_file), |out| Ok(out.write_all(page.html.as_bytes())?))?;
     note(format_args!("wrote {}", output_file.display()));
     Ok(())
 }

@@ -2,10 +2,9 @@ use std::path::PathBuf;
 
 use anyhow::bail;
 use clap::Args;
-use xparq_ingest::Status;
 
 use crate::arguments::{Decoding, parse_tag};
-use crate::exit::{Reported, note, sum_up, warn};
+use crate::exit::{Reported, sum_up};
 use crate::progress::Progress;
 
 /// Decode traces into a lake of Parquet files
@@ -46,26 +45,11 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     options.tags = arguments.tags.iter().cloned().collect();
     options.force = arguments.force;
     options.chunk_bytes = arguments.chunk_bytes;
-    (options.tag_pattern, options.tag_file) = (arguments.tag_pattern.clone(), arguments.tag_file.clone());
-    let results = xparq_ingest::ingest(&arguments.inputs, &arguments.lake, &options, &Progress::new(true));
-    if arguments.decoding.symbols.path.is_some()
-        && results.iter().flatten().any(|trace| trace.status == Status::Present)
-    {
-        note("--symbols does not change traces that the lake has already; `xparq symbolize` does");
-    }
-    if let Some(name) = &arguments.name {
-        let traces = || results.iter().flatten();
-        if traces().any(|trace| trace.name != *name) {
-            note("--name does not rename a trace that the lake has already, unless --force redoes it");
-        } else if traces().count() > 1 {
-            warn(format_args!(
-                "{} traces are now called {name}; only their ids and tags tell them apart",
-                traces().count()
-            ));
-        }
-    }
+    options.tag_pattern = arguments.tag_pattern.clone();
+    options.tag_file = arguments.tag_file.clone();
+    let results = xparq_engine::ingest(&arguments.inputs, &arguments.lake, &options, &Progress::announcing());
     match &results[..] {
-        [Err(only)] => bail!(Reported::of(only)),
+        [Err(only)] => bail!(Reported::of(only.kind())),
         all => sum_up(all.iter().filter(|result| result.is_err()).count(), all.len()),
     }
 }

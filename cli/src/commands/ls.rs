@@ -2,9 +2,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::arguments::Selection;
-use crate::exit::note;
-use crate::output::{Layout, Output};
+use crate::arguments::TraceChoice;
+use crate::output::{Output, TableStyle};
 
 /// List the traces in a lake, oldest first
 #[derive(Args)]
@@ -14,21 +13,10 @@ pub struct Arguments {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    selection: Selection,
+    traces: TraceChoice,
 }
 
-const LISTING: &str = "
-    SELECT t.trace_id, name, start_time, (end_ns - begin_ns) / 1e6 AS duration_ms, cpu_count, os_build,
-      record_count, events_lost, g.tags
-    FROM traces t
-    LEFT JOIN (SELECT trace_id, string_agg(key || '=' || value, ', ' ORDER BY key) AS tags FROM tags GROUP BY trace_id) g
-      ON g.trace_id = t.trace_id
-    ORDER BY start_time, name, t.trace_id";
-
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    let lake = arguments.selection.open_readable(&arguments.lake)?;
-    if lake.traces().is_empty() {
-        note(format_args!("{} holds no trace", arguments.lake.display()));
-    }
-    arguments.output.write_rows(lake.query(LISTING)?, &Layout::default())
+    let rows = xparq_engine::list_traces(&arguments.lake, &arguments.traces.selection())?;
+    arguments.output.write(rows, &TableStyle::default())
 }

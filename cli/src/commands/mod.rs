@@ -15,3 +15,4 @@ pub mod schema;
 pub mod sql;
 pub mod symbolize;
 pub mod tag;
+pub mod xperf;

@@ -3,14 +3,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::Args;
-use datafusion::sql::sqlparser::dialect::GenericDialect;
-use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer, TokenizerError};
 use rustyline::error::ReadlineError;
-use xparq_queries::Lake;
+use xparq_engine::arrow::array::RecordBatchReader;
+use xparq_engine::{Lake, StatementEnd, statement_end};
 
 use super::schema;
-use crate::exit::{complain, note, warn};
-use crate::output::{Layout, Output};
+use crate::exit::{complain, note, tell_once};
+use crate::output::{Output, TableStyle};
 use crate::source::SourceOptions;
 
 const TABLE_ROWS: usize = 100;
@@ -38,41 +37,39 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
         (None, Some(file)) => Some(read_text(file).with_context(|| file.display().to_string())?),
         (None, None) => None,
     };
-    let source = arguments.options.open(&arguments.source)?;
-    for trace in source.lake.traces() {
-        trace.losses()?.iter().for_each(warn);
-    }
+    let lake = arguments.options.open(&arguments.source)?;
+    tell_once(&lake.losses()?);
     match query {
-        Some(query) => execute(&source.lake, &query, &arguments.output),
-        None => prompt(&source.lake, &arguments.output),
+        Some(query) => execute(&lake, &query, &arguments.output),
+        None => prompt(&lake, &arguments.output),
     }
 }
 
 fn read_text(file: &Path) -> anyhow::Result<String> {
-    xparq_storage::decode_text(&std::fs::read(file)?).context("is neither UTF-8 nor UTF-16; save it as UTF-8")
+    xparq_lake::decode_text(&std::fs::read(file)?).context("is neither UTF-8 nor UTF-16; save it as UTF-8")
 }
 
 fn execute(lake: &Lake, query: &str, output: &Output) -> anyhow::Result<()> {
-    let rows = lake.query(query)?;
-    rows.warnings().iter().for_each(warn);
+    let rows = lake.sql(query)?;
     if rows.schema().fields().is_empty() {
         return Ok(());
     }
-    output.write_rows(rows, &Layout { most_rows: Some(TABLE_ROWS), ..Layout::default() })
+    output.write(rows, &TableStyle { max_rows: Some(TABLE_ROWS), ..TableStyle::default() })
 }
 
 /// Statements end with a semicolon. From a pipe, the first one that fails ends the run.
 fn prompt(lake: &Lake, output: &Output) -> anyhow::Result<()> {
-    let is_person = io::stdin().is_terminal();
-    if is_person {
+    let is_interactive = io::stdin().is_terminal();
+    if is_interactive {
         note(format_args!(
             "{} trace(s). End a query with ';'. \\d lists the tables, \\d TABLE describes one, \\q quits.",
             lake.traces().len()
         ));
     }
-    let (mut editor, mut pending) = (rustyline::DefaultEditor::new()?, String::new());
+    let mut editor = rustyline::DefaultEditor::new()?;
+    let mut pending = String::new();
     loop {
-        let line = match editor.readline(if !is_person {
+        let line = match editor.readline(if !is_interactive {
             ""
         } else if pending.is_empty() {
             "xparq> "
@@ -84,7 +81,9 @@ fn prompt(lake: &Lake, output: &Output) -> anyhow::Result<()> {
                 pending.clear();
                 continue;
             }
-            Err(ReadlineError::Eof) if is_person || is_blank(&pending) => return Ok(()),
+            Err(ReadlineError::Eof) if is_interactive || statement_end(&pending) == StatementEnd::Blank => {
+                return Ok(());
+            }
             Err(ReadlineError::Eof) => return execute(lake, &pending, output),
             Err(error) => return Err(error.into()),
         };
@@ -96,7 +95,7 @@ fn prompt(lake: &Lake, output: &Output) -> anyhow::Result<()> {
             _ => {
                 pending += line.trim_start_matches('\u{FEFF}');
                 pending.push('\n');
-                if !ends_a_statement(&pending) {
+                if statement_end(&pending) != StatementEnd::Closed {
                     continue;
                 }
                 editor.add_history_entry(pending.trim_end())?;
@@ -104,23 +103,8 @@ fn prompt(lake: &Lake, output: &Output) -> anyhow::Result<()> {
             }
         };
         match result {
-            Err(error) if is_person => complain(&error),
+            Err(error) if is_interactive => complain(&error),
             other => other?,
         }
     }
-}
-
-/// The last token that is neither space nor a comment; an error inside an unclosed literal.
-fn last_token(sql: &str) -> Result<Option<Token>, TokenizerError> {
-    let tokens = Tokenizer::new(&GenericDialect, sql).tokenize()?;
-    Ok(tokens.into_iter().rfind(|token| !matches!(token, Token::Whitespace(_))))
-}
-
-fn ends_a_statement(sql: &str) -> bool {
-    matches!(last_token(sql), Ok(Some(Token::SemiColon)))
-}
-
-fn is_blank(sql: &str) -> bool {
-    // What follows a comment and a lone CR must reach the engine, which refuses it.
-    matches!(last_token(&sql.replace('\r', "\n")), Ok(None))
 }

@@ -1,12 +1,11 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::bail;
 use clap::Args;
 use indicatif::HumanCount;
 
-use crate::arguments::{Selection, Symbols};
-use crate::exit::{note, say, sum_up, warn};
+use crate::arguments::{Symbols, TraceChoice};
+use crate::exit::{note, say, sum_up, warn, with_flags};
 use crate::progress::Progress;
 
 /// Add function names to traces in a lake; it needs no .etl file, and no name is lost
@@ -23,21 +22,18 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR")]
     temp_dir: Option<PathBuf>,
     #[command(flatten)]
-    selection: Selection,
+    traces: TraceChoice,
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let mut options = arguments.symbols.options();
-    (options.threads, options.temp_dir) = (arguments.threads.map(NonZeroUsize::get), arguments.temp_dir.clone());
-    let lake = arguments.selection.open_readable(&arguments.lake)?;
-    let folders: Vec<PathBuf> = lake.traces().iter().map(|trace| trace.folder.clone()).collect();
-    if folders.is_empty() {
-        bail!("{}: holds no ingested trace", arguments.lake.display());
-    } else if options.symbols.is_none() {
-        warn("there is no symbol path; give --symbols, or set _NT_SYMBOL_PATH");
-    }
-    let (progress, mut failed, mut lacks_names) = (Progress::new(true), 0, false);
-    xparq_ingest::symbolize(&folders, &options, &progress, &mut |result| {
+    options.threads = arguments.threads.map(NonZeroUsize::get);
+    options.temp_dir = arguments.temp_dir.clone();
+    let progress = Progress::announcing();
+    let (mut finished, mut failed) = (0, 0);
+    let mut lacks_names = false;
+    xparq_engine::symbolize(&arguments.lake, &arguments.traces.selection(), &options, &progress, &mut |result| {
+        finished += 1;
         progress.suspend(|| match result {
             Ok(trace) => {
                 let [named, frames, added] =
@@ -53,14 +49,14 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
                 lacks_names |= trace.named < trace.frames;
             }
             Err(error) => {
-                say("error", error);
+                say("error", with_flags(error.message()));
                 failed += 1;
             }
         });
-    });
+    })?;
     drop(progress);
     if lacks_names {
         note("`xparq report symbols LAKE` says why names are missing");
     }
-    sum_up(failed, folders.len())
+    sum_up(failed, finished)
 }

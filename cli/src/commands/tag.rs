@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use anyhow::bail;
 use clap::Args;
 
-use crate::arguments::{Selection, parse_tag};
-use crate::exit::{Usage, each_or_count_failures, say};
+use crate::arguments::{TraceChoice, parse_tag};
+use crate::exit::{Usage, each_or_count_failures, say, tell};
 
 /// Set or remove tags of traces in a lake
 #[derive(Args)]
@@ -22,25 +22,23 @@ pub struct Arguments {
     #[arg(long)]
     all: bool,
     #[command(flatten)]
-    selection: Selection,
+    traces: TraceChoice,
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    if arguments.selection.is_empty() && !arguments.all {
+    if arguments.traces.is_empty() && !arguments.all {
         bail!(Usage("choose traces with --trace, --tag, --since or --last, or give --all".to_owned()));
     }
     let removed = arguments.removed.iter().map(|key| (key.clone(), None));
     let changes: BTreeMap<_, _> =
         removed.chain(arguments.set.iter().map(|(key, value)| (key.clone(), Some(value.clone())))).collect();
-    each_or_count_failures(arguments.selection.open_readable(&arguments.lake)?.traces(), |trace| {
-        let tags: Vec<String> = xparq_ingest::change_tags(&trace.folder, &changes)?
-            .iter()
-            .map(|(key, value)| format!("{key}={value}"))
-            .collect();
-        say(
-            "tagged",
-            format_args!("{} has {}", trace.name, if tags.is_empty() { "no tags".to_owned() } else { tags.join(", ") }),
-        );
+    let (traces, warnings) = xparq_engine::find_traces(&arguments.lake, &arguments.traces.selection())?;
+    tell(&warnings);
+    each_or_count_failures(&traces, |trace| {
+        let tags = xparq_engine::change_tags(&trace.folder, &changes)?;
+        let tags: Vec<String> = tags.iter().map(|(key, value)| format!("{key}={value}")).collect();
+        let tags = if tags.is_empty() { "no tags".to_owned() } else { tags.join(", ") };
+        say("tagged", format_args!("{} has {tags}", trace.name.as_ref().unwrap_or(&trace.id)));
         Ok(())
     })
 }

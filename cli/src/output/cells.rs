@@ -1,43 +1,63 @@
 //! Values as text.
 
-use xparq_queries::arrow::array::{Array, AsArray};
-use xparq_queries::arrow::datatypes::DataType;
-use xparq_queries::arrow::error::ArrowError;
-use xparq_queries::arrow::util::display::{ArrayFormatter, FormatOptions};
+use xparq_engine::arrow::array::{Array, AsArray};
+use xparq_engine::arrow::datatypes::{DataType, Field, Float64Type};
+use xparq_engine::arrow::error::ArrowError;
+use xparq_engine::arrow::util::display::{ArrayFormatter, FormatOptions};
+use xparq_engine::printable;
 
-/// Text from a trace must not steer the terminal or start a new line.
-pub fn printable(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for character in text.chars() {
-        // These reorder the text around them.
-        let sets_direction = matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-        if character.is_control() || sets_direction {
-            safe.extend(character.escape_default())
-        } else {
-            safe.push(character)
-        }
-    }
-    safe
-}
+const NULL: &str = "-";
 
 pub fn is_text_list(data_type: &DataType) -> bool {
     matches!(data_type, DataType::List(item) if matches!(item.data_type(), DataType::Utf8 | DataType::Utf8View))
 }
 
-/// Each value of a column in full; `None` for NULL.
+/// Returns each value of a column in full, and `None` for NULL.
 pub fn texts(column: &dyn Array) -> Result<Vec<Option<String>>, ArrowError> {
     if is_text_list(column.data_type()) {
-        // As in the folded stacks of flame graph tools.
+        // Flame graph tools separate the frames of a folded stack this way.
         return Ok(lists(column)?.into_iter().map(|items| Some(items?.join(";"))).collect());
     }
-    let (formatter, nulls) = (ArrayFormatter::try_new(column, &FormatOptions::new())?, column.logical_nulls());
+    let formatter = ArrayFormatter::try_new(column, &FormatOptions::new())?;
+    let nulls = column.logical_nulls();
     let text =
         |row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)).then(|| formatter.value(row).try_to_string());
     (0..column.len()).map(|row| text(row).transpose()).collect()
 }
 
 /// The items of each list in a column of lists.
-pub fn lists(column: &dyn Array) -> Result<Vec<Option<Vec<String>>>, ArrowError> {
+fn lists(column: &dyn Array) -> Result<Vec<Option<Vec<String>>>, ArrowError> {
     let items = |list: &dyn Array| Ok(texts(list)?.into_iter().map(Option::unwrap_or_default).collect());
     column.as_list::<i32>().iter().map(|list| list.map(|list| items(&list)).transpose()).collect()
+}
+
+/// A value in a table for people.
+#[derive(Clone)]
+pub enum Cell {
+    Null,
+    Text(String),
+    /// It is drawn under its row, with a line for each item.
+    Lines(Vec<String>),
+}
+
+impl Cell {
+    pub fn text(&self) -> &str {
+        if let Self::Text(text) = self { text } else { NULL }
+    }
+}
+
+pub fn cells(field: &Field, column: &dyn Array) -> Result<Vec<Cell>, ArrowError> {
+    let decimals = [("_ms", 3), ("_pct", 2)].into_iter().find(|(ending, _)| field.name().ends_with(ending));
+    let text = |text: Option<String>| text.map_or(Cell::Null, |text| Cell::Text(printable(&text)));
+    Ok(match (field.data_type(), decimals) {
+        (DataType::Float64, Some((_, decimals))) => column
+            .as_primitive::<Float64Type>()
+            .iter()
+            .map(|value| text(value.map(|value| format!("{value:.decimals$}"))))
+            .collect(),
+        (list, _) if is_text_list(list) => {
+            lists(column)?.into_iter().map(|lines| lines.map_or(Cell::Null, Cell::Lines)).collect()
+        }
+        _ => texts(column)?.into_iter().map(text).collect(),
+    })
 }

@@ -1,19 +1,23 @@
 //! The formats that give every row and every digit, streamed.
 
 use std::borrow::Cow;
+use std::io::Write;
 
 use anyhow::Result;
-use datafusion::parquet::arrow::ArrowWriter;
-use datafusion::parquet::basic::{Compression, ZstdLevel};
-use datafusion::parquet::file::properties::WriterProperties;
-use xparq_queries::arrow::array::RecordBatch;
-use xparq_queries::arrow::datatypes::{Schema, SchemaRef};
-use xparq_queries::arrow::error::ArrowError;
-use xparq_queries::arrow::json::WriterBuilder;
-use xparq_queries::arrow::json::writer::JsonArray;
+use parquet::arrow::ArrowWriter;
+use parquet::basic::{Compression, ZstdLevel};
+use parquet::file::properties::WriterProperties;
+use xparq_engine::arrow::array::RecordBatch;
+use xparq_engine::arrow::datatypes::{Schema, SchemaRef};
+use xparq_engine::arrow::error::ArrowError;
+use xparq_engine::arrow::json::WriterBuilder;
+use xparq_engine::arrow::json::writer::JsonArray;
+use xparq_engine::printable;
 
-use super::Sink;
-use super::cells::{printable, texts};
+use super::cells::texts;
+
+/// Where output goes. Parquet's writer needs it to be `Send`.
+pub type Sink<'a> = dyn Write + Send + 'a;
 
 /// Calls `write` with the header, and then with each row.
 fn each_line(

@@ -10,16 +10,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use clap::{Args, ValueEnum};
-use xparq_queries::Rows;
-use xparq_queries::arrow::array::RecordBatch;
-use xparq_queries::arrow::datatypes::SchemaRef;
+use xparq_engine::arrow::array::{RecordBatch, RecordBatchReader};
+use xparq_engine::{Rows, Scratch};
 
-pub use self::cells::{lists, printable, texts};
-pub use self::machine::escape_markdown;
-pub use self::table::Layout;
-pub use self::tree::Tree;
-use crate::exit::{Usage, warn};
-use crate::interrupt::Scratch;
+pub use self::machine::{Sink, escape_markdown};
+pub use self::table::TableStyle;
+use crate::exit::{Usage, tell, warn};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
@@ -32,15 +28,13 @@ enum Format {
 
 #[derive(Args, Default)]
 pub struct Output {
-    /// Only table leaves rows out unasked [default: by FILE's ending, or else table]
+    /// Every format but table gives all rows [default: by FILE's ending, or else table]
     #[arg(long, value_enum)]
     format: Option<Format>,
     /// Write to this file, not to standard output
     #[arg(short, long = "output", value_name = "FILE")]
     output_file: Option<PathBuf>,
 }
-
-pub type Sink<'a> = dyn Write + Send + 'a;
 
 impl Output {
     fn ending(&self) -> Option<String> {
@@ -65,24 +59,18 @@ impl Output {
         self.format() == Format::Markdown
     }
 
-    /// With a paragraph before the table.
-    pub fn write_markdown(&self, paragraph: &str, batch: RecordBatch) -> anyhow::Result<()> {
+    /// Writes Markdown with a paragraph before the table.
+    pub fn write_markdown(&self, paragraph: &str, mut rows: Rows) -> anyhow::Result<()> {
         self.write_text(|out| {
             writeln!(out, "{paragraph}\n")?;
-            machine::markdown(&batch.schema(), std::iter::once(Ok(batch)), out)
+            machine::markdown(&rows.schema(), batches(&mut rows), out)
         })
     }
 
-    pub fn write_rows(&self, rows: Rows, layout: &Layout) -> anyhow::Result<()> {
-        self.write(rows.schema(), rows.map(|batch| Ok(batch?)), layout)
-    }
-
-    pub fn write(
-        &self,
-        schema: SchemaRef,
-        batches: impl Iterator<Item = anyhow::Result<RecordBatch>>,
-        layout: &Layout,
-    ) -> anyhow::Result<()> {
+    /// Writes the rows, and prints their warnings. `style` applies to the format `table`.
+    pub fn write(&self, mut rows: Rows, style: &TableStyle) -> anyhow::Result<()> {
+        let early_warnings = rows.warnings().len();
+        tell(rows.warnings());
         if self.format() == Format::Parquet && self.output_file.is_none() && io::stdout().is_terminal() {
             bail!(Usage("Parquet is binary; name a file with -o".to_owned()));
         }
@@ -92,13 +80,16 @@ impl Output {
                 "no format goes by .{ending}, so the file gets a table as text; --format chooses another"
             ));
         }
+        let schema = rows.schema();
         self.write_text(|out| match self.format() {
-            Format::Table => table::write(&schema, batches, layout, out),
-            Format::Csv => machine::csv(&schema, batches, out),
-            Format::Json => machine::json(batches, out),
-            Format::Markdown => machine::markdown(&schema, batches, out),
-            Format::Parquet => machine::parquet(schema, batches, out),
-        })
+            Format::Table => table::write(&mut rows, style, out),
+            Format::Csv => machine::csv(&schema, batches(&mut rows), out),
+            Format::Json => machine::json(batches(&mut rows), out),
+            Format::Markdown => machine::markdown(&schema, batches(&mut rows), out),
+            Format::Parquet => machine::parquet(schema, batches(&mut rows), out),
+        })?;
+        tell(&rows.warnings()[early_warnings..]);
+        Ok(())
     }
 
     pub fn write_text(&self, write: impl FnOnce(&mut Sink) -> anyhow::Result<()>) -> anyhow::Result<()> {
@@ -106,24 +97,27 @@ impl Output {
     }
 }
 
-/// Rows as a table for people.
-pub fn table_text(rows: Rows, layout: &Layout) -> anyhow::Result<String> {
+fn batches(rows: &mut Rows) -> impl Iterator<Item = anyhow::Result<RecordBatch>> {
+    std::iter::from_fn(|| rows.next_batch().map_err(Into::into).transpose())
+}
+
+/// Returns the rows as a table for people.
+pub fn table_text(mut rows: Rows) -> anyhow::Result<String> {
     let mut text = Vec::new();
-    table::write(&rows.schema(), rows.map(|batch| Ok(batch?)), layout, &mut text)?;
+    table::write(&mut rows, &TableStyle::default(), &mut text)?;
     Ok(String::from_utf8(text)?)
 }
 
-/// To a file or to standard output. A file appears only once it is whole, so a failed query
+/// Writes to a file or to standard output. A file appears only once it is whole, so a failed query
 /// leaves an earlier result as it was.
 pub fn write_to(file: Option<&Path>, write: impl FnOnce(&mut Sink) -> anyhow::Result<()>) -> anyhow::Result<()> {
     let is_trace = |file: &&Path| {
         let name = file.to_string_lossy().to_lowercase();
-        file.is_file()
-            && (xparq_storage::is_named_like_a_trace(&name) || name.ends_with(".zip") || name.ends_with(".7z"))
+        file.is_file() && (xparq_lake::is_named_like_a_trace(&name) || name.ends_with(".zip") || name.ends_with(".7z"))
     };
     if let Some(trace) = file.filter(is_trace) {
         bail!(Usage(format!("{}: the result would replace a trace; give -o another name", trace.display())));
-    } else if let Some(url) = file.filter(|file| xparq_storage::is_url(file)) {
+    } else if let Some(url) = file.filter(|file| xparq_lake::is_url(file)) {
         bail!(Usage(format!("{}: only a lake can be a URL; give -o a file", url.display())));
     }
     let buffered = |out: &mut Sink| {

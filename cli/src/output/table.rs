@@ -1,122 +1,98 @@
 //! The `table` format, for people. It is the only one that leaves anything out, and it says so.
 
+use std::io::Write;
+
 use anyhow::Result;
 use comfy_table::{CellAlignment, Table, TableComponent, presets};
-use xparq_queries::arrow::array::{Array, AsArray, RecordBatch};
-use xparq_queries::arrow::datatypes::{DataType, Field, Float64Type, Schema};
+use xparq_engine::arrow::array::RecordBatchReader;
+use xparq_engine::arrow::datatypes::{Field, FieldRef};
+use xparq_engine::{Layout, Presentation, Row, Rows, printable};
 
-use super::Sink;
-use super::cells::{is_text_list, lists, printable, texts};
-use super::tree::Tree;
+use super::cells::{Cell, cells, is_text_list};
+use super::tree::{hidden_columns, tree_lines};
 use crate::exit::note;
 
-const NULL: &str = "-";
-
 #[derive(Default)]
-pub struct Layout<'a> {
+pub struct TableStyle {
     /// Text in front of the table.
-    pub lead: &'a str,
+    pub lead: String,
     /// The most rows to show, of each group if there are groups.
-    pub most_rows: Option<usize>,
-    /// This many first columns name a row's trace or group. They head its table.
-    pub label_columns: usize,
-    /// Show each row as a list of names and values.
-    pub one_row_a_page: bool,
-    pub tree: Option<Tree>,
+    pub max_rows: Option<usize>,
 }
 
-#[derive(Clone)]
-pub enum Cell {
-    Null,
-    Text(String),
-    /// Drawn under its row, a line for each item.
-    Lines(Vec<String>),
-}
-
-impl Cell {
-    pub fn text(&self) -> &str {
-        if let Self::Text(text) = self { text } else { NULL }
-    }
-}
-
-fn cells(field: &Field, column: &dyn Array) -> Result<Vec<Cell>> {
-    let decimals = [("_ms", 3), ("_pct", 2)].into_iter().find(|(ending, _)| field.name().ends_with(ending));
-    let text = |text: Option<String>| text.map_or(Cell::Null, |text| Cell::Text(printable(&text)));
-    Ok(match (field.data_type(), decimals) {
-        (DataType::Float64, Some((_, decimals))) => column
-            .as_primitive::<Float64Type>()
-            .iter()
-            .map(|value| text(value.map(|value| format!("{value:.decimals$}"))))
-            .collect(),
-        (list, _) if is_text_list(list) => {
-            lists(column)?.into_iter().map(|lines| lines.map_or(Cell::Null, Cell::Lines)).collect()
-        }
-        _ => texts(column)?.into_iter().map(text).collect(),
-    })
-}
-
-pub fn write(
-    schema: &Schema,
-    batches: impl Iterator<Item = Result<RecordBatch>>,
-    layout: &Layout,
-    out: &mut Sink,
-) -> Result<()> {
-    let (mut rows, most_rows) = (Vec::<Vec<Cell>>::new(), layout.most_rows.unwrap_or(usize::MAX));
-    // Without groups, nothing after the first rows is shown, so the query need not finish.
-    let wanted = if layout.label_columns == 0 { most_rows.saturating_add(1) } else { usize::MAX };
-    for batch in batches {
-        let batch = batch?;
-        let batch = batch.slice(0, batch.num_rows().min(wanted - rows.len()));
+/// Reads up to `limit` rows. Returns each both as values and as text.
+fn read(rows: &mut Rows, limit: usize) -> Result<(Vec<Row>, Vec<Vec<Cell>>)> {
+    let schema = rows.schema();
+    let mut values = Vec::new();
+    let mut texts = Vec::new();
+    while values.len() < limit
+        && let Some(batch) = rows.next_batch()?
+    {
+        let batch = batch.slice(0, batch.num_rows().min(limit - values.len()));
         let columns: Vec<Vec<Cell>> = schema
             .fields()
             .iter()
             .zip(batch.columns())
             .map(|(field, column)| cells(field, column))
-            .collect::<Result<_>>()?;
-        rows.extend((0..batch.num_rows()).map(|row| columns.iter().map(|column| column[row].clone()).collect()));
-        if rows.len() == wanted {
-            break;
+            .collect::<Result<_, _>>()?;
+        texts.extend((0..batch.num_rows()).map(|row| columns.iter().map(|column| column[row].clone()).collect()));
+        values.extend(Row::all_in(batch));
+    }
+    Ok((values, texts))
+}
+
+/// Names the trace or the group of `row`, whose first cells are those of `labels`.
+fn heading(labels: &[FieldRef], row: &[Cell]) -> String {
+    match labels {
+        [id, _] if id.name() == "trace_id" => format!("{} ({})", row[1].text(), row[0].text()),
+        _ => {
+            let pairs =
+                labels.iter().zip(row).map(|(field, cell)| format!("{} = {}", printable(field.name()), cell.text()));
+            pairs.collect::<Vec<_>>().join(", ")
         }
     }
+}
 
-    write!(out, "{}", layout.lead)?;
-    let (labels, fields) = schema.fields().split_at(layout.label_columns);
-    let fields: Vec<(usize, &Field)> = (labels.len()..).zip(fields.iter().map(AsRef::as_ref)).collect();
-    let fields = layout.tree.as_ref().map_or(fields.clone(), |tree| tree.shown(&fields));
-    let label =
-        |row: &[Cell]| -> Vec<String> { row[..labels.len()].iter().map(|cell| cell.text().to_owned()).collect() };
-    if rows.is_empty() {
+pub fn write(rows: &mut Rows, style: &TableStyle, out: &mut dyn Write) -> Result<()> {
+    let schema = rows.schema();
+    let Presentation { layout, label_columns, .. } = rows.presentation().clone();
+    let max_rows = style.max_rows.unwrap_or(usize::MAX);
+    // Without groups, nothing after the first rows is shown, so the query need not finish.
+    let (values, texts) = read(rows, if label_columns == 0 { max_rows.saturating_add(1) } else { usize::MAX })?;
+    write!(out, "{}", style.lead)?;
+    let labels = &schema.fields()[..label_columns];
+    let mut fields: Vec<(usize, &Field)> =
+        schema.fields().iter().map(AsRef::as_ref).enumerate().skip(label_columns).collect();
+    fields.retain(|(_, field)| !hidden_columns(&layout).contains(&field.name().as_str()));
+    if texts.is_empty() {
         return draw(&fields, &[], out);
     }
     let mut is_shortened = false;
-    for (number, group) in rows.chunk_by(|a, b| label(a) == label(b)).enumerate() {
-        match &label(&group[0])[..] {
-            [] => {}
-            values => {
-                let heading = match values {
-                    [id, name] if labels[0].name() == "trace_id" => format!("{name} ({id})"),
-                    _ => labels
-                        .iter()
-                        .zip(values)
-                        .map(|(field, value)| format!("{} = {value}", printable(field.name())))
-                        .collect::<Vec<_>>()
-                        .join(", "),
-                };
-                writeln!(out, "{}{heading}", if number > 0 { "\n" } else { "" })?;
-            }
+    let mut start = 0;
+    for group in texts.chunk_by(|a, b| heading(labels, a) == heading(labels, b)) {
+        if !labels.is_empty() {
+            writeln!(out, "{}{}", if start > 0 { "\n" } else { "" }, heading(labels, &group[0]))?;
         }
-        is_shortened |= group.len() > most_rows;
-        let drawn = layout.tree.as_ref().map(|tree| tree.draw(schema, group, most_rows));
-        let shown = drawn.as_deref().unwrap_or(&group[..group.len().min(most_rows)]);
-        if layout.one_row_a_page {
-            shown.iter().try_for_each(|row| draw_page(&fields, row, out))
+        let shown = &group[..group.len().min(max_rows)];
+        if let Some((column, lines)) = tree_lines(&layout, &values[start..start + group.len()], max_rows)? {
+            let column = schema.index_of(column)?;
+            let with_lines = |(index, lines): (usize, String)| {
+                let mut row = group[index].clone();
+                row[column] = Cell::Text(lines + row[column].text());
+                row
+            };
+            draw(&fields, &lines.into_iter().map(with_lines).collect::<Vec<_>>(), out)?;
+        } else if layout == Layout::Record {
+            shown.iter().try_for_each(|row| draw_record(&fields, row, out))?;
         } else {
-            draw(&fields, shown, out)
-        }?;
-        if group.len() > most_rows {
-            let which = if matches!(layout.tree, Some(Tree::ByDepth(_))) { "heaviest" } else { "first" };
-            writeln!(out, "... only the {which} {most_rows} rows are shown")?;
+            draw(&fields, shown, out)?;
         }
+        if group.len() > max_rows {
+            is_shortened = true;
+            let which = if matches!(layout, Layout::Tree { .. }) { "heaviest" } else { "first" };
+            writeln!(out, "... only the {which} {max_rows} rows are shown")?;
+        }
+        start += group.len();
     }
     if is_shortened {
         out.flush()?;
@@ -129,7 +105,7 @@ pub fn write(
     Ok(())
 }
 
-fn draw(fields: &[(usize, &Field)], rows: &[Vec<Cell>], out: &mut Sink) -> Result<()> {
+fn draw(fields: &[(usize, &Field)], rows: &[Vec<Cell>], out: &mut dyn Write) -> Result<()> {
     let (beneath, beside): (Vec<&(usize, &Field)>, Vec<_>) =
         fields.iter().partition(|(_, field)| is_text_list(field.data_type()));
     let mut table = Table::new();
@@ -161,7 +137,7 @@ fn draw(fields: &[(usize, &Field)], rows: &[Vec<Cell>], out: &mut Sink) -> Resul
     Ok(())
 }
 
-fn draw_page(fields: &[(usize, &Field)], row: &[Cell], out: &mut Sink) -> Result<()> {
+fn draw_record(fields: &[(usize, &Field)], row: &[Cell], out: &mut dyn Write) -> Result<()> {
     let width = fields.iter().map(|(_, field)| field.name().len()).max().unwrap_or_default();
     Ok(fields
         .iter()

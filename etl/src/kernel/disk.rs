@@ -9,7 +9,7 @@ pub const PRIORITIES: [&str; 5] = ["VeryLow", "Low", "Normal", "High", "Critical
 
 /// In the order of [`OPERATIONS`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operation {
+pub enum DiskOperation {
     Read,
     Write,
     Flush,
@@ -17,7 +17,7 @@ pub enum Operation {
 
 #[derive(Clone, Copy, Debug)]
 pub struct DiskIo {
-    pub operation: Operation,
+    pub operation: DiskOperation,
     pub disk: u32,
     pub irp_flags: u32,
     pub size: u32,
@@ -38,10 +38,10 @@ impl DiskIo {
         let (disk, irp_flags) = (fields.u32()?, fields.u32()?);
         let (operation, size, offset, file_key, irp, ticks);
         if record.hook == hooks::DISK_FLUSH {
-            (operation, size, offset, file_key) = (Operation::Flush, 0, 0, 0);
+            (operation, size, offset, file_key) = (DiskOperation::Flush, 0, 0, 0);
             (ticks, irp) = (fields.u64()?, fields.pointer()?);
         } else {
-            operation = if record.hook == hooks::DISK_READ { Operation::Read } else { Operation::Write };
+            operation = if record.hook == hooks::DISK_READ { DiskOperation::Read } else { DiskOperation::Write };
             (size, _, offset) = (fields.u32()?, fields.u32()?, fields.u64()?);
             (file_key, irp, ticks) = (fields.pointer()?, fields.pointer()?, fields.u64()?);
         }

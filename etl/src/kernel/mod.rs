@@ -3,7 +3,6 @@
 //! A parser returns `None` for a payload that is too short or of a version before those known.
 //! Extra bytes at the end are accepted, because payloads grow without a new version.
 
-pub mod activity;
 pub mod disk;
 pub mod fault;
 pub mod file;
@@ -11,7 +10,7 @@ pub mod image;
 pub mod interrupt;
 pub mod memory;
 pub mod network;
-pub mod operation;
+pub mod parsed_record;
 pub mod power;
 pub mod process;
 pub mod registry;

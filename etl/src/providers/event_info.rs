@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::schema::{Amount, DEEPEST_STRUCT, EventSchema, Field, MOST_FIELDS, Shown, ValueMap, tidy_name, types};
+use super::schema::{Amount, DEEPEST_STRUCT, EventSchema, Field, MAX_FIELDS, Shown, ValueMap, tidy_name, types};
 use crate::guid::Guid;
 use crate::payload::{Payload, non_empty};
 
@@ -56,7 +56,7 @@ pub fn parse(bytes: &[u8], maps: &ValueMaps) -> Option<EventInfo> {
     let mut start = Payload::new(bytes, false);
     let (provider, class, id) = (start.guid()?, start.guid()?, start.u16()?);
     let [version, _channel, _level, opcode] = start.array()?;
-    let mut properties = Properties { bytes, provider, maps, count: u32_at(bytes, 100)? as usize, left: MOST_FIELDS };
+    let mut properties = Properties { bytes, provider, maps, count: u32_at(bytes, 100)? as usize, left: MAX_FIELDS };
     let fields = properties.fields(0..u32_at(bytes, 104)? as usize, 0)?;
     let (guid, number) = if u32_at(bytes, 48)? == FROM_MOF { (class, opcode.into()) } else { (provider, id) };
     let schema = EventSchema::of_task(name_at(bytes, 68), name_at(bytes, 72), fields);
@@ -83,7 +83,7 @@ impl Properties<'_> {
         let (flags, _name, value_type, out_type) = (entry.u32()?, entry.u32()?, entry.u16()?, entry.u16()?);
         let (_map, count, length) = (entry.u32()?, entry.u16()?, entry.u16()?);
         let amount = |number: u16, in_property: u32, fixed: u32, plain: u16| match flags {
-            _ if flags & in_property != 0 => (usize::from(number) < MOST_FIELDS).then_some(Amount::InSlot(number)),
+            _ if flags & in_property != 0 => (usize::from(number) < MAX_FIELDS).then_some(Amount::InSlot(number)),
             _ if flags & fixed != 0 || number > plain => Some(Amount::Fixed(number)),
             _ => Some(Amount::Unstated),
         };

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use roxmltree::{Document, Node};
 
-use super::schema::{Amount, DEEPEST_STRUCT, EventSchema, Field, MOST_FIELDS, Shown, ValueMap, tidy_name, types};
+use super::schema::{Amount, DEEPEST_STRUCT, EventSchema, Field, MAX_FIELDS, Shown, ValueMap, tidy_name, types};
 use crate::guid::Guid;
 
 /// Real ones nest about 10 deep. The XML parser recurses.
 const DEEPEST_XML: usize = 64;
 /// Of all events together, each of which has a copy of its template's.
-const MOST_FIELDS_IN_ALL: usize = 1 << 20;
+const MAX_FIELDS_IN_ALL: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Manifest {
@@ -103,14 +103,15 @@ impl Manifest {
             named(provider, "template").map(|template| (template.attribute("tid"), template)).collect();
         for event in named(provider, "event") {
             let parse = |fields_so_far: &mut usize| {
-                let small =
+                let attribute =
                     |name, default| event.attribute(name).map_or(default, |text| u16::try_from(number(text)?).ok());
-                let (id, version) =
-                    small("value", None).zip(small("version", Some(0))).ok_or("its value or version is no number")?;
+                let (id, version) = attribute("value", None)
+                    .zip(attribute("version", Some(0)))
+                    .ok_or("its value or version is no number")?;
                 let mut template = Template { maps, slots: HashMap::default(), count: 0 };
                 let fields = match event.attribute("template") {
                     None => Vec::new(),
-                    _ if *fields_so_far > MOST_FIELDS_IN_ALL => {
+                    _ if *fields_so_far > MAX_FIELDS_IN_ALL => {
                         return Err("the manifest has too many fields".to_owned());
                     }
                     id => template.fields(*templates.get(&id).ok_or("its template is missing")?, 0)?,
@@ -160,7 +161,7 @@ impl Template<'_> {
     }
 
     fn field(&mut self, node: Node, depth: usize) -> Result<Field, String> {
-        if depth > DEEPEST_STRUCT || self.count == MOST_FIELDS {
+        if depth > DEEPEST_STRUCT || self.count == MAX_FIELDS {
             return Err("its template is too large or too deep".to_owned());
         }
         let name = node.attribute("name").unwrap_or_default();

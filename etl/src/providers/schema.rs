@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 /// Far beyond any real schema, so that one made to be huge or circular is refused at once.
-pub const MOST_FIELDS: usize = 4096;
+pub const MAX_FIELDS: usize = 4096;
 pub const DEEPEST_STRUCT: usize = 16;
 const LONGEST_NAME: usize = 256;
 

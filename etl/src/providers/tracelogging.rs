@@ -1,6 +1,6 @@
 //! TraceLogging, whose events carry their own schema.
 
-use super::schema::{Amount, DEEPEST_STRUCT, EventSchema, Field, MOST_FIELDS, Shown, tidy_name, types};
+use super::schema::{Amount, DEEPEST_STRUCT, EventSchema, Field, MAX_FIELDS, Shown, tidy_name, types};
 use crate::payload::{Payload, non_empty};
 
 const MORE_FOLLOWS: u8 = 0x80;
@@ -14,7 +14,7 @@ pub fn parse(bytes: &[u8]) -> Option<EventSchema> {
     let mut rest = Payload::new(bytes.get(2..size.into())?, false);
     skip_tags(&mut rest)?;
     let name = tidy_name(&rest.narrow_text());
-    let (mut fields, mut fields_left) = (Vec::new(), MOST_FIELDS);
+    let (mut fields, mut fields_left) = (Vec::new(), MAX_FIELDS);
     while !rest.rest().is_empty() {
         fields.push(field(&mut rest, 0, &mut fields_left)?);
     }

@@ -10,7 +10,7 @@ use crate::clock::UNIX_EPOCH_AS_FILETIME;
 use crate::payload::{Payload, push_wide_text};
 
 /// Arrow's offsets have 31 bits.
-const MOST_TEXT_BYTES: usize = 1 << 30;
+const MAX_TEXT_BYTES: usize = 1 << 30;
 
 /// The values of many events, end to end.
 #[derive(Default)]
@@ -36,7 +36,7 @@ impl Values {
     /// else adds nothing.
     pub fn add(&mut self, schema: &EventSchema, mut payload: Payload) -> Option<usize> {
         let (text_before, ends_before, size) = (self.text.len(), self.ends.len(), payload.rest().len());
-        (self.steps_left, self.text_limit) = (4 * size + 256, (text_before + 64 * size + 2048).min(MOST_TEXT_BYTES));
+        (self.steps_left, self.text_limit) = (4 * size + 256, (text_before + 64 * size + 2048).min(MAX_TEXT_BYTES));
         self.slots.clear();
         self.slots.resize(schema.slots, None);
         if self.unfold(&schema.fields, &mut payload).is_some() {

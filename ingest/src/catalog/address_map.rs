@@ -8,37 +8,37 @@ use foldhash::HashMap;
 use super::lifetimes::Lifetime;
 use crate::ids::ProcessKey;
 
-pub struct Tenant {
+pub struct Mapping {
     /// `None` is the kernel's.
     pub space: Option<ProcessKey>,
     pub addresses: Range<u64>,
     pub lifetime: Lifetime,
 }
 
-impl Tenant {
+impl Mapping {
     fn mapped_ns(&self) -> Range<i64> {
         self.lifetime.start_ns.unwrap_or(self.lifetime.owns_from_ns)
             ..self.lifetime.end_ns.map_or(i64::MAX, |end_ns| end_ns + 1)
     }
 }
 
-/// A range of addresses, and the tenants that lay there one after another.
+/// A range of addresses, and the mappings that lay there one after another.
 struct Region {
     addresses: Range<u64>,
     /// The highest end of this region and those before it.
     reach: u64,
-    tenants: Vec<usize>,
+    mappings: Vec<usize>,
 }
 
 pub struct AddressMap {
-    tenants: Vec<Tenant>,
+    mappings: Vec<Mapping>,
     /// Regions by their first address.
     spaces: HashMap<Option<ProcessKey>, Vec<Region>>,
 }
 
-/// An index among the tenants, and for how long that answer holds.
+/// An index among the mappings, and for how long that answer holds.
 pub struct Located {
-    pub tenant: Option<usize>,
+    pub mapping: Option<usize>,
     pub valid_ns: Range<i64>,
 }
 
@@ -53,34 +53,34 @@ impl Located {
 }
 
 impl AddressMap {
-    /// Tenants of the same addresses must be in time order.
-    pub fn new(tenants: Vec<Tenant>) -> Self {
+    /// Mappings of the same addresses must be in time order.
+    pub fn new(mappings: Vec<Mapping>) -> Self {
         let mut spaces: HashMap<_, Vec<Region>> = HashMap::default();
-        let mut by_place: Vec<usize> = (0..tenants.len()).collect();
+        let mut by_place: Vec<usize> = (0..mappings.len()).collect();
         let place =
-            |&index: &usize| (tenants[index].space, tenants[index].addresses.start, tenants[index].addresses.end);
+            |&index: &usize| (mappings[index].space, mappings[index].addresses.start, mappings[index].addresses.end);
         by_place.sort_by_key(place);
         for same in by_place.chunk_by(|a, b| place(a) == place(b)) {
             let (space, start, end) = place(&same[0]);
             let regions = spaces.entry(space).or_default();
             let reach = regions.last().map_or(end, |last| last.reach.max(end));
-            regions.push(Region { addresses: start..end, reach, tenants: same.to_vec() });
+            regions.push(Region { addresses: start..end, reach, mappings: same.to_vec() });
         }
-        Self { tenants, spaces }
+        Self { mappings, spaces }
     }
 
     pub fn locate(&self, space: Option<ProcessKey>, address: u64, ts_ns: i64) -> Located {
         let regions = self.spaces.get(&space).map_or(&[][..], Vec::as_slice);
         let below = &regions[..regions.partition_point(|region| region.addresses.start <= address)];
         let containing = below.iter().rev().take_while(|region| region.reach > address);
-        let mut found = Located { tenant: None, valid_ns: i64::MIN..i64::MAX };
+        let mut found = Located { mapping: None, valid_ns: i64::MIN..i64::MAX };
         // Where they overlap, the one loaded last and unloaded first wins.
         let preference =
-            |index: usize| (self.tenants[index].lifetime.start_ns, Reverse(self.tenants[index].mapped_ns().end));
+            |index: usize| (self.mappings[index].lifetime.start_ns, Reverse(self.mappings[index].mapped_ns().end));
         for region in containing.filter(|region| region.addresses.contains(&address)) {
-            let later = region.tenants.partition_point(|&index| self.tenants[index].mapped_ns().start <= ts_ns);
-            for &index in region.tenants[..later].last().into_iter().chain(region.tenants.get(later)) {
-                let mapped = self.tenants[index].mapped_ns();
+            let later = region.mappings.partition_point(|&index| self.mappings[index].mapped_ns().start <= ts_ns);
+            for &index in region.mappings[..later].last().into_iter().chain(region.mappings.get(later)) {
+                let mapped = self.mappings[index].mapped_ns();
                 for change_ns in [mapped.start, mapped.end] {
                     if change_ns <= ts_ns {
                         found.valid_ns.start = found.valid_ns.start.max(change_ns);
@@ -88,8 +88,8 @@ impl AddressMap {
                         found.valid_ns.end = found.valid_ns.end.min(change_ns);
                     }
                 }
-                if mapped.contains(&ts_ns) && found.tenant.is_none_or(|other| preference(other) < preference(index)) {
-                    found.tenant = Some(index);
+                if mapped.contains(&ts_ns) && found.mapping.is_none_or(|other| preference(other) < preference(index)) {
+                    found.mapping = Some(index);
                 }
             }
         }

@@ -4,8 +4,8 @@ use foldhash::HashMap;
 use xparq_etl::hooks;
 
 use super::paths::DriveLetters;
+use crate::findings::definitions::{FileNameRecord, FileObjectRecord, When};
 use crate::ids::{Id, PathId};
-use crate::survey::definitions::{FileNameRecord, FileObjectRecord, When};
 
 pub struct Naming {
     pub key: u64,

@@ -7,12 +7,12 @@ use xparq_etl::kernel::image::{ImageDetail, ImageRecord, file_name};
 use xparq_etl::kernel::process::Stage;
 use xparq_symbols::{PdbIdentity, Uuid};
 
-use super::address_map::{AddressMap, Tenant};
+use super::address_map::{AddressMap, Mapping};
 use super::lifetimes::Lifetime;
 use super::paths::{DriveLetters, complete_from, lacks_device};
 use super::processes::Processes;
+use crate::findings::definitions::{Definitions, When};
 use crate::ids::{Id, ModuleId, ProcessKey};
-use crate::survey::definitions::{Definitions, When};
 
 /// One mapping of an image.
 pub struct Image {
@@ -50,12 +50,12 @@ impl Images {
         let mut all = mappings(definitions, processes);
         add_drive_letters(&mut all, drives, files);
         let modules = identify_modules(&mut all);
-        let tenant = |image: &Image| Tenant {
+        let mapping = |image: &Image| Mapping {
             space: (!image.in_kernel).then_some(image.process),
             addresses: image.base..image.base.saturating_add(image.size),
             lifetime: image.lifetime,
         };
-        Self { map: AddressMap::new(all.iter().map(tenant).collect()), all, modules }
+        Self { map: AddressMap::new(all.iter().map(mapping).collect()), all, modules }
     }
 
     pub fn module(&self, id: ModuleId) -> &Arc<Module> {

@@ -9,12 +9,12 @@ use xparq_etl::kernel::process::Stage;
 use xparq_etl::providers::jit::{JitItem, JitRecord};
 use xparq_symbols::Symbol;
 
-use super::address_map::{AddressMap, Tenant};
+use super::address_map::{AddressMap, Mapping};
 use super::images::{Images, Module};
 use super::lifetimes::Lifetime;
 use super::processes::Processes;
+use crate::findings::definitions::When;
 use crate::ids::{Id, MethodId, ModuleId};
-use crate::survey::definitions::When;
 
 pub struct Method {
     pub module: Option<Arc<Module>>,
@@ -42,7 +42,7 @@ impl JitCode {
                     .push((when, *stage, module, path));
             }
         }
-        let (mut methods, mut tenants) = (Vec::<Method>::new(), Vec::<Tenant>::new());
+        let (mut methods, mut mappings) = (Vec::<Method>::new(), Vec::<Mapping>::new());
         let mut latest: HashMap<_, usize> = HashMap::default();
         let mut precompiled = BTreeMap::new();
         for (when, JitRecord { pid, stage, item }) in records {
@@ -50,10 +50,10 @@ impl JitCode {
             let (process, ts_ns) = (processes.owner_or_inferred(*pid, when.ts_ns), when.ts_ns);
             let previous = latest.get(&(process, *address)).copied();
             let continues = |&index: &usize| {
-                methods[index].symbol.function == *name && tenants[index].lifetime.admits(*stage, ts_ns)
+                methods[index].symbol.function == *name && mappings[index].lifetime.admits(*stage, ts_ns)
             };
             if let Some(index) = previous.filter(continues) {
-                tenants[index].lifetime.note(*stage, ts_ns);
+                mappings[index].lifetime.note(*stage, ts_ns);
                 continue;
             }
             // Ids of units are reused too. A load names what follows it, any other record what went before.
@@ -65,9 +65,9 @@ impl JitCode {
             let source_file =
                 naming.filter(|naming| unit.is_script && !naming.3.is_empty()).map(|naming| naming.3.clone());
             let symbol = Symbol { function: name.clone(), source_file, line: *line, inlined: Vec::new() };
-            let lifetime = Lifetime::begun_by(*stage, ts_ns, previous.map(|index| &tenants[index].lifetime));
+            let lifetime = Lifetime::begun_by(*stage, ts_ns, previous.map(|index| &mappings[index].lifetime));
             if let Some(image) =
-                images.map.locate(Some(process), *address, ts_ns).tenant.map(|index| &images.all[index])
+                images.map.locate(Some(process), *address, ts_ns).mapping.map(|index| &images.all[index])
             {
                 let rva = address - image.base;
                 let method = MethodId::from_index(methods.len());
@@ -75,9 +75,13 @@ impl JitCode {
             }
             latest.insert((process, *address), methods.len());
             methods.push(Method { module: naming.and_then(|naming| naming.2.clone()), symbol });
-            tenants.push(Tenant { space: Some(process), addresses: *address..address.saturating_add(*size), lifetime });
+            mappings.push(Mapping {
+                space: Some(process),
+                addresses: *address..address.saturating_add(*size),
+                lifetime,
+            });
         }
-        Self { methods, map: AddressMap::new(tenants), precompiled }
+        Self { methods, map: AddressMap::new(mappings), precompiled }
     }
 
     /// The method at that place in an image, whichever process's runtime named it.

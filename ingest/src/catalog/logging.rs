@@ -1,9 +1,7 @@
 //! When the kernel was logging, and what.
 
-use xparq_etl::hooks;
-
-use crate::survey::Findings;
-use crate::survey::definitions::{Definitions, When};
+use crate::findings::Findings;
+use crate::findings::definitions::{Definitions, When};
 
 pub struct Logging {
     pub begin_ns: i64,
@@ -31,11 +29,12 @@ impl Logging {
         let Definitions { processes, threads, images, .. } = &findings.definitions;
         let described: Vec<i64> =
             [span(processes), span(threads), span(images)].into_iter().flatten().flatten().collect();
-        let (first_active_ns, last_active_ns) = findings.sightings.active_ns.unzip();
+        let (first_active_ns, last_active_ns) = findings.observations.active_ns.unzip();
         let begin_ns = on_ns.into_iter().chain(first_active_ns).chain(described.iter().copied()).min().unwrap_or(0);
         let end_ns =
-            off_ns.max(last_active_ns).or(described.iter().copied().max()).or(findings.sightings.last_record_ns);
-        let flags = hooks::flag_names(&union);
+            off_ns.max(last_active_ns).or(described.iter().copied().max()).or(findings.observations.last_record_ns);
+        let on = xparq_schema::kernel_flags().into_iter().filter(|flag| union[flag.group] & flag.bits != 0);
+        let flags: Vec<&str> = on.map(|flag| flag.name).collect();
         Self {
             begin_ns,
             end_ns: end_ns.unwrap_or(0).max(begin_ns),

@@ -22,8 +22,8 @@ use self::paths::DriveLetters;
 use self::processes::Processes;
 use self::sampling::Sampling;
 use self::threads::Threads;
-use crate::diagnostics::Trouble;
-use crate::survey::Findings;
+use crate::diagnostics::DiagnosticKind;
+use crate::findings::Findings;
 
 pub struct Catalog {
     pub cpu_count: usize,
@@ -43,20 +43,20 @@ impl Catalog {
     pub fn new(findings: &mut Findings, cpu_count: usize, manifests: &[&Manifest]) -> Self {
         findings.definitions.sort();
         let (first_sample_ns, logging) = (findings.edges.first_sample_ns(), Logging::new(findings));
-        let Findings { definitions, sightings, troubles, .. } = findings;
+        let Findings { definitions, observations, diagnostics, .. } = findings;
         let drives = DriveLetters::new(&definitions.system_info);
         let files = FileNames::new(&definitions.file_names, &std::mem::take(&mut definitions.file_objects), &drives);
         let mut processes = Processes::new(&definitions.processes);
-        let threads = Threads::new(&definitions.threads, sightings, cpu_count, &mut processes, troubles);
+        let threads = Threads::new(&definitions.threads, observations, cpu_count, &mut processes, diagnostics);
         let images = Images::new(definitions, &drives, &files.paths, &mut processes);
-        let sampling = Sampling::new(&definitions.intervals, sightings, first_sample_ns, troubles);
+        let sampling = Sampling::new(&definitions.intervals, observations, first_sample_ns, diagnostics);
         let registry_keys = FileNames::new(&definitions.key_blocks, &[], &drives);
         let jit = JitCode::new(&std::mem::take(&mut definitions.jit), &images, &mut processes);
-        for (&pid, &seen_ns) in sightings.processes.iter().collect::<std::collections::BTreeMap<_, _>>() {
+        for (&pid, &seen_ns) in observations.processes.iter().collect::<std::collections::BTreeMap<_, _>>() {
             processes.owner_or_inferred(pid, seen_ns);
         }
         let schemas = Schemas::new(std::mem::take(&mut definitions.schemas), manifests);
-        troubles.add(Trouble::BadSchema, schemas.unreadable);
+        diagnostics.add(DiagnosticKind::BadSchema, schemas.unreadable);
         Self { cpu_count, processes, threads, images, files, registry_keys, drives, jit, schemas, sampling, logging }
     }
 }

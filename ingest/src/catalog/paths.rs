@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use xparq_etl::kernel::sysconfig::SystemInfo;
 
-use crate::survey::definitions::When;
+use crate::findings::definitions::When;
 
 pub struct DriveLetters {
     /// Prefixes and their replacements, the longest prefix first.

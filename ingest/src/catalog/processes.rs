@@ -2,8 +2,8 @@ use foldhash::HashMap;
 use xparq_etl::kernel::process::{ProcessRecord, Stage};
 
 use super::lifetimes::{Lifetime, can_be_same};
+use crate::findings::definitions::When;
 use crate::ids::{Id, ProcessKey};
-use crate::survey::definitions::When;
 
 pub struct Process {
     pub pid: u32,

@@ -6,9 +6,9 @@ use foldhash::HashMap;
 use xparq_etl::hooks;
 use xparq_etl::kernel::sample::IntervalRecord;
 
-use crate::diagnostics::{Trouble, Troubles};
-use crate::survey::definitions::When;
-use crate::survey::sightings::Sightings;
+use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
+use crate::findings::definitions::When;
+use crate::findings::observations::Observations;
 
 const WINDOWS_DEFAULT_NS: i64 = 1_000_000;
 
@@ -33,9 +33,9 @@ pub struct Counter {
 impl Sampling {
     pub fn new(
         records: &[(When, (u16, IntervalRecord))],
-        sightings: &Sightings,
+        observations: &Observations,
         first_sample_ns: Option<i64>,
-        troubles: &mut Troubles,
+        diagnostics: &mut DiagnosticCounts,
     ) -> Self {
         let mut timer = records.iter().filter(|(_, (_, record))| record.source == 0 && record.new > 0);
         let changes = timer.clone().map(|(when, (_, record))| (when.ts_ns, 100 * i64::from(record.new))).collect();
@@ -44,11 +44,11 @@ impl Sampling {
             hooks::SAMPLING_CHANGE if record.old > 0 => 100 * i64::from(record.old),
             _ => 100 * i64::from(record.new),
         });
-        let measured = sightings.median_sample_gap_ns();
+        let measured = observations.median_sample_gap_ns();
         let initial_ns = stated.or(measured).unwrap_or(WINDOWS_DEFAULT_NS);
         if first_sample_ns.is_some() && stated.is_none() {
-            troubles.add_measure(
-                if measured.is_some() { Trouble::IntervalEstimated } else { Trouble::IntervalAssumed },
+            diagnostics.add_measure(
+                if measured.is_some() { DiagnosticKind::IntervalEstimated } else { DiagnosticKind::IntervalAssumed },
                 initial_ns,
             );
         }
@@ -60,7 +60,7 @@ impl Sampling {
                 .push((when.ts_ns, Counter { name: record.source_name.clone(), interval: record.new }));
         }
         let mut sampling =
-            Self { first_interval_ns: None, initial_ns, changes, counters, routines: sightings.sampling_routines() };
+            Self { first_interval_ns: None, initial_ns, changes, counters, routines: observations.sampling_routines() };
         sampling.first_interval_ns = first_sample_ns.map(|ts_ns| sampling.interval_at(ts_ns));
         sampling
     }

@@ -6,10 +6,10 @@ use xparq_etl::kernel::process::ThreadRecord;
 
 use super::lifetimes::{Lifetime, can_be_same};
 use super::processes::Processes;
-use crate::diagnostics::{Trouble, Troubles};
+use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
+use crate::findings::definitions::When;
+use crate::findings::observations::Observations;
 use crate::ids::{Id, ProcessKey, ThreadKey};
-use crate::survey::definitions::When;
-use crate::survey::sightings::Sightings;
 
 pub struct Thread {
     pub tid: u32,
@@ -45,19 +45,19 @@ pub struct Threads {
 impl Threads {
     pub fn new(
         records: &[(When, ThreadRecord)],
-        sightings: &Sightings,
+        observations: &Observations,
         cpu_count: usize,
         processes: &mut Processes,
-        troubles: &mut Troubles,
+        diagnostics: &mut DiagnosticCounts,
     ) -> Self {
         let mut lifetimes = recorded_lifetimes(records);
-        troubles.add(Trouble::ReusedThreadId, split_by_owner(&mut lifetimes, sightings));
-        add_inferred(&mut lifetimes, sightings);
+        diagnostics.add(DiagnosticKind::ReusedThreadId, split_by_owner(&mut lifetimes, observations));
+        add_inferred(&mut lifetimes, observations);
         let inferred = lifetimes.values().flatten().filter(|thread| thread.is_inferred);
-        troubles.add(Trouble::InferredThread, inferred.count() as u64);
+        diagnostics.add(DiagnosticKind::InferredThread, inferred.count() as u64);
 
         let lists_idle = records.iter().any(|(_, record)| record.tid == 0);
-        let idle_count = if lists_idle || sightings.saw_idle_thread { cpu_count } else { 0 };
+        let idle_count = if lists_idle || observations.saw_idle_thread { cpu_count } else { 0 };
         let mut all: Vec<Thread> =
             (0..idle_count).map(|_| Thread::new(0, Some(0), Lifetime::inferred(0), !lists_idle)).collect();
         let mut by_tid = HashMap::default();
@@ -115,7 +115,7 @@ fn recorded_lifetimes(records: &[(When, ThreadRecord)]) -> BTreeMap<u32, Vec<Thr
 
 /// The first or the last stack that names a tid together with a pid.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct OwnerSighting {
+struct OwnerObservation {
     ts_ns: i64,
     is_last: bool,
     pid: u32,
@@ -123,35 +123,36 @@ struct OwnerSighting {
 
 /// Finds the tids that passed to another process with no End and Start to say so, gives each owner a
 /// lifetime, and counts those tids.
-fn split_by_owner(lifetimes: &mut BTreeMap<u32, Vec<Thread>>, sightings: &Sightings) -> u64 {
-    let mut by_tid: BTreeMap<u32, Vec<OwnerSighting>> = BTreeMap::new();
-    for (&(tid, pid), &(first_ns, last_ns)) in &sightings.owners {
-        let both = [(first_ns, false), (last_ns, true)].map(|(ts_ns, is_last)| OwnerSighting { ts_ns, is_last, pid });
+fn split_by_owner(lifetimes: &mut BTreeMap<u32, Vec<Thread>>, observations: &Observations) -> u64 {
+    let mut by_tid: BTreeMap<u32, Vec<OwnerObservation>> = BTreeMap::new();
+    for (&(tid, pid), &(first_ns, last_ns)) in &observations.owners {
+        let both =
+            [(first_ns, false), (last_ns, true)].map(|(ts_ns, is_last)| OwnerObservation { ts_ns, is_last, pid });
         by_tid.entry(tid).or_default().extend(both);
     }
     let mut count = 0;
     for (tid, mut seen) in by_tid {
         let recorded = lifetimes.get(&tid).map_or(&[][..], Vec::as_slice);
         // While records vouch for a thread, they are believed.
-        seen.retain(|sighting| !recorded.iter().any(|thread| thread.lifetime.is_recorded_at(sighting.ts_ns)));
+        seen.retain(|observation| !recorded.iter().any(|thread| thread.lifetime.is_recorded_at(observation.ts_ns)));
         seen.sort_unstable();
-        let is_contradicted = |sighting: &OwnerSighting| {
-            let owner = recorded.iter().rfind(|thread| thread.lifetime.owns_from_ns <= sighting.ts_ns);
-            let owner = owner.filter(|thread| !thread.lifetime.starts_after(sighting.ts_ns));
-            owner.map_or(seen[0].pid, |thread| thread.pid.unwrap_or(NO_ID)) != sighting.pid
+        let is_contradicted = |observation: &OwnerObservation| {
+            let owner = recorded.iter().rfind(|thread| thread.lifetime.owns_from_ns <= observation.ts_ns);
+            let owner = owner.filter(|thread| !thread.lifetime.starts_after(observation.ts_ns));
+            owner.map_or(seen[0].pid, |thread| thread.pid.unwrap_or(NO_ID)) != observation.pid
         };
         if seen.iter().any(is_contradicted) {
             let recorded = lifetimes.remove(&tid).unwrap_or_default();
-            lifetimes.insert(tid, in_turns(tid, recorded, seen));
+            lifetimes.insert(tid, split_lifetimes(tid, recorded, seen));
             count += 1;
         }
     }
     count
 }
 
-/// One tid's lifetimes from its records and its sightings, both in time order. An owner without a
+/// One tid's lifetimes from its records and its observations, both in time order. An owner without a
 /// Start record has the tid from its first stack on.
-fn in_turns(tid: u32, recorded: Vec<Thread>, seen: Vec<OwnerSighting>) -> Vec<Thread> {
+fn split_lifetimes(tid: u32, recorded: Vec<Thread>, seen: Vec<OwnerObservation>) -> Vec<Thread> {
     let mut threads: Vec<Thread> = Vec::new();
     let mut recorded = recorded.into_iter().peekable();
     let add_recorded = |threads: &mut Vec<Thread>, mut thread: Thread| {
@@ -165,14 +166,14 @@ fn in_turns(tid: u32, recorded: Vec<Thread>, seen: Vec<OwnerSighting>) -> Vec<Th
         }
         threads.push(thread);
     };
-    for OwnerSighting { ts_ns, is_last, pid } in seen {
+    for OwnerObservation { ts_ns, is_last, pid } in seen {
         while let Some(thread) = recorded.next_if(|thread| thread.lifetime.first_record_ns <= ts_ns) {
             add_recorded(&mut threads, thread);
         }
         match threads.last_mut() {
             Some(last) if last.pid == Some(pid) => last.lifetime.last_record_ns = ts_ns,
             last => {
-                // A last sighting here means that the process had the tid before, and has it again.
+                // A last observation here means that the process had the tid before, and has it again.
                 let from_ns =
                     last.map_or(i64::MIN, |last| if is_last { last.lifetime.last_record_ns + 1 } else { ts_ns });
                 threads.push(Thread::new(
@@ -189,11 +190,11 @@ fn in_turns(tid: u32, recorded: Vec<Thread>, seen: Vec<OwnerSighting>) -> Vec<Th
 }
 
 /// Gives a lifetime to each tid that has events before any known one.
-fn add_inferred(lifetimes: &mut BTreeMap<u32, Vec<Thread>>, sightings: &Sightings) {
+fn add_inferred(lifetimes: &mut BTreeMap<u32, Vec<Thread>>, observations: &Observations) {
     let is_unexplained =
         |tid, seen_ns| lifetimes.get(&tid).is_none_or(|threads| threads[0].lifetime.starts_after(seen_ns));
     let mut unexplained: Vec<(u32, u32, i64)> =
-        sightings.first_seen().filter(|&(tid, _, seen_ns)| is_unexplained(tid, seen_ns)).collect();
+        observations.first_seen().filter(|&(tid, _, seen_ns)| is_unexplained(tid, seen_ns)).collect();
     unexplained.sort_unstable();
     for seen in unexplained.chunk_by(|a, b| a.0 == b.0) {
         let (tid, pid, seen_ns) = seen[0];

@@ -2,10 +2,10 @@
 
 use xparq_schema::{CSWITCH, SAMPLES};
 
-use super::Surveyed;
+use super::surveyed::Surveyed;
 use crate::catalog::Catalog;
 use crate::catalog::threads::Threads;
-use crate::diagnostics::{Trouble, Troubles};
+use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
 use crate::ids::{Id, ThreadKey};
 
 /// The two differ widely when the smaller is less than this share of the larger.
@@ -45,14 +45,14 @@ impl CpuTimes {
         }
     }
 
-    pub fn note_differences(&self, trace: Surveyed, troubles: &mut Troubles) {
+    pub fn note_differences(&self, trace: Surveyed, diagnostics: &mut DiagnosticCounts) {
         let Surveyed { catalog, choice, findings, .. } = trace;
         let has_both = findings.edges.has_samples()
             && findings.edges.has_switches()
             && choice.keeps(&SAMPLES)
             && choice.keeps(&CSWITCH);
         // A wrapped ring has a warning of its own, which explains the difference.
-        if !has_both || troubles.has(Trouble::Wrapped) {
+        if !has_both || diagnostics.has(DiagnosticKind::Wrapped) {
             return;
         }
         let min_apart_ns = MIN_SAMPLES_APART * catalog.sampling.first_interval_ns.unwrap_or_default();
@@ -66,9 +66,9 @@ impl CpuTimes {
         {
             let name = process.name().unwrap_or("Unknown");
             let (sampled_ms, precise_ms) = (sampled / 1_000_000, precise / 1_000_000);
-            troubles.add(Trouble::CpuTimesDiffer, differing.len() as u64 - 1);
-            troubles.add_with(
-                Trouble::CpuTimesDiffer,
+            diagnostics.add(DiagnosticKind::CpuTimesDiffer, differing.len() as u64 - 1);
+            diagnostics.add_with(
+                DiagnosticKind::CpuTimesDiffer,
                 format!("{name} ({}), {sampled_ms} ms by samples and {precise_ms} ms by switches", process.pid),
             );
         }

@@ -1,15 +1,15 @@
 //! The `diskio` table.
 
 use foldhash::HashMap;
-use xparq_etl::kernel::disk::{DiskIo, Operation};
+use xparq_etl::kernel::disk::{DiskIo, DiskOperation};
 
 use super::event::{Body, Event, Loaded};
-use super::rows::KnownStacks;
-use super::who::Dictionaries;
 use crate::catalog::Catalog;
-use crate::diagnostics::{Trouble, Troubles};
+use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
+use crate::dictionaries::Dictionaries;
 use crate::ids::{Id, PathId, StackId, StackRef, ThreadKey};
-use crate::store::{Columns, small};
+use crate::stacks::numbering::KnownStacks;
+use crate::store::{Columns, to_i32};
 
 struct DiskRow {
     ts_ns: i64,
@@ -54,11 +54,11 @@ impl DiskRows {
         self.inits.push(Init { rows_before: self.rows.len(), irp, thread, stack });
     }
 
-    pub fn add(&mut self, event: &Event, io: &DiskIo, catalog: &Catalog, troubles: &mut Troubles) {
+    pub fn add(&mut self, event: &Event, io: &DiskIo, catalog: &Catalog, diagnostics: &mut DiagnosticCounts) {
         let (ts_ns, start_ns) = (event.ts_ns, event.ts_ns - io.io_ns);
-        let has_file = io.operation != Operation::Flush;
+        let has_file = io.operation != DiskOperation::Flush;
         let path = if has_file { catalog.files.path_during(io.file_key, start_ns, ts_ns) } else { None };
-        troubles.add(Trouble::UnnamedFile, (has_file && path.is_none()).into());
+        diagnostics.add(DiagnosticKind::UnnamedFile, (has_file && path.is_none()).into());
         let thread = catalog.threads.owner(io.issuing_tid, start_ns, event.cpu);
         self.rows.push(DiskRow {
             ts_ns,
@@ -102,7 +102,7 @@ impl DiskRows {
             .extend(unfinished.filter_map(|(event, io)| Some((event.order, depth(event.ts_ns, io)?))));
     }
 
-    pub fn exchange(&mut self, carried: &mut CarriedDisks, stacks: &KnownStacks) {
+    pub fn link(&mut self, carried: &mut CarriedDisks, stacks: &KnownStacks) {
         let mut inits = self.inits.drain(..).peekable();
         for index in 0..=self.rows.len() {
             while let Some(init) = inits.next_if(|init| init.rows_before == index) {
@@ -125,8 +125,10 @@ impl DiskRows {
             .int64("start_ns", |row| Some(row.ts_ns - row.io.io_ns))
             .int64("ts_ns", |row| Some(row.ts_ns))
             .coded("operation", &texts.disk_operations, |row| Some(row.io.operation as i32))
-            .int32("disk", |row| small(row.io.disk))
-            .int64("offset_bytes", |row| row.io.offset.try_into().ok().filter(|_| row.io.operation != Operation::Flush))
+            .int32("disk", |row| to_i32(row.io.disk))
+            .int64("offset_bytes", |row| {
+                row.io.offset.try_into().ok().filter(|_| row.io.operation != DiskOperation::Flush)
+            })
             .int64("size_bytes", |row| Some(row.io.size.into()))
             .int64("io_ns", |row| Some(row.io.io_ns))
             .int64("service_ns", |row| Some(row.service_ns))

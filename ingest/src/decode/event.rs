@@ -23,7 +23,7 @@ pub enum Body {
     /// These are large, so they lie in lists of their own.
     DiskIo(u32),
     HardFault(u32),
-    Occurrence(u32),
+    Other(u32),
 }
 
 #[derive(Clone, Copy)]
@@ -67,7 +67,7 @@ pub struct Loaded<'a> {
     pub disk_ios: Vec<DiskIo>,
     pub faults: Vec<HardFault>,
     /// Whole records, and the clocks of their files.
-    pub occurrences: Vec<(&'a [u8], &'a Clock)>,
+    pub other_records: Vec<(&'a [u8], &'a Clock)>,
     /// I/Os in flight when the chunk ends.
     pub unfinished_ios: Vec<Event>,
     /// The CPUs and starts of interrupts that are running when it ends.

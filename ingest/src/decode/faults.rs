@@ -2,10 +2,10 @@
 
 use xparq_etl::kernel::fault::HardFault;
 
-use super::rows::KnownStacks;
-use super::who::Dictionaries;
 use crate::catalog::files::FileNames;
+use crate::dictionaries::Dictionaries;
 use crate::ids::{Id, PathId, StackRef, ThreadKey};
+use crate::stacks::numbering::KnownStacks;
 use crate::store::Columns;
 
 pub struct FaultRow {

@@ -3,11 +3,11 @@
 use xparq_etl::kernel::interrupt::{Interrupt, InterruptKind};
 
 use super::event::{Event, Loaded};
-use super::rows::KnownFrames;
-use super::who::Dictionaries;
 use crate::catalog::Catalog;
 use crate::catalog::sampling::Sampling;
+use crate::dictionaries::Dictionaries;
 use crate::ids::{FrameRef, ThreadKey};
+use crate::stacks::numbering::KnownFrames;
 use crate::store::Columns;
 
 struct InterruptRow {
@@ -98,7 +98,7 @@ impl InterruptRows {
         }
     }
 
-    pub fn exchange(&mut self, carried: &mut [Nesting]) {
+    pub fn link(&mut self, carried: &mut [Nesting]) {
         for index in self.started_earlier.drain(..) {
             let row = &mut self.rows[index];
             row.exclusive_ns -= carried[usize::from(row.cpu)].take_since(row.start_ns);

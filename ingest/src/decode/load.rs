@@ -1,21 +1,22 @@
 //! Reads a chunk's records into events.
 
 use foldhash::{HashMap, HashSet};
-use xparq_etl::kernel::activity::Activity;
-use xparq_etl::kernel::sample::CounterSample;
+use xparq_etl::kernel::parsed_record::ParsedRecord;
 use xparq_etl::kernel::scheduling::expand_batch;
 use xparq_etl::kernel::stack::HalfContent;
-use xparq_etl::{NO_ID, Record, Records, hooks, xpress};
+use xparq_etl::{NO_ID, Record, Records, xpress};
 
 use super::event::{Body, Event, Half, Loaded};
 use super::stack_join::SharedHalves;
-use super::{Surveyed, order, stack_join};
+use super::surveyed::Surveyed;
+use super::{order, stack_join};
 use crate::error::Result;
+use crate::event_tables;
+use crate::findings::edges::Neighbours;
 use crate::ids::{HalfId, Id};
 use crate::index::Buffer;
 use crate::input::TraceFile;
 use crate::stacks::resolver::Digest;
-use crate::survey::edges::Neighbours;
 use crate::workers::scratch;
 
 /// The memory that a worker reuses from chunk to chunk.
@@ -42,17 +43,17 @@ impl Loader {
             halves: Vec::with_capacity(size / 128),
             disk_ios: Vec::new(),
             faults: Vec::new(),
-            occurrences: Vec::new(),
+            other_records: Vec::new(),
             unfinished_ios: Vec::new(),
             unfinished_interrupts: Vec::new(),
         };
         let mut free = scratch(&mut self.records, size);
-        let mut guests = routes.guests_of(chunk).peekable();
-        let mut add_guests_before = |loaded: &mut Loaded<'a>, order: u64| {
-            while let Some(guest) = guests.next_if(|guest| guest.order < order) {
-                let buffer = &trace.buffers[guest.buffer];
-                if let Some(record) = Record::parse(&guest.bytes) {
-                    loaded.add(&record, &trace.recording.files[buffer.file], buffer.header.cpu, guest.order);
+        let mut copies = routes.copies_for(chunk).peekable();
+        let mut add_copies_before = |loaded: &mut Loaded<'a>, order: u64| {
+            while let Some(copy) = copies.next_if(|copy| copy.order < order) {
+                let buffer = &trace.buffers[copy.buffer];
+                if let Some(record) = Record::parse(&copy.bytes) {
+                    loaded.add(&record, &trace.recording.files[buffer.file], buffer.header.cpu, copy.order);
                 }
             }
         };
@@ -60,7 +61,7 @@ impl Loader {
             let buffer = &trace.buffers[slice.buffer as usize];
             let (file, first_order) =
                 (&trace.recording.files[buffer.file], buffer.order_at(slice.bytes.start as usize));
-            add_guests_before(&mut loaded, first_order);
+            add_copies_before(&mut loaded, first_order);
             let bytes;
             (bytes, free) = free.split_at_mut(slice.bytes.len());
             self.reader.read(file, buffer, slice.bytes.start as usize, bytes)?;
@@ -68,7 +69,7 @@ impl Loader {
                 loaded.add(&record, file, buffer.header.cpu, first_order + offset as u64);
             }
         }
-        add_guests_before(&mut loaded, u64::MAX);
+        add_copies_before(&mut loaded, u64::MAX);
 
         for events in loaded.events.chunk_by_mut(|a, b| a.cpu == b.cpu) {
             // Compact switches are logged after their time.
@@ -118,7 +119,7 @@ impl BodyReader {
 }
 
 impl<'a> Loaded<'a> {
-    /// Finds each thread's first user half after this chunk. Most are here already, as guests.
+    /// Finds each thread's first user half after this chunk. Most are here already, as copies.
     fn add_later_halves(
         &mut self,
         tids: HashSet<u32>,
@@ -126,8 +127,8 @@ impl<'a> Loaded<'a> {
         reader: &mut BodyReader,
         records: &'a mut Vec<u8>,
     ) -> Result<HashMap<u32, HalfId>> {
-        let guests = self.halves.iter().enumerate().filter(|(_, half)| half.logged_ns >= self.window.end);
-        let guests: HashMap<u64, usize> = guests.map(|(index, half)| (half.order, index)).collect();
+        let copies = self.halves.iter().enumerate().filter(|(_, half)| half.logged_ns >= self.window.end);
+        let copies: HashMap<u64, usize> = copies.map(|(index, half)| (half.order, index)).collect();
         let first_halves = &trace.findings.first_user_halves;
         let places: Vec<_> =
             tids.into_iter().filter_map(|tid| Some((tid, first_halves.since(tid, self.window.end)?.1))).collect();
@@ -135,7 +136,7 @@ impl<'a> Loaded<'a> {
         let mut found = HashMap::default();
         for (tid, place) in places {
             let (buffer, offset) = (&trace.buffers[place.buffer as usize], place.offset as usize);
-            let index = guests.get(&buffer.order_at(offset)).copied().unwrap_or(self.halves.len());
+            let index = copies.get(&buffer.order_at(offset)).copied().unwrap_or(self.halves.len());
             if index == self.halves.len() {
                 let (file, bytes);
                 (file, (bytes, free)) = (&trace.recording.files[buffer.file], free.split_at_mut(place.size.into()));
@@ -166,8 +167,8 @@ impl<'a> Loaded<'a> {
             has_exact_gap: !file.etl.header.has_coarse_clock() && !file.etl.header.shares_buffers(),
         };
         let ends_later = ts_ns >= self.window.end;
-        let (body, tid) = match Activity::parse(record, ts_ns, &file.etl.clock)? {
-            Activity::Stack(stack) => {
+        let (body, tid) = match ParsedRecord::parse(record, ts_ns, &file.etl.clock)? {
+            ParsedRecord::Stack(stack) => {
                 let events_before = self.events.len() as u32;
                 let digest = match stack.content {
                     HalfContent::Addresses(addresses) => Digest::of(addresses),
@@ -184,38 +185,38 @@ impl<'a> Loaded<'a> {
                 });
                 return None;
             }
-            Activity::SwitchBatch => {
+            ParsedRecord::SwitchBatch => {
                 return expand_batch(record, &file.etl.clock, file.etl.header.os_build, |ts_ns, switch| {
                     if self.window.contains(&ts_ns) {
                         self.events.push(event(ts_ns, Body::Switch(switch), NO_ID));
                     }
                 });
             }
-            Activity::Interrupt(interrupt) if ends_later => {
+            ParsedRecord::Interrupt(interrupt) if ends_later => {
                 self.unfinished_interrupts.push((cpu, interrupt.start_ns));
                 return None;
             }
-            Activity::DiskIo(io) => {
+            ParsedRecord::DiskIo(io) => {
                 let event = event(ts_ns, Body::DiskIo(self.disk_ios.len() as u32), io.issuing_tid);
                 self.disk_ios.push(io);
                 if ends_later { &mut self.unfinished_ios } else { &mut *self.events }.push(event);
                 return None;
             }
-            Activity::HardFault(fault) => {
+            ParsedRecord::HardFault(fault) => {
                 self.faults.push(fault);
                 (Body::HardFault(self.faults.len() as u32 - 1), fault.tid)
             }
-            Activity::Sample(sample) => (Body::Sample(sample), sample.tid),
-            Activity::Switch(switch) => (Body::Switch(switch), switch.new_tid),
-            Activity::Wake(wake) => (Body::Wake(wake), record.tid),
-            Activity::Interrupt(interrupt) => (Body::Interrupt(interrupt), NO_ID),
-            Activity::DiskInit { irp } => (Body::DiskInit { irp }, record.tid),
-            Activity::Occurrence => {
-                self.occurrences.push((record.bytes, &file.etl.clock));
-                let sampled = (record.hook == hooks::PMC_SAMPLE).then(|| CounterSample::parse(record)).flatten();
-                (Body::Occurrence(self.occurrences.len() as u32 - 1), sampled.map_or(record.tid, |sample| sample.tid))
+            ParsedRecord::Sample(sample) => (Body::Sample(sample), sample.tid),
+            ParsedRecord::Switch(switch) => (Body::Switch(switch), switch.new_tid),
+            ParsedRecord::Wake(wake) => (Body::Wake(wake), record.tid),
+            ParsedRecord::Interrupt(interrupt) => (Body::Interrupt(interrupt), NO_ID),
+            ParsedRecord::DiskInit { irp } => (Body::DiskInit { irp }, record.tid),
+            ParsedRecord::Other => {
+                self.other_records.push((record.bytes, &file.etl.clock));
+                let tid = event_tables::sampled(record).map_or(record.tid, |(tid, _)| tid);
+                (Body::Other(self.other_records.len() as u32 - 1), tid)
             }
-            Activity::Definition => return None,
+            ParsedRecord::Definition => return None,
         };
         self.events.push(event(ts_ns, body, tid));
         Some(())

@@ -3,12 +3,12 @@
 use xparq_etl::kernel::sample::Sample;
 
 use super::event::Event;
-use super::rows::{KnownFrames, KnownStacks};
-use super::who::Dictionaries;
 use crate::catalog::sampling::Sampling;
+use crate::dictionaries::Dictionaries;
+use crate::findings::edges::Neighbours;
 use crate::ids::{FrameRef, StackRef, ThreadKey};
+use crate::stacks::numbering::{KnownFrames, KnownStacks};
 use crate::store::Columns;
-use crate::survey::edges::Neighbours;
 
 struct SampleRow {
     ts_ns: i64,

@@ -12,8 +12,8 @@
 use foldhash::{HashMap, HashSet};
 use xparq_etl::NO_ID;
 
-use super::Surveyed;
 use super::event::{Body, Event, Half, Loaded};
+use super::surveyed::Surveyed;
 use crate::ids::{HalfId, Id};
 
 /// Bounds the search on a coarse clock, where one tick holds thousands of events.

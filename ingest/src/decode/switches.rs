@@ -5,13 +5,13 @@ use xparq_etl::NO_ID;
 use xparq_etl::kernel::scheduling::{Switch, ThreadState, Wake};
 
 use super::event::Event;
-use super::rows::KnownStacks;
-use super::who::Dictionaries;
 use crate::catalog::Catalog;
 use crate::catalog::threads::Threads;
+use crate::dictionaries::Dictionaries;
+use crate::findings::edges::Neighbours;
 use crate::ids::{StackId, StackRef, ThreadKey};
-use crate::store::{Columns, small};
-use crate::survey::edges::Neighbours;
+use crate::stacks::numbering::KnownStacks;
+use crate::store::{Columns, to_i32};
 
 /// A thread can be woken after it began to wait, but before its switch-out is logged. A wake-up that
 /// precedes the switch-out by more than this belongs to no wait that the trace shows.
@@ -254,7 +254,7 @@ impl SwitchRows {
         std::mem::take(&mut self.chain_breaks)
     }
 
-    pub fn exchange(&mut self, carried: &mut CarriedThreads, stacks: &KnownStacks) {
+    pub fn link(&mut self, carried: &mut CarriedThreads, stacks: &KnownStacks) {
         for (index, missing) in self.incomplete.drain(..) {
             let row = &mut self.switches[index];
             if let Some(earlier) = row.thread.and_then(|thread| carried.0.get(&thread)) {
@@ -284,7 +284,7 @@ impl SwitchRows {
             .int64("ts_ns", |row| Some(row.ts_ns))
             .int32("cpu", |row| Some(row.cpu.into()))
             .int32("priority", |row| row.switch.new_priority.map(i32::from))
-            .int32("old_tid", |row| small(row.switch.old_tid))
+            .int32("old_tid", |row| to_i32(row.switch.old_tid))
             .id("old_thread_key", |row| row.old_thread)
             .coded("old_state", &texts.thread_states, |row| Some(row.switch.old_state?.0.into()))
             .coded("old_wait_reason", &texts.wait_reasons, |row| row.switch.old_wait_reason.map(i32::from))

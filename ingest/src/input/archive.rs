@@ -11,17 +11,18 @@ use std::sync::Arc;
 
 use xparq_etl::LogfileHeader;
 use xparq_etl::kernel::image::file_name;
-use xparq_storage::ARCHIVE_ENDINGS;
+use xparq_lake::ARCHIVE_ENDINGS;
 use xparq_symbols::OpenPdb;
 
 use super::TraceFile;
 use crate::error::{Cause, Error, InFile, Result};
+use crate::options::Options;
 
 /// An archive may expand to so many times its size, or to [`ALWAYS_UNPACKED_BYTES`]. Real ones reach 30.
-const MOST_TIMES_UNPACKED: u64 = 200;
+const MAX_TIMES_UNPACKED: u64 = 200;
 const ALWAYS_UNPACKED_BYTES: u64 = 256 << 20;
 /// Each stays open until its archive is done.
-const MOST_MEMBERS: usize = 4096;
+const MAX_MEMBERS: usize = 4096;
 
 #[derive(Default)]
 pub struct Opened {
@@ -30,14 +31,21 @@ pub struct Opened {
 }
 
 /// The traces that `path` is or holds. One bad member does not hide the others.
-pub fn open_traces(path: &Path, temp_dir: &Path) -> Result<Opened> {
+pub fn open_traces(path: &Path, options: &Options) -> Result<Opened> {
+    let temp_dir = &options.temp_folder();
     let mut file = File::open(path).in_file(path)?;
     let signature = read_signature(&mut file).in_file(path)?;
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let metadata = file.metadata().in_file(path)?;
-    let limit = if metadata.is_file() { metadata.len().saturating_mul(MOST_TIMES_UNPACKED) } else { u64::MAX };
-    let mut archive =
-        Unpacker { path, temp_dir, bytes_left: limit.max(ALWAYS_UNPACKED_BYTES), traces: Vec::new(), pdbs: Vec::new() };
+    let limit = if metadata.is_file() { metadata.len().saturating_mul(MAX_TIMES_UNPACKED) } else { u64::MAX };
+    let mut archive = Unpacker {
+        path,
+        options,
+        temp_dir,
+        bytes_left: limit.max(ALWAYS_UNPACKED_BYTES),
+        traces: Vec::new(),
+        pdbs: Vec::new(),
+    };
     if LogfileHeader::starts(&signature) {
         if metadata.is_file() {
             return Ok(Opened {
@@ -89,6 +97,7 @@ fn read_signature(reader: &mut dyn Read) -> io::Result<Vec<u8>> {
 
 struct Unpacker<'a> {
     path: &'a Path,
+    options: &'a Options,
     temp_dir: &'a Path,
     bytes_left: u64,
     traces: Vec<Result<TraceFile>>,
@@ -153,10 +162,12 @@ impl Unpacker<'_> {
         }
     }
 
+    /// Counts bytes that have been unpacked against the limit.
     fn spend(&mut self, bytes: u64) -> Result<()> {
+        self.options.check_cancelled(self.path.display())?;
         let too_much = || {
             Cause::Limit(format!(
-                "it expands to more than {MOST_TIMES_UNPACKED} times its size; unpack it yourself if that is right"
+                "it expands to more than {MAX_TIMES_UNPACKED} times its size; unpack it yourself if that is right"
             ))
         };
         self.bytes_left = self.bytes_left.checked_sub(bytes).ok_or_else(too_much).in_file(self.path)?;
@@ -165,8 +176,8 @@ impl Unpacker<'_> {
 
     /// The member in a nameless file, and whether it broke off.
     fn unpack(&mut self, reader: &mut dyn Read) -> Result<(File, bool)> {
-        if self.traces.len() + self.pdbs.len() >= MOST_MEMBERS {
-            return Err(Cause::Limit(format!("it holds more than {MOST_MEMBERS} traces and PDBs"))).in_file(self.path);
+        if self.traces.len() + self.pdbs.len() >= MAX_MEMBERS {
+            return Err(Cause::Limit(format!("it holds more than {MAX_MEMBERS} traces and PDBs"))).in_file(self.path);
         }
         let (mut unpacked, mut block) =
             (tempfile::tempfile_in(self.temp_dir).in_file(self.temp_dir)?, vec![0; 1 << 18]);
@@ -194,7 +205,7 @@ impl Unpacker<'_> {
             self.pdbs.push(OpenPdb { name: file_name(name).to_owned(), label, file });
             return Ok(());
         }
-        let is_named_like_a_trace = xparq_storage::is_named_like_a_trace(name) && !name.starts_with("__MACOSX");
+        let is_named_like_a_trace = xparq_lake::is_named_like_a_trace(name) && !name.starts_with("__MACOSX");
         let signature = match read_signature(reader) {
             Ok(signature) if LogfileHeader::starts(&signature) => signature,
             Ok(_) if !is_named_like_a_trace => return Ok(()),

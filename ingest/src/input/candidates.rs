@@ -14,7 +14,7 @@ pub struct Candidate {
 /// The files that `input` stands for, and the error to give if none of them holds a trace.
 pub fn candidates(input: &Path) -> (Vec<Result<Candidate>>, Error) {
     let error = |cause| Error::new(input.display(), cause);
-    if xparq_storage::is_url(input) {
+    if xparq_lake::is_url(input) {
         return (Vec::new(), error(Cause::UrlAsInput));
     } else if input.is_dir() {
         return (files_under(input).collect(), error(Cause::FolderWithoutTrace));
@@ -38,7 +38,7 @@ pub fn candidates(input: &Path) -> (Vec<Result<Candidate>>, Error) {
 fn files_under(root: &Path) -> impl Iterator<Item = Result<Candidate>> {
     WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_map(move |entry| match entry {
         Ok(entry) if entry.file_type().is_file() => {
-            let must_be_trace = xparq_storage::is_named_like_a_trace(&entry.file_name().to_string_lossy());
+            let must_be_trace = xparq_lake::is_named_like_a_trace(&entry.file_name().to_string_lossy());
             Some(Ok(Candidate { path: entry.into_path(), must_be_trace }))
         }
         Ok(_) => None,

@@ -2,7 +2,7 @@
 //! frame or stack first. Workers take turns at the shared [`Numbering`] in chunk order, and each
 //! asks it for an id only once.
 
-use crate::ids::Id;
+use crate::ids::{FrameId, FrameRef, Id, StackId, StackRef};
 
 pub struct Numbering<Ref, Final> {
     ids: Vec<Option<Final>>,
@@ -46,28 +46,28 @@ impl<Ref: Id, Final: Id> Numbering<Ref, Final> {
 /// The ids that one worker has learnt.
 pub struct KnownIds<Ref, Final> {
     ids: Vec<Option<Final>>,
-    wanted: Vec<Ref>,
+    requested: Vec<Ref>,
 }
 
 impl<Ref, Final> Default for KnownIds<Ref, Final> {
     fn default() -> Self {
-        Self { ids: Vec::new(), wanted: Vec::new() }
+        Self { ids: Vec::new(), requested: Vec::new() }
     }
 }
 
 impl<Ref: Id, Final: Id> KnownIds<Ref, Final> {
-    /// Call in the order of use. [`Self::get`] is right only after the next [`Self::learn`].
+    /// Call in the order of use. [`Self::get`] is right only after the next [`Self::assign_ids`].
     #[inline(always)]
-    pub fn want(&mut self, reference: Ref) -> Ref {
+    pub fn request_id(&mut self, reference: Ref) -> Ref {
         slot(&mut self.ids, reference.index()).get_or_insert_with(|| {
-            self.wanted.push(reference);
+            self.requested.push(reference);
             Final::from_index(0)
         });
         reference
     }
 
-    pub fn learn(&mut self, numbering: &mut Numbering<Ref, Final>) {
-        for reference in self.wanted.drain(..) {
+    pub fn assign_ids(&mut self, numbering: &mut Numbering<Ref, Final>) {
+        for reference in self.requested.drain(..) {
             self.ids[reference.index()] = Some(numbering.assign(reference));
         }
     }
@@ -77,3 +77,6 @@ impl<Ref: Id, Final: Id> KnownIds<Ref, Final> {
         self.ids[reference?.index()]
     }
 }
+
+pub type KnownFrames = KnownIds<FrameRef, FrameId>;
+pub type KnownStacks = KnownIds<StackRef, StackId>;

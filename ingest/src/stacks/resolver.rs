@@ -88,15 +88,15 @@ impl<'a> Resolver<'a> {
     fn locate(&self, address: u64, wide: bool, is_return: bool, context: Context) -> Resolved<FrameRef> {
         let (Catalog { images, jit, .. }, Context { mut process, ts_ns }) = (self.catalog, context);
         let mut located = images.map.locate(process, address, ts_ns);
-        let (mut image, mut method) = (located.tenant, None);
+        let (mut image, mut method) = (located.mapping, None);
         if image.is_none() && process.is_some() {
             // A call can be the last instruction of a method.
             located = located.then(jit.map.locate(process, address.saturating_sub(is_return.into()), ts_ns));
-            method = located.tenant.map(MethodId::from_index);
+            method = located.mapping.map(MethodId::from_index);
             // Above 2 GB a 32-bit address is the kernel's, unless the process has code there.
             if method.is_none() && is_kernel_address(address, wide) {
                 located = located.then(images.map.locate(None, address, ts_ns));
-                (image, process) = (located.tenant, None);
+                (image, process) = (located.mapping, None);
             }
         }
         let place = match image.map(|index| &images.all[index]) {

@@ -27,7 +27,7 @@ pub struct ColumnsBuilder<'a, Row> {
 
 /// An id or count as an INT. Windows writes -1 for none, and none that is real is larger.
 #[inline(always)]
-pub fn small(value: u32) -> Option<i32> {
+pub fn to_i32(value: u32) -> Option<i32> {
     value.try_into().ok()
 }
 

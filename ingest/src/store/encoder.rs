@@ -3,9 +3,11 @@
 //! parquet-rs encodes value by value, and hashes every row's text even when it is the same in all
 //! rows. This works on whole arrays, and leaves page headers and the file's layout to parquet-rs.
 
+use std::time::{Duration, Instant};
+
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Int32Type, Int64Type, UInt64Type};
-use arrow_array::{Array, BooleanArray, MapArray, StringArray};
+use arrow_array::types::{Int32Type, Int64Type, TimestampMicrosecondType, UInt64Type};
+use arrow_array::{Array, BooleanArray, StringArray};
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer, ScalarBuffer};
 use arrow_schema::DataType;
 use parquet::basic::Encoding;
@@ -14,9 +16,11 @@ use parquet::file::statistics::Statistics;
 use parquet::schema::types::ColumnDescPtr;
 
 use super::bit_packing::{Integer, put_deltas, put_indexes, put_packed_header, put_run};
+use super::columns::Columns;
 use super::dictionary_builder::DictionaryBuilder;
 use super::pages::{ColumnChunk, Encoded, Pages};
-use super::{Columns, TableWriter};
+use super::table_writer::TableWriter;
+use super::type_check::check_type;
 
 /// One worker's encoder, with the memory that it reuses.
 #[derive(Default)]
@@ -25,11 +29,18 @@ pub struct Encoder {
     distinct: DictionaryBuilder,
     /// Stacks share their roots, which zstd finds among dictionary indexes however many there are.
     is_in_list: bool,
+    /// The time that encoding has taken so far.
+    pub busy: Duration,
 }
 
 impl Encoder {
-    /// The column chunks in the table's order, or none if there are no rows.
+    /// Returns the column chunks in the table's order, or none if there are no rows.
     pub fn row_group(&mut self, table: &TableWriter, columns: Columns) -> Result<Vec<ColumnChunk>> {
+        let start = Instant::now();
+        // An empty chunk is checked too, so that any test of a table finds a forgotten or mistyped column.
+        for field in table.schema().fields().iter().skip(1) {
+            check_type(field, columns.get(field.name())?, columns.rows)?;
+        }
         if columns.rows == 0 {
             return Ok(Vec::new());
         }
@@ -37,7 +48,9 @@ impl Encoder {
             "trace_id" => self.constant_text(column.clone(), table.trace_id(), columns.rows),
             name => self.column(column.clone(), columns.get(name)?),
         };
-        table.columns().iter().map(encode).collect()
+        let group = table.columns().iter().map(encode).collect();
+        self.busy += start.elapsed();
+        group
     }
 
     fn constant_text(&mut self, column: ColumnDescPtr, text: &str, rows: usize) -> Result<ColumnChunk> {
@@ -49,19 +62,25 @@ impl Encoder {
 
     fn column(&mut self, column: ColumnDescPtr, array: &dyn Array) -> Result<ColumnChunk> {
         self.is_in_list = matches!(array.data_type(), DataType::List(_));
-        let mut valueless_rows = 0;
-        let values = match (array.as_list_opt::<i32>(), array.as_map_opt()) {
+        let nested = match (array.as_list_opt::<i32>(), array.as_map_opt()) {
+            (Some(lists), _) => Some((lists.value_offsets(), lists.values())),
             (_, Some(maps)) => {
-                valueless_rows = self.begin_maps(maps, column.max_def_level() as u8);
-                if column.name() == "key" { maps.keys() } else { maps.values() }.as_ref()
+                Some((maps.value_offsets(), if column.name() == "key" { maps.keys() } else { maps.values() }))
             }
-            (Some(lists), _) => {
-                self.begin_lists(lists.value_offsets(), column.max_def_level() as u8);
-                lists.values().as_ref()
+            _ => None,
+        };
+        let items;
+        let (values, level_count) = match nested {
+            Some((offsets, all_items)) => {
+                items = all_items.slice(offsets[0] as usize, (offsets[array.len()] - offsets[0]) as usize);
+                (
+                    items.as_ref(),
+                    self.begin_nested(offsets, array.nulls(), items.nulls(), column.max_def_level() as u8)?,
+                )
             }
-            _ => {
+            None => {
                 self.begin(array.nulls(), array.len());
-                array
+                (array, array.len())
             }
         };
         let (nulls, null_count) = (values.nulls(), Some(values.null_count() as u64));
@@ -73,8 +92,12 @@ impl Encoder {
                     Some(Statistics::int32(min, max, None, null_count, false))
                 })
             }
-            DataType::Int64 => {
-                self.integers(&without_nulls(values.as_primitive::<Int64Type>().values(), nulls), |range| {
+            DataType::Int64 | DataType::Timestamp(..) => {
+                let numbers = match values.as_primitive_opt::<Int64Type>() {
+                    Some(numbers) => numbers.values(),
+                    None => values.as_primitive::<TimestampMicrosecondType>().values(),
+                };
+                self.integers(&without_nulls(numbers, nulls), |range| {
                     let (min, max) = range.unzip();
                     Some(Statistics::int64(min, max, None, null_count, false))
                 })
@@ -93,9 +116,9 @@ impl Encoder {
             DataType::Binary => self.plain(values.as_binary::<i32>().iter().flatten()),
             other => return Err(ParquetError::NYI(format!("{other} in a large table"))),
         };
-        // A map's statistics would have to count its empty rows as NULLs, and no reader uses them.
-        let encoded = Encoded { statistics: encoded.statistics.filter(|_| array.as_map_opt().is_none()), ..encoded };
-        self.pages.finish(column, encoded, array.len(), values.len() + valueless_rows)
+        // Statistics would have to count empty lists and maps as NULLs, and no reader uses those of such columns.
+        let encoded = Encoded { statistics: encoded.statistics.filter(|_| level_count == values.len()), ..encoded };
+        self.pages.finish(column, encoded, array.len(), level_count)
     }
 
     /// Starts a page with its definition levels, which for a flat column are Arrow's validity bits.
@@ -107,37 +130,37 @@ impl Encoder {
         });
     }
 
-    /// The same for lists that are neither NULL nor empty and hold no NULL.
-    fn begin_lists(&mut self, offsets: &[i32], defined: u8) {
-        let items = offsets.last().map_or(0, |&end| end as usize);
-        let mut continues = BooleanBufferBuilder::new(items);
-        continues.append_n(items, true);
-        offsets
-            .iter()
-            .filter(|&&start| (start as usize) < items)
-            .for_each(|&start| continues.set_bit(start as usize, false));
-        put_levels(&mut self.pages.data, |out| put_bits(&continues.finish(), out));
-        put_levels(&mut self.pages.data, |out| put_run(defined, items, out));
-    }
-
-    /// The same for maps whose values are not NULL. Returns how many are NULL or empty.
-    fn begin_maps(&mut self, maps: &MapArray, defined: u8) -> usize {
-        let mut continues = BooleanBufferBuilder::new(maps.len() + maps.keys().len());
-        let (mut runs, mut valueless_rows): (Vec<(u8, usize)>, _) = (Vec::new(), 0);
-        for row in 0..maps.len() {
-            let entries = maps.value_length(row) as usize;
-            let (level, count) = if entries == 0 { (maps.is_valid(row).into(), 1) } else { (defined, entries) };
-            valueless_rows += usize::from(entries == 0);
-            continues.append(false);
-            continues.append_n(count - 1, true);
-            match runs.last_mut() {
-                Some(run) if run.0 == level => run.1 += count,
-                _ => runs.push((level, count)),
+    /// Starts a page of lists or maps with its repetition and definition levels, and returns their number.
+    ///
+    /// A NULL row has the definition level 0, an empty row 1, a NULL item `defined - 1`, and any other item `defined`.
+    fn begin_nested(
+        &mut self,
+        offsets: &[i32],
+        row_nulls: Option<&NullBuffer>,
+        item_nulls: Option<&NullBuffer>,
+        defined: u8,
+    ) -> Result<usize> {
+        let mut continues_row = BooleanBufferBuilder::new(offsets.len() + offsets[offsets.len() - 1] as usize);
+        let mut runs: Vec<(u8, usize)> = Vec::new();
+        let mut add_run = |level, count| match runs.last_mut() {
+            Some(run) if run.0 == level => run.1 += count,
+            _ => runs.push((level, count)),
+        };
+        for (row, ends) in offsets.windows(2).enumerate() {
+            let items = (ends[0] - offsets[0]) as usize..(ends[1] - offsets[0]) as usize;
+            continues_row.append(false);
+            continues_row.append_n(items.len().saturating_sub(1), true);
+            match (row_nulls.is_none_or(|nulls| nulls.is_valid(row)), item_nulls) {
+                (is_valid, _) if items.is_empty() => add_run(is_valid.into(), 1),
+                (false, _) => return Err(ParquetError::General("a NULL list or map has items".to_owned())),
+                (true, None) => add_run(defined, items.len()),
+                (true, Some(nulls)) => items.for_each(|item| add_run(defined - u8::from(nulls.is_null(item)), 1)),
             }
         }
-        put_levels(&mut self.pages.data, |out| put_bits(&continues.finish(), out));
+        let continues_row = continues_row.finish();
+        put_levels(&mut self.pages.data, |out| put_bits(&continues_row, out));
         put_levels(&mut self.pages.data, |out| runs.into_iter().for_each(|(level, count)| put_run(level, count, out)));
-        valueless_rows
+        Ok(continues_row.len())
     }
 
     fn plain<'a>(&mut self, values: impl Iterator<Item = &'a [u8]>) -> Encoded {

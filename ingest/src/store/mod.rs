@@ -1,23 +1,17 @@
-//! From rows to Arrow columns to Parquet files in a lake.
+//! From rows to Arrow columns to Parquet files.
 
 mod bit_packing;
 mod columns;
 mod dictionary_builder;
 mod encoder;
-mod folder;
-mod lake;
-mod locks;
-mod ownership;
 mod pages;
-mod staging;
-mod stored;
+#[cfg(test)]
+mod round_trip_tests;
+mod small_table;
 mod table_writer;
-mod upload;
+mod type_check;
 
-pub use columns::{Columns, Texts, dictionary, small};
+pub use columns::{Columns, Texts, dictionary, to_i32};
 pub use encoder::Encoder;
-pub use folder::TraceFolder;
-pub use lake::Lake;
-pub use staging::abandon;
-pub use stored::{Source, StoredTrace};
+pub use small_table::write_small_table;
 pub use table_writer::TableWriter;

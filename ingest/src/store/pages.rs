@@ -9,8 +9,8 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::statistics::Statistics;
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
+use xparq_lake::ZSTD_LEVEL;
 
-pub const ZSTD_LEVEL: i32 = 1;
 /// Less than this is not worth a call to zstd.
 const SMALLEST_COMPRESSED: usize = 128;
 

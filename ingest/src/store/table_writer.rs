@@ -6,8 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use arrow_schema::Schema;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnDescPtr;
+use xparq_lake::StagedFolder;
+use xparq_schema::Table;
 
 use super::pages::ColumnChunk;
 use crate::error::{InFile, Result};
@@ -23,19 +26,24 @@ struct Output {
 pub struct TableWriter {
     path: PathBuf,
     trace_id: String,
+    schema: Schema,
     columns: Vec<ColumnDescPtr>,
     output: Mutex<Output>,
 }
 
 impl TableWriter {
-    pub(super) fn new(path: PathBuf, trace_id: String, file: SerializedFileWriter<File>) -> Self {
+    /// Starts a large table, whose row groups come from an [`super::Encoder`].
+    pub fn create(folder: &StagedFolder, table: &Table) -> Result<Self> {
+        let path = folder.file_of(table);
+        let (file, _) = folder.create(table)?.into_serialized_writer().in_file(&path)?;
         let columns = file.schema_descr().columns().to_vec();
-        Self {
+        Ok(Self {
             path,
-            trace_id,
+            trace_id: folder.trace_id.clone(),
+            schema: table.arrow_schema(),
             columns,
             output: Mutex::new(Output { file, next: 0, early: BTreeMap::new(), busy: Duration::ZERO }),
-        }
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -44,6 +52,10 @@ impl TableWriter {
 
     pub(super) fn trace_id(&self) -> &str {
         &self.trace_id
+    }
+
+    pub(super) fn schema(&self) -> &Schema {
+        &self.schema
     }
 
     pub(super) fn columns(&self) -> &[ColumnDescPtr] {

@@ -1,69 +1,21 @@
 //! The first pass. It reads each file once, in file order and in parallel, to hash it, count its
 //! records, gather what is defined out of order, and tell each chunk where its records lie.
 
-pub mod counts;
-pub mod definitions;
-pub mod edges;
-pub mod file_ends;
-pub mod matched_halves;
-pub mod routes;
-pub mod sightings;
-pub mod stack_keys;
 mod surveyor;
-pub mod user_halves;
 
 use std::ops::Range;
 
 use xparq_etl::xpress;
 
-use self::counts::Counts;
-use self::definitions::Definitions;
-use self::edges::Edges;
-use self::file_ends::FileEnds;
-use self::matched_halves::MatchedHalves;
-use self::routes::Routes;
-use self::sightings::Sightings;
-use self::stack_keys::KeyDefinitions;
 use self::surveyor::Surveyor;
-use self::user_halves::{FirstInChunks, FirstInChunksBuilder, HalfPlace, UserModeBuilders};
 use crate::chunks::Chunks;
-use crate::diagnostics::Troubles;
 use crate::error::{Cause, Result};
+use crate::findings::Findings;
+use crate::findings::user_halves::{FirstInChunksBuilder, UserModeBuilders};
 use crate::index::Buffer;
 use crate::recording::Recording;
 use crate::trace_id::{BLOCK_SIZE, TraceId, hash_block};
 use crate::workers::{run_in_order, scratch};
-
-/// What the survey finds. Each worker has its own; adding them up gives the same in any order.
-#[derive(Default)]
-pub struct Findings {
-    pub counts: Counts,
-    pub definitions: Definitions,
-    pub stack_keys: KeyDefinitions,
-    pub sightings: Sightings,
-    pub routes: Routes,
-    pub edges: Edges,
-    pub file_ends: FileEnds,
-    pub first_user_halves: FirstInChunks<HalfPlace>,
-    pub first_user_samples: FirstInChunks<()>,
-    pub matched_halves: MatchedHalves,
-    pub troubles: Troubles,
-}
-
-impl Findings {
-    fn absorb(mut self, other: Self) -> Self {
-        self.counts.absorb(other.counts);
-        self.definitions.absorb(other.definitions);
-        self.stack_keys.absorb(other.stack_keys);
-        self.sightings.absorb(other.sightings);
-        self.routes.absorb(other.routes);
-        self.edges.absorb(other.edges);
-        self.file_ends.absorb(other.file_ends);
-        self.matched_halves.absorb(other.matched_halves);
-        self.troubles.absorb(other.troubles);
-        self
-    }
-}
 
 /// One hash block of one file, and the buffers that start in it.
 struct Block {
@@ -84,7 +36,7 @@ pub fn survey(
     recording: &Recording,
     buffers: &[Buffer],
     chunks: &Chunks,
-    advance: &(dyn Fn(u64) + Sync),
+    advance: &(dyn Fn(u64) -> Result<()> + Sync),
 ) -> Result<(TraceId, Findings)> {
     let blocks = blocks(recording, buffers);
     let user_mode = UserModeBuilders {
@@ -109,8 +61,7 @@ pub fn survey(
             }
             Surveyor::new(&mut worker.findings, file, buffer, index, chunks, &user_mode).survey(body);
         }
-        advance(size);
-        Ok(())
+        advance(size)
     })?;
 
     let mut hashes: Vec<(usize, u128)> = workers.iter().flat_map(|worker| worker.hashes.iter().copied()).collect();

@@ -3,22 +3,22 @@
 use std::ops::Range;
 
 use foldhash::HashSet;
-use xparq_etl::kernel::activity::Activity;
 use xparq_etl::kernel::interrupt::InterruptKind;
-use xparq_etl::kernel::operation::Operation;
+use xparq_etl::kernel::parsed_record::ParsedRecord;
 use xparq_etl::kernel::scheduling::{expand_batch, knows_compact_states};
 use xparq_etl::providers::header::EventHeader;
 use xparq_etl::providers::jit::JitRecord;
 use xparq_etl::{Family, NO_ID, Record, Records, hooks};
 
-use super::Findings;
-use super::definitions::When;
-use super::edges::{CpuEdge, SwitchEdge};
-use super::file_ends::IrpRecord;
-use super::routes::{Slice, Straddler};
-use super::user_halves::{HalfPlace, UserModeBuilders};
 use crate::chunks::Chunks;
-use crate::diagnostics::Trouble;
+use crate::diagnostics::DiagnosticKind;
+use crate::event_tables::ListedPayload;
+use crate::event_tables::decoder::SurveyedRecord;
+use crate::findings::Findings;
+use crate::findings::definitions::When;
+use crate::findings::edges::{CpuEdge, SwitchEdge};
+use crate::findings::routes::{CrossChunkRecord, Slice};
+use crate::findings::user_halves::{HalfPlace, UserModeBuilders};
 use crate::index::Buffer;
 use crate::input::TraceFile;
 
@@ -37,8 +37,8 @@ pub struct Surveyor<'a> {
     edge: CpuEdge,
     user_halves: Vec<(u32, i64, HalfPlace)>,
     user_samples: Vec<(u32, i64, ())>,
-    /// The file objects and keys that this buffer has paired so far.
-    file_links: HashSet<(u64, u64)>,
+    /// See [`SurveyedRecord::noted_in_buffer`].
+    noted: HashSet<(u64, u64)>,
     last_ids: Option<(u32, u32)>,
     samples: u32,
     last_sample_ns: i64,
@@ -66,7 +66,7 @@ impl<'a> Surveyor<'a> {
             user_mode,
             user_halves: Vec::new(),
             user_samples: Vec::new(),
-            file_links: HashSet::default(),
+            noted: HashSet::default(),
             last_ids: None,
             samples: 0,
             last_sample_ns: 0,
@@ -86,7 +86,7 @@ impl<'a> Surveyor<'a> {
             }
             self.findings.counts.add(&record);
             let Some(ticks) = record.ticks else {
-                self.findings.troubles.add_at(Trouble::Untimed, 1, self.buffer.offset);
+                self.findings.diagnostics.add_at(DiagnosticKind::Untimed, 1, self.buffer.offset);
                 continue;
             };
             let Some(ts_ns) = clock.ns(ticks) else {
@@ -95,39 +95,39 @@ impl<'a> Surveyor<'a> {
             };
             last_ns = last_ns.max(ts_ns);
             let when = When { ts_ns, order: self.buffer.order_at(offset) };
-            match Activity::parse(&record, ts_ns, &clock) {
+            match ParsedRecord::parse(&record, ts_ns, &clock) {
                 None => self.malformed(),
-                Some(Activity::Definition) => self.definition(record.bytes, when),
-                Some(Activity::Occurrence) => {
+                Some(ParsedRecord::Definition) => self.definition(record.bytes, when),
+                Some(ParsedRecord::Other) => {
                     self.route(offset, &record, ts_ns);
-                    self.occurrence(record.bytes, when);
+                    self.other_record(record.bytes, when);
                 }
-                Some(activity) => {
+                Some(parsed) => {
                     inversions += u64::from(ts_ns < previous_ns);
                     previous_ns = ts_ns;
-                    if !matches!(activity, Activity::Stack(_) | Activity::SwitchBatch) {
+                    if !matches!(parsed, ParsedRecord::Stack(_) | ParsedRecord::SwitchBatch) {
                         active_ns = (active_ns.0.min(ts_ns), active_ns.1.max(ts_ns));
                     }
                     self.route(offset, &record, ts_ns);
-                    self.activity(activity, &record, when);
+                    self.kernel_event(parsed, &record, when);
                 }
             }
         }
         self.close_slice();
-        self.findings.sightings.saw_records(last_ns, active_ns);
+        self.findings.observations.saw_records(last_ns, active_ns);
         if active_ns.0 <= active_ns.1 {
-            self.findings.sightings.active_files.insert(self.buffer.file);
+            self.findings.observations.active_files.insert(self.buffer.file);
         }
 
-        let (troubles, offset) = (&mut self.findings.troubles, self.buffer.offset);
-        troubles.add_at(Trouble::TimeInversion, inversions, offset);
+        let (diagnostics, offset) = (&mut self.findings.diagnostics, self.buffer.offset);
+        diagnostics.add_at(DiagnosticKind::TimeInversion, inversions, offset);
         let is_damaged = records.is_at_damage() || body.len() < self.buffer.header.body_size();
-        troubles.add_at(Trouble::DamagedBuffer, (is_damaged && !self.buffer.is_cut_short()).into(), offset);
+        diagnostics.add_at(DiagnosticKind::DamagedBuffer, (is_damaged && !self.buffer.is_cut_short()).into(), offset);
     }
 
     #[cold]
     fn malformed(&mut self) {
-        self.findings.troubles.add_at(Trouble::MalformedRecord, 1, self.buffer.offset);
+        self.findings.diagnostics.add_at(DiagnosticKind::MalformedRecord, 1, self.buffer.offset);
     }
 
     #[inline(never)]
@@ -144,40 +144,33 @@ impl<'a> Surveyor<'a> {
     }
 
     #[inline(never)]
-    fn occurrence(&mut self, bytes: &[u8], when: When) {
+    fn other_record(&mut self, bytes: &[u8], when: When) {
         let Some(record) = &Record::parse(bytes) else { return };
-        let Findings { sightings, definitions, file_ends, matched_halves, .. } = &mut *self.findings;
-        let (mut tid, mut pid) = (record.tid, record.pid);
-        match Operation::parse(record, &self.file.etl.clock) {
-            Some(Operation::File(operation)) => {
-                file_ends.add(operation.irp, self.slice.chunk, when, IrpRecord::of(&operation));
-                // Most operations repeat a link. A close is the last chance to see that of its object.
-                let is_new_link =
-                    |key| operation.hook == hooks::FILE_CLOSE || self.file_links.insert((operation.object, key));
-                if operation.key.is_none_or(is_new_link) {
-                    definitions.add_file_object(&operation, when);
-                }
+        let mut ids = Some((record.tid, record.pid));
+        if record.family == Family::Event {
+            let header = EventHeader::of(record);
+            self.findings.definitions.schemas.add(&header, record.pid);
+            if let Some(half) = header.stack.filter(|_| header.match_id != 0) {
+                self.findings.matched_halves.add(record.tid, header.match_id, when.ts_ns, half);
             }
-            Some(Operation::FileEnd(end)) => {
-                return file_ends.add(end.irp, self.slice.chunk, when, IrpRecord::End(end));
-            }
-            Some(Operation::Allocation(allocation)) => sightings.saw_process(allocation.pid, when.ts_ns),
-            Some(Operation::Packet(packet)) => return sightings.saw_process(packet.pid, when.ts_ns),
-            Some(Operation::Counter(sample)) => (tid, pid) = (sample.tid, NO_ID),
-            None if record.family == Family::Event => {
-                let header = EventHeader::of(record);
-                definitions.schemas.add(&header, pid);
-                if let Some(half) = header.stack.filter(|_| header.match_id != 0) {
-                    matched_halves.add(tid, header.match_id, when.ts_ns, half);
-                }
-                definitions.jit.extend(JitRecord::parse(&header, pid).map(|jit| (when, jit)));
-            }
-            _ => {}
+            self.findings.definitions.jit.extend(JitRecord::parse(&header, record.pid).map(|jit| (when, jit)));
+        } else if let Some(payload) = ListedPayload::parse(record, &self.file.etl.clock) {
+            let mut surveyed = SurveyedRecord {
+                when,
+                chunk: self.slice.chunk,
+                ids,
+                findings: self.findings,
+                noted_in_buffer: &mut self.noted,
+            };
+            payload.survey(&mut surveyed);
+            ids = surveyed.ids;
         }
+        let Some((tid, pid)) = ids else { return };
+        let observations = &mut self.findings.observations;
         // Most records come in runs of one thread.
         if self.last_ids.replace((tid, pid)) != Some((tid, pid)) {
-            sightings.saw_thread(tid, pid, when.ts_ns);
-            sightings.saw_process(pid, when.ts_ns);
+            observations.saw_thread(tid, pid, when.ts_ns);
+            observations.saw_process(pid, when.ts_ns);
         }
     }
 
@@ -203,14 +196,14 @@ impl<'a> Surveyor<'a> {
     }
 
     #[inline(always)]
-    fn activity(&mut self, activity: Activity, record: &Record, when: When) {
-        let (sightings, ts_ns) = (&mut self.findings.sightings, when.ts_ns);
-        match activity {
-            Activity::Sample(sample) => {
-                sightings.saw_thread(sample.tid, NO_ID, ts_ns);
+    fn kernel_event(&mut self, parsed: ParsedRecord, record: &Record, when: When) {
+        let (observations, ts_ns) = (&mut self.findings.observations, when.ts_ns);
+        match parsed {
+            ParsedRecord::Sample(sample) => {
+                observations.saw_thread(sample.tid, NO_ID, ts_ns);
                 self.samples += 1;
                 if (2..=GAPS_MEASURED).contains(&self.samples) {
-                    sightings.saw_sample_gap(ts_ns - self.last_sample_ns);
+                    observations.saw_sample_gap(ts_ns - self.last_sample_ns);
                 }
                 self.last_sample_ns = ts_ns;
                 self.unclaimed_sample_ns = (!sample.in_isr()).then_some(ts_ns);
@@ -221,32 +214,32 @@ impl<'a> Surveyor<'a> {
                     self.user_samples.push((sample.tid, ts_ns, ()));
                 }
             }
-            Activity::Switch(switch) => {
-                sightings.saw_thread(switch.new_tid, NO_ID, ts_ns);
-                sightings.saw_thread(switch.old_tid, NO_ID, ts_ns);
+            ParsedRecord::Switch(switch) => {
+                observations.saw_thread(switch.new_tid, NO_ID, ts_ns);
+                observations.saw_thread(switch.old_tid, NO_ID, ts_ns);
                 self.edge.add_switch(SwitchEdge::new(when, &switch));
             }
-            Activity::SwitchBatch => self.switch_batch(record.bytes, when),
-            Activity::Wake(wake) => {
-                sightings.saw_thread(wake.woken_tid, NO_ID, ts_ns);
-                sightings.saw_thread(record.tid, record.pid, ts_ns);
+            ParsedRecord::SwitchBatch => self.switch_batch(record.bytes, when),
+            ParsedRecord::Wake(wake) => {
+                observations.saw_thread(wake.woken_tid, NO_ID, ts_ns);
+                observations.saw_thread(record.tid, record.pid, ts_ns);
             }
-            Activity::Interrupt(interrupt) => {
+            ParsedRecord::Interrupt(interrupt) => {
                 // A passive ISR runs in a thread, so it is sampled like any other code.
                 if interrupt.kind == InterruptKind::Isr && record.hook != hooks::PASSIVE_ISR {
                     let took_sample =
                         self.unclaimed_sample_ns.take().is_some_and(|sample| sample >= interrupt.start_ns);
-                    sightings.saw_isr(interrupt.routine, took_sample);
+                    observations.saw_isr(interrupt.routine, took_sample);
                 }
                 self.reaches_back_to(interrupt.start_ns, record, when);
             }
-            Activity::DiskIo(io) => {
-                sightings.saw_thread(io.issuing_tid, NO_ID, ts_ns);
+            ParsedRecord::DiskIo(io) => {
+                observations.saw_thread(io.issuing_tid, NO_ID, ts_ns);
                 self.reaches_back_to(ts_ns - io.io_ns, record, when);
             }
-            Activity::HardFault(fault) => sightings.saw_thread(fault.tid, NO_ID, ts_ns),
-            Activity::Stack(half) => {
-                sightings.saw_owner(half.tid, half.pid, half.event_ns);
+            ParsedRecord::HardFault(fault) => observations.saw_thread(fault.tid, NO_ID, ts_ns),
+            ParsedRecord::Stack(half) => {
+                observations.saw_owner(half.tid, half.pid, half.event_ns);
                 if !half.is_kernel {
                     let (buffer_rank, buffer, size) = (self.buffer.rank, self.slice.buffer, record.bytes.len() as u16);
                     let offset = self.slice.bytes.end - u32::from(size);
@@ -254,21 +247,21 @@ impl<'a> Surveyor<'a> {
                 }
                 self.reaches_back_to(half.event_ns, record, when);
             }
-            Activity::DiskInit { .. } | Activity::Occurrence | Activity::Definition => {}
+            ParsedRecord::DiskInit { .. } | ParsedRecord::Other | ParsedRecord::Definition => {}
         }
     }
 
     #[inline(always)]
     fn reaches_back_to(&mut self, earlier_ns: i64, record: &Record, when: When) {
         if earlier_ns < self.window.start {
-            self.straddle(self.chunks.containing(earlier_ns)..self.slice.chunk as usize, record.bytes, when);
+            self.copy_to_chunks(self.chunks.containing(earlier_ns)..self.slice.chunk as usize, record.bytes, when);
         }
     }
 
     #[cold]
-    fn straddle(&mut self, chunks: Range<usize>, bytes: &[u8], when: When) {
+    fn copy_to_chunks(&mut self, chunks: Range<usize>, bytes: &[u8], when: When) {
         let (home, buffer) = (self.slice.chunk as usize, self.slice.buffer as usize);
-        self.findings.routes.straddlers.push(Straddler {
+        self.findings.routes.cross_chunk_records.push(CrossChunkRecord {
             chunks,
             home,
             buffer,
@@ -285,8 +278,8 @@ impl<'a> Surveyor<'a> {
         let (mut first_chunk, mut last_chunk) = (home, home);
         let is_whole = expand_batch(record, &self.file.etl.clock, build, |ts_ns, switch| {
             let edge = SwitchEdge::new(When { ts_ns, order: when.order }, &switch);
-            self.findings.sightings.saw_thread(switch.old_tid, NO_ID, ts_ns);
-            self.findings.sightings.saw_records(ts_ns, (ts_ns, ts_ns));
+            self.findings.observations.saw_thread(switch.old_tid, NO_ID, ts_ns);
+            self.findings.observations.saw_records(ts_ns, (ts_ns, ts_ns));
             if self.window.contains(&ts_ns) {
                 return self.edge.add_switch(edge);
             }
@@ -295,11 +288,11 @@ impl<'a> Surveyor<'a> {
             self.findings.edges.add(chunk, cpu, CpuEdge::of_switch(edge));
         });
         if first_chunk < last_chunk {
-            self.straddle(first_chunk..last_chunk + 1, bytes, when);
+            self.copy_to_chunks(first_chunk..last_chunk + 1, bytes, when);
         }
         if is_whole.is_none() {
             self.malformed();
         }
-        self.findings.troubles.add(Trouble::CompactStates, (!knows_compact_states(build)).into());
+        self.findings.diagnostics.add(DiagnosticKind::CompactStates, (!knows_compact_states(build)).into());
     }
 }

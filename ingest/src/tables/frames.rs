@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
 use foldhash::HashMap;
+use xparq_lake::{Folder, Row, RowError};
 use xparq_schema::FRAMES;
-use xparq_storage::{Folder, Row};
 use xparq_symbols::{PdbIdentity, Symbol, Uuid};
 
 use super::lifetimes::pdb_columns;
+use super::stored_rows::numbered_rows;
 use crate::catalog::Catalog;
 use crate::catalog::images::Module;
 use crate::error::Result;
@@ -16,7 +16,7 @@ use crate::ids::{FrameId, FrameRef, Id, StackRef};
 use crate::stacks::numbering::Numbering;
 use crate::stacks::resolver::{Context, Resolver};
 use crate::stacks::store::{FinishedStacks, Frame, Place, StackStore};
-use crate::store::{Columns, small};
+use crate::store::{Columns, to_i32};
 
 /// A frame's id is its place in the list, from 1.
 #[derive(Default)]
@@ -51,42 +51,41 @@ impl FrameRow {
         row
     }
 
-    fn stored(row: &Row, modules: &mut HashMap<Module, Arc<Module>>) -> Self {
-        let pdb = || {
-            let (guid, age) = (Uuid::try_parse(&row.text("pdb_guid")?).ok()?, row.number("pdb_age")? as u32);
-            Some(PdbIdentity { name: row.text("pdb_name")?, guid, age })
+    fn stored(row: &Row, modules: &mut HashMap<Module, Arc<Module>>) -> Result<Self, RowError> {
+        let pdb = match (row.get("pdb_name")?, row.optional("pdb_guid")?.map(Uuid::try_parse), row.get("pdb_age")?) {
+            (Some(name), Some(Ok(guid)), Some(age)) => Some(PdbIdentity { name, guid, age }),
+            _ => None,
         };
-        let module = row.text("module").map(|name| Module {
-            name,
-            size: row.number("image_size").unwrap_or(0) as u64,
-            pdb: pdb(),
-        });
-        let inlined =
-            || Some(row.list("inlined")?.as_string_opt::<i32>()?.iter().flatten().map(str::to_owned).collect());
-        Self {
-            is_return: row.flag("is_return") == Some(true),
+        let size = row.optional("image_size")?.unwrap_or(0);
+        let module = row.optional("module")?.map(|name| Module { name, size, pdb });
+        let symbol = match row.get("function")? {
+            Some(function) => Some(Symbol {
+                function,
+                source_file: row.get("source_file")?,
+                line: row.get("line")?,
+                inlined: row.optional("inlined")?.unwrap_or_default(),
+            }),
+            None => None,
+        };
+        Ok(Self {
+            is_return: row.get("is_return")?,
             module: module
                 .map(|module| modules.entry(module).or_insert_with_key(|module| Arc::new(module.clone())).clone()),
-            rva: row.number("rva").map(i64::cast_unsigned),
-            address: row.number("address").map(i64::cast_unsigned),
-            process_key: row.number("process_key").map(|key| key as i32),
-            symbol: row.text("function").map(|function| Symbol {
-                function,
-                source_file: row.text("source_file"),
-                line: row.number("line").map(|line| line as u32),
-                inlined: inlined().unwrap_or_default(),
-            }),
-            unresolved_reason: row.text("unresolved_reason").map(Arc::from),
-        }
+            rva: row.get("rva")?,
+            address: row.get("address")?,
+            process_key: row.get("process_key")?,
+            symbol,
+            unresolved_reason: row.optional::<&str>("unresolved_reason")?.map(Arc::from),
+        })
     }
 
     /// A return address can be the first byte of the next line or function; the call is before it.
-    pub fn wanted(&self) -> Option<(&PdbIdentity, u32)> {
+    pub fn lookup_key(&self) -> Option<(&PdbIdentity, u32)> {
         Some((self.module.as_ref()?.pdb.as_ref()?, self.rva?.saturating_sub(self.is_return.into()).try_into().ok()?))
     }
 
     /// A name is replaced only by one that says as much: a public PDB must not undo a private one.
-    pub fn learn(&mut self, symbol: Option<Symbol>, reason: &Arc<str>, keeps_earlier_reason: bool) {
+    pub fn set_symbol(&mut self, symbol: Option<Symbol>, reason: &Arc<str>, keeps_earlier_reason: bool) {
         let had_line = self.symbol.as_ref().is_some_and(|known| known.line.is_some());
         self.symbol = symbol.filter(|symbol| symbol.line.is_some() || !had_line).or(self.symbol.take());
         self.unresolved_reason =
@@ -142,15 +141,15 @@ pub fn rows(
 
 pub fn stored_rows(trace: &Folder) -> Result<Vec<FrameRow>> {
     let mut modules = HashMap::default();
-    super::numbered_rows(trace, &FRAMES, &[], "frame_id", |row| Some(FrameRow::stored(row, &mut modules)))
+    numbered_rows(trace, &FRAMES, &[], "frame_id", |row| FrameRow::stored(row, &mut modules).map(Some))
 }
 
 /// A trace that is redone keeps the names that it had, though their PDBs may be gone.
 pub fn inherit_names(frames: &mut [FrameRow], earlier: &[FrameRow]) {
     let known: HashMap<_, _> =
-        earlier.iter().filter_map(|frame| Some((frame.wanted()?, frame.symbol.as_ref()?))).collect();
+        earlier.iter().filter_map(|frame| Some((frame.lookup_key()?, frame.symbol.as_ref()?))).collect();
     for frame in frames {
-        if let Some(symbol) = frame.wanted().and_then(|place| known.get(&place).map(|&symbol| symbol.clone())) {
+        if let Some(symbol) = frame.lookup_key().and_then(|place| known.get(&place).map(|&symbol| symbol.clone())) {
             frame.symbol = Some(symbol);
         }
     }
@@ -164,7 +163,7 @@ pub fn columns(rows: &[FrameRow]) -> Columns {
         .flag("is_return", |row| Some(row.is_return))
         .text("function", |row| Some(&row.symbol.as_ref()?.function))
         .text("source_file", |row| row.symbol.as_ref()?.source_file.as_ref())
-        .int32("line", |row| small(row.symbol.as_ref()?.line?))
+        .int32("line", |row| to_i32(row.symbol.as_ref()?.line?))
         .text_list("inlined", |row| Some(&row.symbol.as_ref()?.inlined))
         .int64("image_size", |row| row.rva.and(row.module.as_ref())?.size.try_into().ok())
         .address("address", |row| row.address)

@@ -5,19 +5,19 @@ use xparq_symbols::PdbIdentity;
 
 use crate::catalog::Catalog;
 use crate::catalog::images::Image;
+use crate::findings::definitions::{Definitions, When};
 use crate::ids::{FrameId, Id, ProcessKey, ThreadKey};
-use crate::store::{Columns, small};
-use crate::survey::definitions::{Definitions, When};
+use crate::store::{Columns, to_i32};
 
 pub fn processes(catalog: &Catalog) -> Columns {
     let rows: Vec<_> = catalog.processes.all.iter().enumerate().collect();
     Columns::of(&rows)
         .id("process_key", |(index, _)| Some(ProcessKey::from_index(*index)))
-        .int32("pid", |(_, process)| small(process.pid))
-        .int32("parent_pid", |(_, process)| small(process.record.as_ref()?.parent_pid))
+        .int32("pid", |(_, process)| to_i32(process.pid))
+        .int32("parent_pid", |(_, process)| to_i32(process.record.as_ref()?.parent_pid))
         .text("name", |(_, process)| process.name())
         .text("command_line", |(_, process)| process.record.as_ref()?.command_line.as_ref())
-        .int32("session_id", |(_, process)| small(process.record.as_ref()?.session))
+        .int32("session_id", |(_, process)| to_i32(process.record.as_ref()?.session))
         .int64("start_ns", |(_, process)| process.lifetime.start_ns)
         .int64("end_ns", |(_, process)| process.lifetime.end_ns)
         .int32("exit_status", |(_, process)| process.exit_status)
@@ -34,8 +34,8 @@ pub fn threads(catalog: &Catalog, start_frames: &[Option<FrameId>]) -> Columns {
     Columns::of(&rows)
         .id("thread_key", |(index, _)| Some(ThreadKey::from_index(*index)))
         .id("process_key", |(_, thread)| thread.process)
-        .int32("pid", |(_, thread)| small(thread.pid?))
-        .int32("tid", |(_, thread)| small(thread.tid))
+        .int32("pid", |(_, thread)| to_i32(thread.pid?))
+        .int32("tid", |(_, thread)| to_i32(thread.tid))
         .text("name", |(_, thread)| thread.name.as_ref())
         .int64("start_ns", |(_, thread)| thread.lifetime.start_ns)
         .int64("end_ns", |(_, thread)| thread.lifetime.end_ns)
@@ -48,7 +48,7 @@ pub fn process_memory(definitions: &Definitions, catalog: &Catalog) -> Columns {
     let process = |(when, counters): &(When, MemoryCounters)| catalog.processes.owner(counters.pid, when.ts_ns);
     let described = Columns::of(&definitions.memory_counters)
         .int64("ts_ns", |(when, _)| Some(when.ts_ns))
-        .int32("pid", |(_, counters)| small(counters.pid))
+        .int32("pid", |(_, counters)| to_i32(counters.pid))
         .id("process_key", process)
         .text("process_name", |row| catalog.processes.get(process(row)?).name())
         .flag("at_exit", |(_, counters)| Some(counters.at_exit))
@@ -65,7 +65,7 @@ pub fn images(catalog: &Catalog) -> Columns {
     let known = |value: u32| (value != 0).then_some(i64::from(value));
     Columns::of(&catalog.images.all)
         .id("process_key", |image| Some(image.process))
-        .int32("pid", |image| small(image.pid))
+        .int32("pid", |image| to_i32(image.pid))
         .text("name", |image| Some(&module(image).name).filter(|name| !name.is_empty()))
         .text("path", |image| Some(&image.path).filter(|path| !path.is_empty()))
         .address("base", |image| Some(image.base))

@@ -3,36 +3,37 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::Int32Type;
 use arrow_array::{ArrayRef, DictionaryArray, Int32Array, ListArray};
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::Field;
 use xparq_etl::kernel::stack::WALK_LIMIT;
+use xparq_lake::{Folder, StagedFolder};
 use xparq_schema::STACKS;
-use xparq_storage::Folder;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::frames::FrameRow;
+use super::stored_rows::numbered_rows;
 use crate::error::{InFile, Result};
 use crate::ids::{Id, StackId};
-use crate::store::{Columns, Encoder, Texts, TraceFolder};
+use crate::store::{Columns, Encoder, TableWriter, Texts};
 use crate::workers::run_in_order;
 
 const STACKS_IN_ROW_GROUP: usize = 8192;
 
 /// A stored trace's stacks with the texts of `frames`.
-pub fn rewrite(trace: &Folder, staged: &TraceFolder, frames: &[FrameRow]) -> Result<()> {
+pub fn rewrite(trace: &Folder, staged: &StagedFolder, frames: &[FrameRow]) -> Result<()> {
     let is_frame = |id: &i32| (1..=frames.len()).contains(&(*id as usize));
-    let stacks = super::numbered_rows(trace, &STACKS, &["stack_id", "frame_ids", "truncated_at"], "stack_id", |row| {
-        let ids = row.list("frame_ids")?.as_primitive_opt::<Int32Type>()?.values().clone();
-        (!ids.is_empty() && ids.iter().all(is_frame)).then(|| (ids, row.number("truncated_at").is_some()))
+    let stacks = numbered_rows(trace, &STACKS, &["stack_id", "frame_ids", "truncated_at"], "stack_id", |row| {
+        let ids: Vec<i32> = row.get("frame_ids")?;
+        let is_truncated = row.optional::<i32>("truncated_at")?.is_some();
+        Ok((!ids.is_empty() && ids.iter().all(is_frame)).then_some((ids, is_truncated)))
     })?;
     write(staged, &stacks, |stack, ids| ids.extend_from_slice(&stack.0), |stack| stack.1, frames)
 }
 
 /// `add_frame_ids` appends those of one stack, root first.
 pub fn write<Stack: Sync>(
-    folder: &TraceFolder,
+    folder: &StagedFolder,
     stacks: &[Stack],
     add_frame_ids: impl Fn(&Stack, &mut Vec<i32>) + Sync,
     is_truncated: impl Fn(&Stack) -> bool + Sync,
@@ -41,7 +42,7 @@ pub fn write<Stack: Sync>(
     let (texts, text_of_frame) = distinct_texts(frames);
     let text_hashes: Vec<u64> =
         texts.as_string::<i32>().iter().map(|text| xxh3_64(text.unwrap_or_default().as_bytes())).collect();
-    let writer = folder.create(&STACKS)?;
+    let writer = TableWriter::create(folder, &STACKS)?;
     let groups: Vec<&[Stack]> = stacks.chunks(STACKS_IN_ROW_GROUP).collect();
     run_in_order(groups.len(), Encoder::default, |encoder, number| {
         let group = groups[number];

@@ -7,17 +7,17 @@ use foldhash::HashSet;
 use xparq_etl::kernel::sysconfig::{Facts, SystemInfo};
 use xparq_etl::providers::schemas::{Names, Schemas};
 use xparq_etl::{Family, RecordKind, filetime_to_unix_us};
+use xparq_lake::Recipe;
 use xparq_schema::FORMAT_VERSION;
-use xparq_storage::{Recipe, Tags};
 
 use crate::catalog::Catalog;
 use crate::diagnostics::Diagnostic;
-use crate::pipeline::Origin;
+use crate::findings::Findings;
+use crate::findings::counts::Tally;
+use crate::findings::definitions::Definitions;
+use crate::origin::Origin;
 use crate::recording::Recording;
-use crate::store::{Columns, small};
-use crate::survey::Findings;
-use crate::survey::counts::Tally;
-use crate::survey::definitions::Definitions;
+use crate::store::{Columns, to_i32};
 
 pub fn traces(
     name: &str,
@@ -35,7 +35,7 @@ pub fn traces(
         .int64("begin_ns", |_| Some(logging.begin_ns))
         .int64("end_ns", |_| Some(logging.end_ns))
         .int32("cpu_count", |_| catalog.cpu_count.try_into().ok())
-        .int32("os_build", |header| small(header.os_build))
+        .int32("os_build", |header| to_i32(header.os_build))
         .int64("record_count", |_| Some(record_count as i64))
         .int64("events_lost", |_| Some(recording.sum(|header| header.events_lost) as i64))
         .int64("buffers_lost", |_| Some(recording.sum(|header| header.buffers_lost) as i64))
@@ -45,7 +45,7 @@ pub fn traces(
         .int32("utc_offset_minutes", |header| header.utc_bias_minutes.checked_neg())
         .text("clock", |header| Some(header.clock_name()))
         .int64("clock_hz", |_| Some(recording.files[0].etl.clock.rate.hz()))
-        .int64("last_record_ns", |_| findings.sightings.last_record_ns)
+        .int64("last_record_ns", |_| findings.observations.last_record_ns)
         .int64("sample_interval_ns", |_| catalog.sampling.first_interval_ns)
         .text("kernel_flags", |_| logging.kernel_flags.as_ref())
         .int64("file_bytes", |_| Some(recording.size() as i64))
@@ -56,11 +56,6 @@ pub fn traces(
         .int32("merged_files", |_| Some(recording.files.len() as i32))
         .timestamp("ingested_at", |_| SystemTime::now().duration_since(UNIX_EPOCH).ok()?.as_micros().try_into().ok())
         .finish()
-}
-
-pub fn tags(tags: &Tags) -> Columns {
-    let rows: Vec<_> = tags.iter().collect();
-    Columns::of(&rows).text("key", |tag| Some(tag.0)).text("value", |tag| Some(tag.1)).finish()
 }
 
 pub fn diagnostics(rows: &[Diagnostic]) -> Columns {

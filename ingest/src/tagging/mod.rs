@@ -5,7 +5,7 @@ mod table;
 
 use std::path::Path;
 
-use xparq_storage::Tags;
+use xparq_lake::{Tags, Warning, WarningKind};
 
 use self::pattern::TagPattern;
 use self::table::TagTable;
@@ -47,7 +47,10 @@ impl<'a> Tagging<'a> {
         for (found, lack) in from_pattern.into_iter().chain(from_table) {
             match found {
                 Some(found) => tags.extend(found),
-                None => self.observer.warned(&format!("{} {lack}, and gets no tags from it", file.display())),
+                None => {
+                    let message = format!("{} {lack}, and gets no tags from it", file.display());
+                    self.observer.warning(&Warning::new(WarningKind::Tags, message));
+                }
             }
         }
         tags.extend(self.given.clone());
@@ -55,6 +58,8 @@ impl<'a> Tagging<'a> {
     }
 
     pub fn finish(&self) {
-        self.table.iter().filter_map(TagTable::unused_rows).for_each(|message| self.observer.noted(&message));
+        if let Some(message) = self.table.as_ref().and_then(TagTable::unused_rows) {
+            self.observer.warning(&Warning::new(WarningKind::Advice, message));
+        }
     }
 }

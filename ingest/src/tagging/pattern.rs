@@ -1,7 +1,7 @@
 //! Patterns such as `{build}/{test}/{run}.etl`, which match the end of a path.
 
 use regex::Regex;
-use xparq_storage::{ARCHIVE_ENDINGS, Tags};
+use xparq_lake::{ARCHIVE_ENDINGS, Tags};
 
 use crate::error::{Cause, Error, Result};
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use foldhash::{HashMap, HashSet};
-use xparq_storage::{ARCHIVE_ENDINGS, Tags, decode_text};
+use xparq_lake::{ARCHIVE_ENDINGS, Tags, Warning, WarningKind, decode_text};
 
 use crate::Observer;
 use crate::error::{Cause, Error, InFile, Result};
@@ -88,7 +88,10 @@ impl TagTable {
             Some(text) => text,
             None if bytes.contains(&0) => return Err(refuse(file, "is not text; save it as CSV".to_owned())),
             None => {
-                observer.warned(&format!("{} is not UTF-8, and is read as Windows-1252", file.display()));
+                observer.warning(&Warning::new(
+                    WarningKind::Tags,
+                    format!("{} is not UTF-8, and is read as Windows-1252", file.display()),
+                ));
                 encoding_rs::WINDOWS_1252.decode(&bytes).0.into_owned()
             }
         };
@@ -157,24 +160,26 @@ impl TagTable {
             match names.iter().find(|name| self.rows[**name].tags != self.rows[names[0]].tags) {
                 None if contradicts(names[0], path, end) => {
                     let file = self.file.display();
-                    observer.warned(&format!(
-                        "{file}: {} looks like another run than {path}, which gets no tags from it",
-                        names[0]
+                    observer.warning(&Warning::new(
+                        WarningKind::Tags,
+                        format!("{file}: {} looks like another run than {path}, which gets no tags from it", names[0]),
                     ));
                 }
                 None => _ = claims.entry(names[0]).or_default().insert((end.len(), path)),
-                Some(other) => {
-                    observer.warned(&format!("{}: {path} could be {} or {other}", self.file.display(), names[0]))
-                }
+                Some(other) => observer.warning(&Warning::new(
+                    WarningKind::Tags,
+                    format!("{}: {path} could be {} or {other}", self.file.display(), names[0]),
+                )),
             }
         }
         let mut moved = HashMap::default();
         for (name, claimants) in claims {
             let mut best_first = claimants.iter().rev();
             match (best_first.next(), best_first.next()) {
-                (Some(first), Some(second)) if first.0 == second.0 => {
-                    observer.warned(&format!("{}: {name} could be {} or {}", self.file.display(), second.1, first.1))
-                }
+                (Some(first), Some(second)) if first.0 == second.0 => observer.warning(&Warning::new(
+                    WarningKind::Tags,
+                    format!("{}: {name} could be {} or {}", self.file.display(), second.1, first.1),
+                )),
                 (first, _) => moved.extend(first.map(|(_, path)| ((*path).clone(), name.to_owned()))),
             }
         }

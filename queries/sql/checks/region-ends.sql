@@ -6,24 +6,18 @@
 -- @column starts_left: Starts without a stop.
 -- @column stops_left: Stops without a start.
 -- @column series: For one name at both ends: the most threads of one process that log it, if one of them repeats it.
-{% import "macros" as m %}
-{% include "regions" %},
-by_process AS (
+WITH left_over AS (
   SELECT trace_id, count(*) - count(end_ns) AS starts_left, count(*) - count(start_ns) AS stops_left
-  FROM intervals
-  WHERE {{ m.touches_range("coalesce(start_ns, end_ns)", "coalesce(end_ns, start_ns)") }} AND ({{ who_filter }} OR pid IS NULL)
-  GROUP BY trace_id, pid
-),
-series AS (
-  SELECT trace_id AS series_trace, max(threads) AS series
-  FROM (
-    SELECT trace_id, count(DISTINCT tid) AS threads FROM ends
-    WHERE is_start AND is_stop AND {{ who_filter }} GROUP BY trace_id, pid HAVING count(*) > count(DISTINCT tid)
-  )
+  FROM regions_between($start, $stop)
+  WHERE touches_range(coalesce(start_ns, end_ns), coalesce(end_ns, start_ns), $from_ns, $until_ns) AND ($process_filter OR pid IS NULL)
   GROUP BY trace_id
 ),
-report AS (
-  SELECT {{ m.labelled() }}, sum(starts_left) AS starts_left, sum(stops_left) AS stops_left, coalesce(max(series), 0) AS series
-  FROM by_process JOIN scope ON scope.trace_id = by_process.trace_id LEFT JOIN series ON series_trace = scope.trace_id
-  GROUP BY {{ m.labelled() }}
+series AS (
+  SELECT trace_id, max(threads) AS series
+  FROM (
+    SELECT trace_id, count(DISTINCT tid) AS threads FROM region_ends($start, $stop)
+    WHERE is_start AND is_stop AND $process_filter GROUP BY trace_id, pid HAVING count(*) > count(DISTINCT tid)
+  )
+  GROUP BY trace_id
 )
+SELECT l.*, coalesce(series, 0) AS series FROM left_over l LEFT JOIN series s ON s.trace_id = l.trace_id

@@ -6,6 +6,8 @@
 -- @needs processes
 -- @reads cswitch, samples, diskio
 -- @order start_ms, number
+-- @cpu-time
+-- @empty: no trace is of a boot or a shutdown: the first smss.exe does not start in it, nor does the last explorer.exe end
 -- @column transition: Boot or Shutdown.
 -- @column phase: The phase.
 -- @column start_ms: When it starts.
@@ -15,8 +17,7 @@
 -- @column cpu_ms: CPU time of all but the idle threads: as the metric cpu. NULL with neither switches nor samples.
 -- @column disk_ms: The disks' service time. NULL if disk I/O was not recorded.
 -- @column disk_bytes: Bytes of the reads and writes that complete in it.
-{% import "macros" as m %}
-programs AS (
+WITH programs AS (
   SELECT trace_id, lower(name) AS name, session_id, start_ns, end_ns,
     lower(name) IN ('csrss.exe', 'winlogon.exe', 'wininit.exe', 'dwm.exe', 'logonui.exe', 'fontdrvhost.exe') AS outlives_programs
   FROM processes WHERE NOT is_defunct
@@ -46,9 +47,8 @@ phases AS (
   FROM starts WHERE from_ns IS NOT NULL
 ),
 activity AS (
-  SELECT trace_id, 'cpu' AS kind, ts_ns AS start_ns, ts_ns + run_ns AS end_ns, 0 AS amount FROM cswitch WHERE tid <> 0 AND run_ns > 0 AND {{ recorded.precise_cpu }}
-  UNION ALL
-  SELECT trace_id, 'sample', ts_ns AS start_ns, ts_ns, weight_ns FROM samples WHERE tid <> 0 AND NOT ({{ recorded.precise_cpu }})
+  SELECT trace_id, CASE WHEN is_precise THEN 'run' ELSE 'sample' END AS kind, ts_ns AS start_ns, end_ns, cpu_ns AS amount
+  FROM cpu_time(NULL, NULL) WHERE tid <> 0 AND cpu_ns > 0
   UNION ALL
   SELECT trace_id, 'disk', ts_ns - service_ns, ts_ns, size_bytes FROM diskio
   UNION ALL
@@ -64,14 +64,12 @@ shares AS (
 totals AS (
   SELECT trace_id, number, from_ns / 1e6 AS start_ms, (until_ns - from_ns) / 1e6 AS duration_ms,
     count(*) FILTER (WHERE kind = 'start') AS processes_started, count(*) FILTER (WHERE kind = 'end') AS processes_ended,
-    CASE WHEN {{ recorded.switches }} OR {{ recorded.samples }}
-      THEN sum(CASE kind WHEN 'cpu' THEN overlap_ns WHEN 'sample' THEN amount ELSE 0 END) / 1e6 END AS cpu_ms,
-    CASE WHEN {{ recorded.disk }} THEN sum(CASE kind WHEN 'disk' THEN overlap_ns ELSE 0 END) / 1e6 END AS disk_ms,
-    CASE WHEN {{ recorded.disk }} THEN sum(CASE kind WHEN 'disk' THEN coalesce(amount, 0) ELSE 0 END) END AS disk_bytes
+    CASE WHEN has_events(trace_id, 'switches') OR has_events(trace_id, 'samples')
+      THEN sum(CASE kind WHEN 'run' THEN overlap_ns WHEN 'sample' THEN amount ELSE 0 END) / 1e6 END AS cpu_ms,
+    CASE WHEN has_events(trace_id, 'disk') THEN sum(CASE kind WHEN 'disk' THEN overlap_ns ELSE 0 END) / 1e6 END AS disk_ms,
+    CASE WHEN has_events(trace_id, 'disk') THEN sum(CASE kind WHEN 'disk' THEN coalesce(amount, 0) ELSE 0 END) END AS disk_bytes
   FROM shares GROUP BY trace_id, number, from_ns, until_ns
-),
-report AS (
-  SELECT {{ m.labelled() }}, totals.* EXCLUDE (trace_id), CASE WHEN number < 4 THEN 'Boot' ELSE 'Shutdown' END AS transition,
-    ['Kernel', 'Session manager', 'Logon', 'Shell', 'Applications', 'User session', 'Services', 'System'][number + 1] AS phase
-  FROM totals JOIN scope ON scope.trace_id = totals.trace_id
 )
+SELECT *, CASE WHEN number < 4 THEN 'Boot' ELSE 'Shutdown' END AS transition,
+  ['Kernel', 'Session manager', 'Logon', 'Shell', 'Applications', 'User session', 'Services', 'System'][number + 1] AS phase
+FROM totals

@@ -7,47 +7,51 @@
 -- @option inverted flag: Start from the sampled functions, and branch to their callers.
 -- @option inlined flag: Show inlined functions as frames of their own.
 -- @shows functions
--- @tree inclusive_ms
+-- @layout tree inclusive_ms
 -- @column samples: Samples whose stack passes through this node.
 -- @column inclusive_ms: Their weight. A sample is on one path, so recursion counts once.
 -- @column weight_pct: That weight as a share of all CPUs' time in the range.
 -- @column self_ms: The weight of those taken in this very function.
 -- @column self_pct: That weight as a share of all CPUs' time in the range.
-{% import "macros" as m %}{% import "trees" as tree %}
-facts AS (
-  SELECT {{ m.fact_ids(["stack_id"]) }}, count(*) AS samples, sum(weight_ns) AS weight_ns
+WITH facts AS (
+  SELECT $ids(stack_id), count(*) AS samples, sum(weight_ns) AS weight_ns
   FROM samples
-  WHERE {{ m.in_range("ts_ns") }}
-  GROUP BY {{ m.fact_ids(["stack_id"]) }}
+  WHERE in_range(ts_ns, $from_ns, $until_ns)
+  GROUP BY ALL
 ),
-{{ m.named() }},
-{% if inlined %}
-places AS (
+stack_frames AS (
   SELECT trace_id, stack_id, unnest(frame_ids) AS frame_id, unnest(frames) AS text, unnest(range(CAST(cardinality(frames) AS BIGINT))) AS place
-  FROM {{ stacks }} stacks WHERE EXISTS (SELECT 1 FROM samples WHERE samples.trace_id = stacks.trace_id AND samples.stack_id = stacks.stack_id)
+  FROM marked_stacks stacks WHERE EXISTS (SELECT 1 FROM samples WHERE samples.trace_id = stacks.trace_id AND samples.stack_id = stacks.stack_id)
 ),
-unfolded AS (
+with_inlined AS (
   SELECT trace_id, stack_id, string_to_array(arrow_cast(string_agg(text, chr(0) ORDER BY place), 'Utf8'), chr(0)) AS frames
   FROM (
     SELECT trace_id, stack_id, place,
       concat(text, CASE WHEN cardinality(inlined) > 0 THEN chr(0) || '[inlined] ' || array_to_string(inlined, chr(0) || '[inlined] ') END) AS text
-    FROM places LEFT JOIN frames USING (trace_id, frame_id)
+    FROM stack_frames LEFT JOIN frames USING (trace_id, frame_id)
   )
   GROUP BY trace_id, stack_id
 ),
-{% endif %}
-leaves AS (
-  SELECT named.*, array_prepend('[Root]', {{ tree.frames("array_reverse(frames)" if inverted else "frames") }}) AS steps
-  FROM named
-  LEFT JOIN {{ "unfolded" if inlined else stacks }} stacks ON stacks.trace_id = named.trace_id AND stacks.stack_id = named.stack_id
-  WHERE {{ who_filter }}
+shown_stacks AS (
+  SELECT trace_id, stack_id, frames FROM marked_stacks WHERE NOT $inlined
+  UNION ALL
+  SELECT trace_id, stack_id, frames FROM with_inlined WHERE $inlined
 ),
-{{ tree.nodes(["samples", "weight_ns", "capacity_ns"], "weight_ns") }},
-{% set self_ns = "sum(CASE WHEN " ~ ("depth = 1" if inverted else "is_leaf") ~ " THEN weight_ns ELSE 0 END)" %}
-{% call m.grouped(["depth", "node", "path"], source="nodes") %}
-    sum(samples) AS samples,
-    sum(weight_ns) / 1e6 AS inclusive_ms,
-    {{ m.percent("sum(weight_ns)") }} AS weight_pct,
-    {{ self_ns }} / 1e6 AS self_ms,
-    {{ m.percent(self_ns) }} AS self_pct
-{% endcall %}
+leaves AS (
+  SELECT named.*, array_prepend('[Root]', frames_as_steps(CASE WHEN $inverted THEN array_reverse(frames) ELSE frames END)) AS steps
+  FROM $named(facts)
+  LEFT JOIN shown_stacks k ON k.trace_id = named.trace_id AND k.stack_id = named.stack_id
+  WHERE $process_filter
+),
+nodes AS (
+  SELECT *, CASE WHEN ($inverted AND depth = 1) OR (NOT $inverted AND is_leaf) THEN weight_ns ELSE 0 END AS self_ns
+  FROM tree_nodes(leaves, group_number, concat_ws(chr(0), $keys), weight_ns, $limit)
+)
+SELECT $groups, depth, node, path,
+  sum(samples) AS samples,
+  sum(weight_ns) / 1e6 AS inclusive_ms,
+  percent(sum(weight_ns), max(capacity_ns)) AS weight_pct,
+  sum(self_ns) / 1e6 AS self_ms,
+  percent(sum(self_ns), max(capacity_ns)) AS self_pct
+FROM nodes
+GROUP BY ALL

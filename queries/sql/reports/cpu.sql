@@ -7,26 +7,25 @@
 -- @default process
 -- @filters range, process, thread
 -- @order cpu_ms DESC
+-- @counterpart weight
 -- @column cpu_ms: Time on a CPU, clipped to the range.
 -- @column cpu_pct: That time as a share of all CPUs' time in the range.
 -- @column switches: Switches onto a CPU in the range.
 -- @column unknown_runs: Those of them whose run has no known end and is not in cpu_ms: each CPU's last, and any before lost events.
-{% import "macros" as m %}
-facts AS (
-  SELECT {{ m.fact_ids() }},
-    sum({{ m.clipped("run_ns", "ts_ns", "ts_ns + run_ns") }}) AS cpu_ns,
-    count(*){% if has_range %} FILTER (WHERE {{ m.in_range("ts_ns") }}){% endif %} AS switches,
+WITH facts AS (
+  SELECT $ids,
+    sum(clipped_ns(ts_ns, run_ns, $from_ns, $until_ns)) AS cpu_ns,
+    count(CASE WHEN in_range(ts_ns, $from_ns, $until_ns) THEN 1 END) AS switches,
     count(*) - count(run_ns) AS unknown_runs
   FROM cswitch
-{% if has_range %}
-  WHERE ts_ns < {{ until_ns }} AND (ts_ns >= {{ from_ns }} OR ts_ns + run_ns > {{ from_ns }})
-{% endif %}
-  GROUP BY {{ m.fact_ids() }}
-),
-{{ m.named() }},
-{% call m.grouped() %}
-    sum(cpu_ns) / 1e6 AS cpu_ms,
-    {{ m.percent("sum(cpu_ns)") }} AS cpu_pct,
-    sum(switches) AS switches,
-    sum(unknown_runs) AS unknown_runs
-{% endcall %}
+  WHERE in_range(ts_ns, NULL, $until_ns) AND (in_range(ts_ns, $from_ns, NULL) OR ts_ns + run_ns > $from_ns)
+  GROUP BY ALL
+)
+SELECT $groups,
+  sum(cpu_ns) / 1e6 AS cpu_ms,
+  percent(sum(cpu_ns), max(capacity_ns)) AS cpu_pct,
+  sum(switches) AS switches,
+  sum(unknown_runs) AS unknown_runs
+FROM $named(facts)
+WHERE $process_filter
+GROUP BY ALL

@@ -17,15 +17,12 @@
 -- @column pid: Its id.
 -- @column tid: The thread.
 -- @column path: The file.
-{% import "macros" as m %}
-sought AS (
+WITH sought AS (
   SELECT *,
     offset_bytes - lag(offset_bytes + size_bytes) OVER (PARTITION BY trace_id, disk, operation = 'Flush' ORDER BY ts_ns, start_ns) AS seek_bytes
   FROM diskio
-),
-report AS (
-  SELECT {{ m.labelled() }}, operation, start_ns / 1e6 AS start_ms, ts_ns / 1e6 AS end_ms, io_ns / 1e6 AS io_ms,
-    service_ns / 1e6 AS service_ms, disk, offset_bytes, size_bytes, seek_bytes, queue_depth, priority, process_name, pid, tid, path
-  FROM (SELECT * FROM sought WHERE {{ m.in_range("ts_ns") }} AND {{ who_filter }}) d
-  JOIN scope ON scope.trace_id = d.trace_id
 )
+SELECT trace_id, operation, start_ns / 1e6 AS start_ms, ts_ns / 1e6 AS end_ms, io_ns / 1e6 AS io_ms,
+  service_ns / 1e6 AS service_ms, disk, offset_bytes, size_bytes, seek_bytes, queue_depth, priority, process_name, pid, tid, path
+FROM sought
+WHERE in_range(ts_ns, $from_ns, $until_ns) AND $process_filter

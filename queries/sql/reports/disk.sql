@@ -12,22 +12,22 @@
 -- @column write_bytes: Bytes written.
 -- @column service_ms: Time that the disk spent on them.
 -- @column io_ms: Time from issue to completion, queueing included.
-{% import "macros" as m %}
-facts AS (
-  SELECT {{ m.fact_ids() }}, size_bytes,
-    CASE WHEN {{ m.in_range("ts_ns") }} THEN operation END AS completed,
-    {{ m.clipped("service_ns", "ts_ns - service_ns", "ts_ns") }} AS service_ns,
-    {{ m.clipped("io_ns", "start_ns", "ts_ns") }} AS io_ns
+WITH facts AS (
+  SELECT $ids, size_bytes,
+    CASE WHEN in_range(ts_ns, $from_ns, $until_ns) THEN operation END AS completed,
+    clipped_ns(ts_ns - service_ns, service_ns, $from_ns, $until_ns) AS service_ns,
+    clipped_ns(start_ns, io_ns, $from_ns, $until_ns) AS io_ns
   FROM diskio
-  WHERE {{ m.touches_range("start_ns", "ts_ns") }}
-),
-{{ m.named() }},
-{% call m.grouped() %}
-    count(*) FILTER (WHERE completed = 'Read') AS reads,
-    count(*) FILTER (WHERE completed = 'Write') AS writes,
-    count(*) FILTER (WHERE completed = 'Flush') AS flushes,
-    sum(CASE WHEN completed = 'Read' THEN size_bytes ELSE 0 END) AS read_bytes,
-    sum(CASE WHEN completed = 'Write' THEN size_bytes ELSE 0 END) AS write_bytes,
-    sum(service_ns) / 1e6 AS service_ms,
-    sum(io_ns) / 1e6 AS io_ms
-{% endcall %}
+  WHERE touches_range(start_ns, ts_ns, $from_ns, $until_ns)
+)
+SELECT $groups,
+  count(*) FILTER (WHERE completed = 'Read') AS reads,
+  count(*) FILTER (WHERE completed = 'Write') AS writes,
+  count(*) FILTER (WHERE completed = 'Flush') AS flushes,
+  sum(CASE WHEN completed = 'Read' THEN size_bytes ELSE 0 END) AS read_bytes,
+  sum(CASE WHEN completed = 'Write' THEN size_bytes ELSE 0 END) AS write_bytes,
+  sum(service_ns) / 1e6 AS service_ms,
+  sum(io_ns) / 1e6 AS io_ms
+FROM $named(facts)
+WHERE $process_filter
+GROUP BY ALL

@@ -10,20 +10,19 @@
 -- @column up_to_us: And up to this.
 -- @column count: DPCs or ISRs in the bucket.
 -- @column total_ms: Their time.
-{% import "macros" as m %}
-{% include "interrupts" %},
-facts AS (
-  SELECT {{ m.fact_ids() }}, doublings, count(*) AS count, sum(duration_ns) AS total_ns
+WITH facts AS (
+  SELECT $ids, doublings, count(*) AS count, sum(duration_ns) AS total_ns
   FROM (
     SELECT *, CAST(ceil(log2(CAST(greatest((duration_ns + 999) / 1000, 1) AS DOUBLE))) AS BIGINT) AS doublings
-    FROM interrupts WHERE {{ m.in_range("ts_ns") }}
+    FROM interrupts_in_range($from_ns, $until_ns, $by_kind) WHERE in_range(ts_ns, $from_ns, $until_ns)
   )
-  GROUP BY {{ m.fact_ids() }}, doublings
-),
-{{ m.named() }},
-{% call m.grouped(["doublings"]) %}
-    (1 << doublings) / 2 AS over_us,
-    1 << doublings AS up_to_us,
-    sum(count) AS count,
-    sum(total_ns) / 1e6 AS total_ms
-{% endcall %}
+  GROUP BY ALL
+)
+SELECT $groups, doublings,
+  (1 << doublings) / 2 AS over_us,
+  1 << doublings AS up_to_us,
+  sum(count) AS count,
+  sum(total_ns) / 1e6 AS total_ms
+FROM $named(facts)
+WHERE $process_filter
+GROUP BY ALL

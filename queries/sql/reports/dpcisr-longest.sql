@@ -13,13 +13,9 @@
 -- @column process_name: The process that was interrupted.
 -- @column pid: Its id.
 -- @column tid: The thread that was interrupted.
-{% import "macros" as m %}
-report AS (
-  SELECT {{ m.labelled() }}, start_ns / 1e6 AS start_ms, duration_ns / 1e6 AS duration_ms, exclusive_ns / 1e6 AS exclusive_ms,
-    kind, cpu, module, function, process_name, pid, tid
-  FROM (SELECT * FROM dpcisr WHERE NOT is_sampling AND {{ m.touches_range("start_ns", "ts_ns") }}) d
-  JOIN scope ON scope.trace_id = d.trace_id
-  LEFT JOIN frames f ON f.trace_id = d.trace_id AND f.frame_id = d.frame_id
-  LEFT JOIN thread_names who ON who.trace_id = d.trace_id AND who.thread_key = d.interrupted_thread_key
-  WHERE {{ who_filter }}
-)
+SELECT d.trace_id, start_ns / 1e6 AS start_ms, duration_ns / 1e6 AS duration_ms, exclusive_ns / 1e6 AS exclusive_ms,
+  kind, cpu, module, function, process_name, pid, tid
+FROM (SELECT * FROM dpcisr WHERE NOT is_sampling AND touches_range(start_ns, ts_ns, $from_ns, $until_ns)) d
+LEFT JOIN frames f ON f.trace_id = d.trace_id AND f.frame_id = d.frame_id
+LEFT JOIN thread_names who ON who.trace_id = d.trace_id AND who.thread_key = d.interrupted_thread_key
+WHERE $process_filter

@@ -13,19 +13,18 @@
 -- @column exclusive_ms: The same less the DPCs and ISRs that interrupted them.
 -- @column max_ms: The longest from start to end.
 -- @column usage_pct: exclusive_ms as a share of all CPUs' time in the range; by cpu, of that CPU's.
-{% import "macros" as m %}
-{% include "interrupts" %},
-facts AS (
-  SELECT {{ m.fact_ids() }}, count(*) AS count, sum(inclusive_in_range_ns) AS total_ns,
-    sum(exclusive_in_range_ns) AS exclusive_ns, max(inclusive_in_range_ns) AS max_ns
-  FROM interrupts
-  GROUP BY {{ m.fact_ids() }}
-),
-{{ m.named() }},
-{% call m.grouped() %}
-    sum(count) AS count,
-    sum(total_ns) / 1e6 AS total_ms,
-    sum(exclusive_ns) / 1e6 AS exclusive_ms,
-    max(max_ns) / 1e6 AS max_ms,
-    {{ m.percent("sum(exclusive_ns)", "range_ns" if "cpu" in by else "capacity_ns") }} AS usage_pct
-{% endcall %}
+WITH facts AS (
+  SELECT $ids, count(*) AS count, sum(in_range_ns) AS total_ns,
+    sum(exclusive_in_range_ns) AS exclusive_ns, max(in_range_ns) AS max_ns
+  FROM interrupts_in_range($from_ns, $until_ns, $by_kind)
+  GROUP BY ALL
+)
+SELECT $groups,
+  sum(count) AS count,
+  sum(total_ns) / 1e6 AS total_ms,
+  sum(exclusive_ns) / 1e6 AS exclusive_ms,
+  max(max_ns) / 1e6 AS max_ms,
+  percent(sum(exclusive_ns), max(CASE WHEN $by_cpu THEN range_ns ELSE capacity_ns END)) AS usage_pct
+FROM $named(facts)
+WHERE $process_filter
+GROUP BY ALL

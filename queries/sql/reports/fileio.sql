@@ -14,25 +14,25 @@
 -- @column max_ms: The longest.
 -- @column unfinished: Operations with no end in the trace, and so in neither time.
 -- @warn unfinished file-ends: some operations have no end in the trace (column unfinished), so total_ms leaves them out
-{% import "macros" as m %}
-facts AS (
-  SELECT {{ m.fact_ids() }}, count(*) AS count, count(*) FILTER (WHERE {{ m.failed("status") }}) AS failed,
+WITH facts AS (
+  SELECT $ids, count(*) AS count, count(*) FILTER (WHERE is_failure(status)) AS failed,
     sum(CASE WHEN operation = 'Read' THEN coalesce(moved_bytes, size_bytes) ELSE 0 END) AS read_bytes,
     sum(CASE WHEN operation = 'Write' THEN coalesce(moved_bytes, size_bytes) ELSE 0 END) AS write_bytes,
     sum(CASE WHEN operation <> 'DirNotify' THEN duration_ns END) AS total_ns,
     max(CASE WHEN operation <> 'DirNotify' THEN duration_ns END) AS max_ns,
     count(*) FILTER (WHERE end_ns IS NULL AND operation <> 'DirNotify') AS unfinished
   FROM fileio
-  WHERE {{ m.in_range("ts_ns") }}
-  GROUP BY {{ m.fact_ids() }}
-),
-{{ m.named() }},
-{% call m.grouped() %}
-    sum(count) AS count,
-    sum(failed) AS failed,
-    sum(read_bytes) AS read_bytes,
-    sum(write_bytes) AS write_bytes,
-    sum(total_ns) / 1e6 AS total_ms,
-    max(max_ns) / 1e6 AS max_ms,
-    sum(unfinished) AS unfinished
-{% endcall %}
+  WHERE in_range(ts_ns, $from_ns, $until_ns)
+  GROUP BY ALL
+)
+SELECT $groups,
+  sum(count) AS count,
+  sum(failed) AS failed,
+  sum(read_bytes) AS read_bytes,
+  sum(write_bytes) AS write_bytes,
+  sum(total_ns) / 1e6 AS total_ms,
+  max(max_ns) / 1e6 AS max_ms,
+  sum(unfinished) AS unfinished
+FROM $named(facts)
+WHERE $process_filter
+GROUP BY ALL

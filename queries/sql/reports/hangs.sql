@@ -15,22 +15,20 @@
 -- @column open_ms: From then to the end.
 -- @column is_idle_pool_thread: It waits on a queue for work (WrQueue).
 -- @column last_known_stack_ms: When last_known_stack was taken.
-{% import "macros" as m %}
-{% set before_end = "ts_ns < " ~ until_ns if has_range else "true" %}
-last_outs AS (
+WITH last_outs AS (
   SELECT trace_id, old_thread_key AS thread_key, max(ts_ns) AS since_ns,
     last_value(old_state ORDER BY ts_ns) AS state, last_value(old_wait_reason ORDER BY ts_ns) AS wait_reason
   FROM cswitch
-  WHERE old_tid <> 0 AND {{ before_end }}
+  WHERE old_tid <> 0 AND in_range(ts_ns, NULL, $until_ns)
   GROUP BY trace_id, old_thread_key
 ),
 last_ins AS (
   SELECT trace_id, thread_key, max(ts_ns) AS switched_in_ns, max(CASE WHEN run_ns IS DISTINCT FROM 0 THEN ts_ns END) AS ran_ns
   FROM cswitch
-  WHERE {{ before_end }}
+  WHERE in_range(ts_ns, NULL, $until_ns)
   GROUP BY trace_id, thread_key
 ),
-last_wakes AS (SELECT trace_id, thread_key, max(ts_ns) AS woken_ns FROM readythread WHERE {{ before_end }} GROUP BY trace_id, thread_key),
+last_wakes AS (SELECT trace_id, thread_key, max(ts_ns) AS woken_ns FROM readythread WHERE in_range(ts_ns, NULL, $until_ns) GROUP BY trace_id, thread_key),
 still_off AS (
   -- A wake-up can be logged just before the switch-out that it undoes.
   SELECT o.*, CASE WHEN woken_ns >= since_ns - 1000000 AND coalesce(woken_ns > switched_in_ns, true) THEN woken_ns END AS woken_ns
@@ -39,23 +37,21 @@ still_off AS (
   LEFT JOIN last_wakes w ON w.trace_id = o.trace_id AND w.thread_key = o.thread_key
   WHERE coalesce(ran_ns < since_ns, true)
 ),
-{% set has_stack = "stack_id IS NOT NULL AND " ~ before_end %}
 last_stacks AS (
   SELECT trace_id, thread_key, max(ts_ns) AS taken_ns, last_value(stack_id ORDER BY ts_ns) AS stack_id
   FROM (
-    SELECT trace_id, thread_key, ts_ns, stack_id FROM cswitch WHERE {{ has_stack }}
-    UNION ALL SELECT trace_id, thread_key, ts_ns, stack_id FROM samples WHERE {{ has_stack }} AND tid <> 0 AND NOT in_dpc AND NOT in_isr
-    UNION ALL SELECT trace_id, readying_thread_key, ts_ns, stack_id FROM readythread WHERE {{ has_stack }} AND NOT in_dpc
+    SELECT trace_id, thread_key, ts_ns, stack_id FROM cswitch
+    UNION ALL SELECT trace_id, thread_key, ts_ns, stack_id FROM samples WHERE tid <> 0 AND NOT in_dpc AND NOT in_isr
+    UNION ALL SELECT trace_id, readying_thread_key, ts_ns, stack_id FROM readythread WHERE NOT in_dpc
   )
+  WHERE stack_id IS NOT NULL AND in_range(ts_ns, NULL, $until_ns)
   GROUP BY trace_id, thread_key
-),
-report AS (
-  SELECT {{ m.labelled() }}, process_name, pid, tid, thread_name, wait_reason, since_ns / 1e6 AS since_ms,
-    (until_ns - since_ns) / 1e6 AS open_ms, wait_reason = 'WrQueue' AS is_idle_pool_thread,
-    taken_ns / 1e6 AS last_known_stack_ms, {{ m.place("stack_id") }} AS last_known_stack_place
-  FROM still_off o
-  JOIN scope ON scope.trace_id = o.trace_id
-  JOIN thread_names who ON who.trace_id = o.trace_id AND who.thread_key = o.thread_key
-  LEFT JOIN last_stacks k ON k.trace_id = o.trace_id AND k.thread_key = o.thread_key
-  WHERE state IN ('Waiting', 'GateWait', 'WaitingForProcessInSwap') AND woken_ns IS NULL AND {{ who_filter }}
 )
+SELECT o.trace_id, process_name, pid, tid, thread_name, wait_reason, since_ns / 1e6 AS since_ms,
+  (until_ns - since_ns) / 1e6 AS open_ms, wait_reason = 'WrQueue' AS is_idle_pool_thread,
+  taken_ns / 1e6 AS last_known_stack_ms, stack_id AS last_known_stack_id
+FROM still_off o
+JOIN scope ON scope.trace_id = o.trace_id
+JOIN thread_names who ON who.trace_id = o.trace_id AND who.thread_key = o.thread_key
+LEFT JOIN last_stacks k ON k.trace_id = o.trace_id AND k.thread_key = o.thread_key
+WHERE state IN ('Waiting', 'GateWait', 'WaitingForProcessInSwap') AND woken_ns IS NULL AND $process_filter

@@ -12,12 +12,8 @@
 -- @column file_version: Its version.
 -- @column pdb_name: Its PDB.
 -- @column path: Its path.
-{% import "macros" as m %}
-report AS (
-  SELECT {{ m.labelled() }}, i.process_key, process_name, pid, name AS module, base, size AS size_bytes, load_ns / 1e6 AS load_ms,
-    unload_ns / 1e6 AS unload_ms, file_version, pdb_name, path
-  FROM (SELECT * FROM images WHERE {{ m.alive_in_range("load_ns", "unload_ns") }}) i
-  JOIN scope ON scope.trace_id = i.trace_id
-  JOIN (SELECT trace_id, process_key, name AS process_name FROM processes) p ON p.trace_id = i.trace_id AND p.process_key = i.process_key
-  WHERE {{ who_filter }}
-)
+SELECT i.trace_id, i.process_key, process_name, pid, name AS module, base, size AS size_bytes, load_ns / 1e6 AS load_ms,
+  unload_ns / 1e6 AS unload_ms, file_version, pdb_name, path
+FROM (SELECT * FROM images WHERE is_alive_in_range(load_ns, unload_ns, $from_ns, $until_ns)) i
+JOIN (SELECT trace_id, process_key, name AS process_name FROM processes) p ON p.trace_id = i.trace_id AND p.process_key = i.process_key
+WHERE $process_filter

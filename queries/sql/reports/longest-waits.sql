@@ -21,23 +21,19 @@
 -- @column is_open: It lasts past the trace's end, and so has no stack.
 -- @column readied_by_dpc: A DPC ended it, not a thread. NULL without a wake-up.
 -- @column thread_key: The thread's lifetime, in threads.
-{% import "macros" as m %}
-gaps AS (
+WITH gaps AS (
   SELECT trace_id, thread_key, wait_reason, stack_id, readied_by_dpc, false AS is_open, last_switch_out_ns AS start_ns, ts_ns AS end_ns
-  FROM cswitch WHERE off_cpu_ns > 0 AND {{ who_filter }}
+  FROM cswitch WHERE off_cpu_ns > 0 AND $process_filter
   UNION ALL
   SELECT o.trace_id, o.thread_key, wait_reason, NULL, readied_by_dpc, true, last_switch_out_ns, end_ns
   FROM open_waits o
   JOIN thread_names who ON who.trace_id = o.trace_id AND who.thread_key = o.thread_key
   JOIN traces t ON t.trace_id = o.trace_id
-  WHERE {{ who_filter }}
+  WHERE $process_filter
 ),
 clipped AS (
-  SELECT *, {{ m.clipped("(end_ns - start_ns)", "start_ns", "end_ns") }}
-{% if at is not none %}
-    * CAST(start_ns <= {{ at }} AND end_ns > {{ at }} AS BIGINT)
-{% endif %}
-    AS length_ns
+  SELECT *,
+    CASE WHEN $at IS NULL OR in_range($at, start_ns, end_ns) THEN clipped_ns(start_ns, end_ns - start_ns, $from_ns, $until_ns) ELSE 0 END AS length_ns
   FROM gaps
 ),
 telling_frames AS (
@@ -95,11 +91,8 @@ classed AS (
     END AS kind
   FROM judged WHERE longest_ns > 0
 ),
-scored AS (SELECT *, longest_ns * CASE kind WHEN 'UI stall' THEN 20e0 WHEN 'Routine' THEN 1e-1 ELSE 1e0 END AS score FROM classed),
-report AS (
-  SELECT {{ m.labelled() }}, process_name, pid, tid, thread_name, start_ns / 1e6 AS start_ms, end_ns / 1e6 AS end_ms, longest_ns / 1e6 AS off_cpu_ms,
-    wait_reason, kind, is_open, readied_by_dpc, thread_key, is_idle, score, {{ m.place("stack_id") }} AS stack_place
-  FROM (SELECT *, row_number() OVER (PARTITION BY trace_id, thread_key ORDER BY is_idle, score DESC, start_ns) AS rank FROM scored) s
-  JOIN scope ON scope.trace_id = s.trace_id
-  WHERE rank = 1
-)
+scored AS (SELECT *, longest_ns * CASE kind WHEN 'UI stall' THEN 20e0 WHEN 'Routine' THEN 1e-1 ELSE 1e0 END AS score FROM classed)
+SELECT s.trace_id, process_name, pid, tid, thread_name, start_ns / 1e6 AS start_ms, end_ns / 1e6 AS end_ms, longest_ns / 1e6 AS off_cpu_ms,
+  wait_reason, kind, is_open, readied_by_dpc, thread_key, is_idle, score, stack_id
+FROM (SELECT *, row_number() OVER (PARTITION BY trace_id, thread_key ORDER BY is_idle, score DESC, start_ns) AS rank FROM scored) s
+WHERE rank = 1

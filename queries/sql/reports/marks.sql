@@ -6,10 +6,7 @@
 -- @column time_ms: When it was set.
 -- @column since_previous_ms: The time since the mark before it.
 -- @column label: Its text.
-{% import "macros" as m %}
-spaced AS (SELECT *, ts_ns - lag(ts_ns) OVER (PARTITION BY trace_id ORDER BY ts_ns, label) AS gap_ns FROM marks),
-report AS (
-  SELECT {{ m.labelled() }}, ts_ns / 1e6 AS time_ms, gap_ns / 1e6 AS since_previous_ms, label
-  FROM (SELECT * FROM spaced WHERE {{ m.in_range("ts_ns") }}) k
-  JOIN scope ON scope.trace_id = k.trace_id
-)
+WITH spaced AS (SELECT *, ts_ns - lag(ts_ns) OVER (PARTITION BY trace_id ORDER BY ts_ns, label) AS gap_ns FROM marks)
+SELECT trace_id, ts_ns / 1e6 AS time_ms, gap_ns / 1e6 AS since_previous_ms, label
+FROM spaced
+WHERE in_range(ts_ns, $from_ns, $until_ns)

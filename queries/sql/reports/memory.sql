@@ -12,13 +12,10 @@
 -- @column working_set_bytes: Its working set then.
 -- @column page_faults: Page faults since it started.
 -- @column handles: Open handles.
-{% import "macros" as m %}
-readings AS (
+WITH readings AS (
   SELECT *, row_number() OVER (PARTITION BY trace_id, process_key, pid ORDER BY ts_ns DESC) AS from_last
-  FROM processmemory WHERE {{ m.in_range("ts_ns") }} AND {{ who_filter }}
-),
-report AS (
-  SELECT {{ m.labelled() }}, ts_ns / 1e6 AS time_ms, r.* EXCLUDE (trace_id)
-  FROM readings r JOIN scope ON scope.trace_id = r.trace_id
-  WHERE from_last = 1
+  FROM processmemory WHERE in_range(ts_ns, $from_ns, $until_ns) AND $process_filter
 )
+SELECT *, ts_ns / 1e6 AS time_ms
+FROM readings
+WHERE from_last = 1

@@ -5,11 +5,11 @@
 -- @filters range, process, thread
 -- @order count DESC
 -- @column count: Faults.
-{% import "macros" as m %}
-facts AS (
-  SELECT {{ m.fact_ids() }}, count(*) AS count FROM pagefaults WHERE {{ m.in_range("ts_ns") }} GROUP BY {{ m.fact_ids() }}
-),
-{{ m.named() }},
-{% call m.grouped() %}
-    sum(count) AS count
-{% endcall %}
+WITH facts AS (
+  SELECT $ids, count(*) AS count FROM pagefaults WHERE in_range(ts_ns, $from_ns, $until_ns) GROUP BY ALL
+)
+SELECT $groups,
+  sum(count) AS count
+FROM $named(facts)
+WHERE $process_filter
+GROUP BY ALL

@@ -7,15 +7,15 @@
 -- @order source, samples DESC
 -- @column samples: Samples.
 -- @column event_count: The counter's events that they stand for; NULL if the trace does not state its interval.
-{% import "macros" as m %}
-facts AS (
-  SELECT {{ m.fact_ids() }}, count(*) AS samples, sum(event_count) AS event_count
+WITH facts AS (
+  SELECT $ids, count(*) AS samples, sum(event_count) AS event_count
   FROM pmcsamples
-  WHERE {{ m.in_range("ts_ns") }}
-  GROUP BY {{ m.fact_ids() }}
-),
-{{ m.named() }},
-{% call m.grouped() %}
-    sum(samples) AS samples,
-    sum(event_count) AS event_count
-{% endcall %}
+  WHERE in_range(ts_ns, $from_ns, $until_ns)
+  GROUP BY ALL
+)
+SELECT $groups,
+  sum(samples) AS samples,
+  sum(event_count) AS event_count
+FROM $named(facts)
+WHERE $process_filter
+GROUP BY ALL

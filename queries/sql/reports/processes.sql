@@ -3,6 +3,7 @@
 -- @filters range, process
 -- @rows 500
 -- @order process_key
+-- @layout hierarchy process_key, parent_key, process_name
 -- @column process_name: The program.
 -- @column pid: Process id.
 -- @column parent_pid: Id of the process that started it.
@@ -15,18 +16,15 @@
 -- @column process_key: Names this lifetime.
 -- @column parent_key: That of its parent, if the trace has it.
 -- @column command_line: The command line.
-{% import "macros" as m %}
-alive AS (
-  SELECT *, name AS process_name FROM processes WHERE {{ m.alive_in_range("start_ns", "end_ns") }}
+WITH alive AS (
+  SELECT *, name AS process_name FROM processes WHERE is_alive_in_range(start_ns, end_ns, $from_ns, $until_ns)
 ),
-thread_counts AS (SELECT trace_id, process_key, count(*) AS threads FROM threads GROUP BY trace_id, process_key),
-report AS (
-  SELECT {{ m.labelled() }}, p.process_key, parent_key, process_name, pid, parent_pid, session_id,
-    start_ns / 1e6 AS start_ms, end_ns / 1e6 AS end_ms,
-    CASE WHEN NOT is_defunct THEN greatest(0, least(end_ns, until_ns) - greatest(start_ns, from_ns)) / 1e6 END AS lifetime_ms,
-    exit_status, coalesce(t.threads, 0) AS threads, command_line
-  FROM alive p
-  JOIN scope ON scope.trace_id = p.trace_id
-  LEFT JOIN thread_counts t ON t.trace_id = p.trace_id AND t.process_key = p.process_key
-  WHERE {{ who_filter }}
-)
+thread_counts AS (SELECT trace_id, process_key, count(*) AS threads FROM threads GROUP BY trace_id, process_key)
+SELECT p.trace_id, p.process_key, parent_key, process_name, pid, parent_pid, session_id,
+  start_ns / 1e6 AS start_ms, end_ns / 1e6 AS end_ms,
+  CASE WHEN NOT is_defunct THEN greatest(0, least(end_ns, until_ns) - greatest(start_ns, from_ns)) / 1e6 END AS lifetime_ms,
+  exit_status, coalesce(t.threads, 0) AS threads, command_line
+FROM alive p
+JOIN scope ON scope.trace_id = p.trace_id
+LEFT JOIN thread_counts t ON t.trace_id = p.trace_id AND t.process_key = p.process_key
+WHERE $process_filter

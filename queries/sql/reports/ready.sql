@@ -8,26 +8,24 @@
 -- @column count: Runs of the holder during which the thread was ready.
 -- @column ready_ms: The time that they overlap, clipped to the range.
 -- @column max_ready_ms: The longest overlap with one run. A whole wait for a CPU, `ready_ms` in `switches`, can span several.
-{% import "macros" as m %}
-on_cpus AS (
+WITH on_cpus AS (
   SELECT trace_id, cpu,
-    array_agg([ts_ns, coalesce(CASE WHEN {{ who_filter }} THEN ready_ts_ns END, ts_ns), thread_key, coalesce(old_thread_key, 0)]) AS switches
+    array_agg([ts_ns, coalesce(CASE WHEN $process_filter THEN ready_ts_ns END, ts_ns), thread_key, coalesce(old_thread_key, 0)]) AS switches
   FROM cswitch
-{% if has_range %}
-  WHERE ts_ns > {{ from_ns }}
-{% endif %}
+  WHERE in_range(ts_ns, $from_ns + 1, NULL)
   GROUP BY trace_id, cpu
 ),
 held AS (
   SELECT trace_id, cpu, pair[1] AS thread_key, pair[2] AS holder_thread_key, pair[3] AS count, pair[4] AS ready_ns, pair[5] AS max_ns
-  FROM (SELECT trace_id, cpu, unnest(ready_overlaps(switches, {{ from_ns }}, {{ until_ns }})) AS pair FROM on_cpus)
+  FROM (SELECT trace_id, cpu, unnest(ready_overlaps(switches, $begin_ns, $end_ns)) AS pair FROM on_cpus)
 ),
 facts AS (
-  SELECT {{ m.fact_ids() }}, sum(count) AS count, sum(ready_ns) AS ready_ns, max(max_ns) AS max_ready_ns FROM held GROUP BY {{ m.fact_ids() }}
-),
-{{ m.named() }},
-{% call m.grouped() %}
-    sum(count) AS count,
-    sum(ready_ns) / 1e6 AS ready_ms,
-    max(max_ready_ns) / 1e6 AS max_ready_ms
-{% endcall %}
+  SELECT $ids, sum(count) AS count, sum(ready_ns) AS ready_ns, max(max_ns) AS max_ready_ns FROM held GROUP BY ALL
+)
+SELECT $groups,
+  sum(count) AS count,
+  sum(ready_ns) / 1e6 AS ready_ms,
+  max(max_ready_ns) / 1e6 AS max_ready_ms
+FROM $named(facts)
+WHERE $process_filter
+GROUP BY ALL

@@ -5,6 +5,8 @@
 -- @option region text =: Only the regions of this name.
 -- @option start text =: With --stop: the regions from each event or mark of this name to its stop. They pair on the thread first, and nest.
 -- @option stop text =: The name that ends them. With the same name, each region lasts until the next.
+-- @pairs start, stop
+-- @empty region, start: nothing has that name; `xparq report events SOURCE` lists the providers and events
 -- @rows 100
 -- @order start_ms, end_ms
 -- @column name: The task, or the event's name without Start or Stop.
@@ -15,17 +17,9 @@
 -- @column pid: Its id.
 -- @column tid: The thread.
 -- @column provider: The provider.
-{% import "macros" as m %}
-{% include "regions" %},
-report AS (
-  SELECT {{ m.labelled() }}, name, start_ns / 1e6 AS start_ms, end_ns / 1e6 AS end_ms, (end_ns - start_ns) / 1e6 AS duration_ms,
-    process_name, pid, tid, provider
-  FROM (
-    SELECT * FROM intervals
-    WHERE {{ m.touches_range("coalesce(start_ns, end_ns)", "coalesce(end_ns, start_ns)") }} AND {{ who_filter }}
-{% if region %}
-      AND {{ is_named("name", region) }}
-{% endif %}
-  ) i
-  JOIN scope ON scope.trace_id = i.trace_id
-)
+SELECT trace_id, name, start_ns / 1e6 AS start_ms, end_ns / 1e6 AS end_ms, (end_ns - start_ns) / 1e6 AS duration_ms,
+  process_name, pid, tid, provider
+FROM regions_between($start, $stop)
+WHERE touches_range(coalesce(start_ns, end_ns), coalesce(end_ns, start_ns), $from_ns, $until_ns)
+  AND $process_filter
+  AND ($region IS NULL OR is_named(provider, name, $region))

@@ -9,18 +9,18 @@
 -- @column failed: Those that ended with an error, such as a key that is not there.
 -- @column total_ms: Time from begin to end.
 -- @column max_ms: The longest.
-{% import "macros" as m %}
-facts AS (
-  SELECT {{ m.fact_ids() }}, count(*) AS count, count(*) FILTER (WHERE {{ m.failed("status") }}) AS failed,
+WITH facts AS (
+  SELECT $ids, count(*) AS count, count(*) FILTER (WHERE is_failure(status)) AS failed,
     sum(duration_ns) AS total_ns, max(duration_ns) AS max_ns
   FROM registry
-  WHERE {{ m.in_range("ts_ns") }}
-  GROUP BY {{ m.fact_ids() }}
-),
-{{ m.named() }},
-{% call m.grouped() %}
-    sum(count) AS count,
-    sum(failed) AS failed,
-    sum(total_ns) / 1e6 AS total_ms,
-    max(max_ns) / 1e6 AS max_ms
-{% endcall %}
+  WHERE in_range(ts_ns, $from_ns, $until_ns)
+  GROUP BY ALL
+)
+SELECT $groups,
+  sum(count) AS count,
+  sum(failed) AS failed,
+  sum(total_ns) / 1e6 AS total_ms,
+  max(max_ns) / 1e6 AS max_ms
+FROM $named(facts)
+WHERE $process_filter
+GROUP BY ALL

@@ -19,14 +19,11 @@
 -- @column readying_pid: The process that woke it; NULL if a DPC did.
 -- @column readying_tid: The thread that did.
 -- @column readied_by_dpc: A DPC woke it.
-{% import "macros" as m %}
-report AS (
-  SELECT {{ m.labelled() }}, last_switch_out_ns / 1e6 AS last_switch_out_ms, ready_ts_ns / 1e6 AS ready_time_ms,
-    ts_ns / 1e6 AS switch_in_ms, cpu, process_name, pid, tid, wait_reason, off_cpu_ns / 1e6 AS off_cpu_ms,
-    wait_ns / 1e6 AS wait_ms, ready_ns / 1e6 AS ready_ms, run_ns / 1e6 AS run_ms,
-    CASE WHEN NOT readied_by_dpc THEN readying_pid END AS readying_pid,
-    CASE WHEN NOT readied_by_dpc THEN readying_tid END AS readying_tid, readied_by_dpc,
-    {{ m.place("stack_id") }} AS stack_place, {{ m.place("ready_stack_id") }} AS ready_stack_place
-  FROM (SELECT * FROM cswitch WHERE tid <> 0 AND {{ m.in_range("ts_ns") }} AND {{ who_filter }}) c
-  JOIN scope ON scope.trace_id = c.trace_id
-)
+SELECT trace_id, last_switch_out_ns / 1e6 AS last_switch_out_ms, ready_ts_ns / 1e6 AS ready_time_ms,
+  ts_ns / 1e6 AS switch_in_ms, cpu, process_name, pid, tid, wait_reason, off_cpu_ns / 1e6 AS off_cpu_ms,
+  wait_ns / 1e6 AS wait_ms, ready_ns / 1e6 AS ready_ms, run_ns / 1e6 AS run_ms,
+  CASE WHEN NOT readied_by_dpc THEN readying_pid END AS readying_pid,
+  CASE WHEN NOT readied_by_dpc THEN readying_tid END AS readying_tid, readied_by_dpc,
+  stack_id, ready_stack_id
+FROM cswitch
+WHERE tid <> 0 AND in_range(ts_ns, $from_ns, $until_ns) AND $process_filter

@@ -12,10 +12,9 @@
 -- @column pdb_guid: Its GUID.
 -- @column pdb_age: Its age.
 -- @column reason: Why names are missing; NULL if none are.
-{% import "macros" as m %}
-taken AS (
+WITH taken AS (
   SELECT trace_id, frame_id, sum(weight_ns) AS weight_ns
-  FROM samples WHERE tid <> 0 AND {{ m.in_range("ts_ns") }} AND {{ who_filter }}
+  FROM samples WHERE tid <> 0 AND in_range(ts_ns, $from_ns, $until_ns) AND $process_filter
   GROUP BY trace_id, frame_id
 ),
 modules AS (
@@ -24,9 +23,7 @@ modules AS (
     count(*) AS frames, count(*) - count(function) AS unresolved_frames, min(unresolved_reason) AS reason
   FROM frames LEFT JOIN taken USING (trace_id, frame_id)
   GROUP BY trace_id, module, pdb_name, pdb_guid, pdb_age
-),
-report AS (
-  SELECT {{ m.labelled() }}, modules.* EXCLUDE (trace_id, reason),
-    CASE WHEN unresolved_frames > 0 THEN coalesce(reason, 'not recorded; `xparq symbolize` finds out') END AS reason
-  FROM modules JOIN scope ON scope.trace_id = modules.trace_id
 )
+SELECT * EXCLUDE (reason),
+  CASE WHEN unresolved_frames > 0 THEN coalesce(reason, 'not recorded; `xparq symbolize` finds out') END AS reason
+FROM modules

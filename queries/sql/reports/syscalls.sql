@@ -9,18 +9,18 @@
 -- @column total_ms: Their time.
 -- @column max_ms: The longest.
 -- @column unfinished: Calls with no exit in the trace, and so in neither time.
-{% import "macros" as m %}
-facts AS (
-  SELECT {{ m.fact_ids() }}, count(*) AS count, sum(duration_ns) AS total_ns, max(duration_ns) AS max_ns,
+WITH facts AS (
+  SELECT $ids, count(*) AS count, sum(duration_ns) AS total_ns, max(duration_ns) AS max_ns,
     count(*) - count(ts_ns) AS unfinished
   FROM syscalls
-  WHERE start_ns IS NOT NULL AND {{ m.in_range("start_ns") }}
-  GROUP BY {{ m.fact_ids() }}
-),
-{{ m.named() }},
-{% call m.grouped() %}
-    sum(count) AS count,
-    sum(total_ns) / 1e6 AS total_ms,
-    max(max_ns) / 1e6 AS max_ms,
-    sum(unfinished) AS unfinished
-{% endcall %}
+  WHERE start_ns IS NOT NULL AND in_range(start_ns, $from_ns, $until_ns)
+  GROUP BY ALL
+)
+SELECT $groups,
+  sum(count) AS count,
+  sum(total_ns) / 1e6 AS total_ms,
+  max(max_ns) / 1e6 AS max_ms,
+  sum(unfinished) AS unfinished
+FROM $named(facts)
+WHERE $process_filter
+GROUP BY ALL

@@ -6,20 +6,21 @@
 -- @default process
 -- @filters range, process, thread
 -- @order outstanding_bytes DESC, committed_bytes DESC
+-- @process-in-row
 -- @column committed_bytes: Bytes newly committed. A page that was committed already does not count.
 -- @column freed_bytes: The part of those freed again in the range.
 -- @column outstanding_bytes: The rest.
-{% import "macros" as m %}
-facts AS (
-  SELECT {{ m.actor_ids() }}, sum(size_bytes) AS committed_bytes,
-    sum(CASE WHEN free_ns IS NOT NULL AND {{ m.in_range("free_ns") }} THEN size_bytes ELSE 0 END) AS freed_bytes
+WITH facts AS (
+  SELECT $ids, sum(size_bytes) AS committed_bytes,
+    sum(CASE WHEN free_ns IS NOT NULL AND in_range(free_ns, $from_ns, $until_ns) THEN size_bytes ELSE 0 END) AS freed_bytes
   FROM commits
-  WHERE {{ m.in_range("ts_ns") }}
-  GROUP BY {{ m.actor_ids() }}
-),
-{{ m.named_by_actor() }},
-{% call m.grouped() %}
-    sum(committed_bytes) AS committed_bytes,
-    sum(freed_bytes) AS freed_bytes,
-    sum(committed_bytes - freed_bytes) AS outstanding_bytes
-{% endcall %}
+  WHERE in_range(ts_ns, $from_ns, $until_ns)
+  GROUP BY ALL
+)
+SELECT $groups,
+  sum(committed_bytes) AS committed_bytes,
+  sum(freed_bytes) AS freed_bytes,
+  sum(committed_bytes - freed_bytes) AS outstanding_bytes
+FROM $named(facts)
+WHERE $process_filter
+GROUP BY ALL

@@ -7,6 +7,7 @@
 -- @needs wake-ups
 -- @reads readythread, samples, diskio, hardfaults
 -- @by process, process_name, thread, state, wait_reason, file, stack
+-- @explains longest-waits
 -- @leads process, state, wait_reason, stack
 -- @filters range, process, thread
 -- @option at time =: Start from the wait that lasts through this time.
@@ -30,26 +31,7 @@
 -- @column files if grouped last: The three such files with the most time.
 -- @column samples last: The thread's samples while it was running. `stack` is only where it was when it stopped; `hot_stack` is the commonest stack of these samples.
 -- @column hot_functions last: The three functions, or modules where there is no name, with the most of these samples.
-{% import "macros" as m %}
-{% macro parsed(literal, fields) -%}
-SELECT
-{% for name, type in fields %}
-    CAST(nullif(split_part(line, ',', {{ loop.index }}), '') AS {{ type }}) AS {{ name }}{{ "" if loop.last else "," }}
-{% endfor %}
-  FROM (SELECT unnest(string_to_array({{ literal }}, chr(10))) AS line)
-{%- endmacro %}
--- xparq has walked the chain. Each line is a segment, and then a count of one segment's samples.
-segments AS (
-  {{ parsed(segment_lines, [
-    ("number_of_trace", "BIGINT"), ("segment", "BIGINT"), ("start_ns", "BIGINT"), ("end_ns", "BIGINT"), ("state", "VARCHAR"),
-    ("level", "BIGINT"), ("thread_key", "INT"), ("wait_reason", "VARCHAR"), ("readying_thread_key", "INT"),
-    ("readied_by_dpc", "BOOLEAN"), ("stack_id", "INT"), ("ready_stack_id", "INT"), ("path_number", "BIGINT"),
-  ]) }}
-),
-segment_samples AS (
-  {{ parsed(sample_lines, [("segment", "BIGINT"), ("frame_id", "INT"), ("stack_id", "INT"), ("samples", "BIGINT")]) }}
-),
-causes AS (
+WITH dpc_causes AS (
   SELECT trace_id, stack_id,
     CASE
       WHEN regexp_like(text, '!Ki(TimerExpiration|ProcessExpiredTimerList|TimerWaitTest)') THEN 'timer'
@@ -60,27 +42,24 @@ causes AS (
     WHERE EXISTS (SELECT 1 FROM readythread w WHERE w.in_dpc AND w.trace_id = stacks.trace_id AND w.stack_id = stacks.stack_id)
   )
 ),
+chain AS (SELECT * FROM wait_chains($waits)),
 facts AS (
-  SELECT scope.trace_id, s.*,
+  SELECT s.* EXCLUDE (path),
     CASE WHEN readied_by_dpc THEN coalesce(cause, 'DPC') ELSE 'thread ' || waker.tid END AS woken_by,
-    CASE WHEN cause IS DISTINCT FROM 'timer' THEN {{ paths }}[path_number] END AS path
-  FROM segments s
-  JOIN scope ON scope.trace_number = number_of_trace
-  LEFT JOIN thread_names waker ON waker.trace_id = scope.trace_id AND waker.thread_key = s.readying_thread_key
-  LEFT JOIN causes r ON r.trace_id = scope.trace_id AND r.stack_id = s.ready_stack_id
+    CASE WHEN cause IS DISTINCT FROM 'timer' THEN path END AS path
+  FROM chain s
+  LEFT JOIN thread_names waker ON waker.trace_id = s.trace_id AND waker.thread_key = s.readying_thread_key
+  LEFT JOIN dpc_causes r ON r.trace_id = s.trace_id AND r.stack_id = s.ready_stack_id
 ),
-{% if asked %}
-{{ m.named() }},
--- A group goes by its first segment.
-members AS (SELECT *, min(segment) OVER (PARTITION BY {{ groups | join(", ") }}) AS row_id FROM named),
-{% else %}
-members AS (SELECT facts.*, scope.* EXCLUDE (trace_id), segment AS row_id FROM facts JOIN scope ON scope.trace_id = facts.trace_id),
-{% endif %}
+-- A row of the report goes by the number of its first segment.
+members AS (SELECT *, CASE WHEN $is_grouped THEN min(segment) OVER (PARTITION BY $keys) ELSE segment END AS row_id FROM $named(facts)),
 sampled AS (
-  SELECT row_id, samples, coalesce(module, '?') || coalesce('!' || function, '') AS place, s.stack_id, {{ m.place("s.stack_id") }} AS stack_place
-  FROM segment_samples s
-  JOIN members USING (segment)
-  LEFT JOIN frames f ON f.trace_id = members.trace_id AND f.frame_id = s.frame_id
+  SELECT row_id, coalesce(module, '?') || coalesce('!' || function, '') AS place, stack_ref, samples
+  FROM (
+    SELECT row_id, trace_id, frame_id, stack_ref(trace_number, stack_id) AS stack_ref, count(*) AS samples
+    FROM (SELECT row_id, trace_id, trace_number, unnest(sample_frame_ids) AS frame_id, unnest(sample_stack_ids) AS stack_id FROM members)
+    GROUP BY ALL
+  ) hits LEFT JOIN frames USING (trace_id, frame_id)
 ),
 hot_functions AS (
   SELECT row_id AS sampled_id, max(all_samples) AS samples,
@@ -92,35 +71,33 @@ hot_functions AS (
   WHERE rank <= 3 GROUP BY row_id
 ),
 hot_stacks AS (
-  SELECT row_id AS stacked_id, first_value(stack_place ORDER BY samples DESC, stack_place) AS hot_stack_place
-  FROM (SELECT row_id, stack_place, sum(samples) AS samples FROM sampled WHERE stack_id IS NOT NULL GROUP BY row_id, stack_place)
+  SELECT row_id AS stacked_id, first_value(stack_ref ORDER BY samples DESC, stack_ref) AS hot_stack_ref
+  FROM (SELECT row_id, stack_ref, sum(samples) AS samples FROM sampled WHERE stack_ref IS NOT NULL GROUP BY row_id, stack_ref)
   GROUP BY row_id
 ),
-{% if asked %}
 files AS (
   SELECT row_id AS filed_id, array_slice(array_agg(arrow_cast(path, 'Utf8') ORDER BY time_ns DESC, path), 1, 3) AS files
   FROM (SELECT row_id, path, sum(end_ns - start_ns) AS time_ns FROM members WHERE path IS NOT NULL GROUP BY row_id, path)
   GROUP BY row_id
 ),
 sums AS (
-  SELECT {{ groups | join(", ") }}, row_id, -sum(end_ns - start_ns) AS position, sum(end_ns - start_ns) / 1e6 AS duration_ms,
-    count(*) AS segments, min(level) AS level, CASE WHEN min(woken_by) = max(woken_by) AND count(woken_by) = count(*) THEN min(woken_by) END AS woken_by
-    {%- if "stack" in by %}, min({{ m.place("stack_id") }}) AS stack_place{% endif %}
+  SELECT $groups, row_id, -sum(end_ns - start_ns) AS position, sum(end_ns - start_ns) / 1e6 AS duration_ms, count(*) AS segments,
+    min(level) AS level, CASE WHEN min(woken_by) = max(woken_by) AND count(woken_by) = count(*) THEN min(woken_by) END AS woken_by
   FROM members
-  GROUP BY {{ groups | join(", ") }}, row_id
+  GROUP BY ALL
 ),
 lines AS (
-  SELECT sums.*, 1e2 * position / sum(position) OVER (PARTITION BY group_number) AS share_pct, files FROM sums LEFT JOIN files ON filed_id = row_id
-),
-{% else %}
-lines AS (
-  SELECT group_number, s.trace_id, trace_name, row_id, segment AS position, start_ns / 1e6 AS start_ms, (end_ns - start_ns) / 1e6 AS duration_ms,
-    state, level, process_name, pid, tid, thread_name, wait_reason, woken_by, path,
-    {{ m.place("stack_id") }} AS stack_place, {{ m.place("ready_stack_id") }} AS ready_stack_place
-  FROM members s JOIN thread_names who ON who.trace_id = s.trace_id AND who.thread_key = s.thread_key
-),
-{% endif %}
-report AS (
-  SELECT lines.*, samples, hot_functions, hot_stack_place
-  FROM lines LEFT JOIN hot_functions ON sampled_id = row_id LEFT JOIN hot_stacks ON stacked_id = row_id
+  SELECT sums.*, 1e2 * position / sum(position) OVER (PARTITION BY group_number) AS share_pct, files
+  FROM sums LEFT JOIN files ON filed_id = row_id
+  WHERE $is_grouped
+  UNION ALL BY NAME
+  SELECT group_number, s.trace_id, trace_name, segment AS row_id, segment AS position, start_ns / 1e6 AS start_ms,
+    (end_ns - start_ns) / 1e6 AS duration_ms, state, level, process_name, pid, tid, thread_name, wait_reason, woken_by, path,
+    stack_ref(trace_number, stack_id) AS stack_ref, stack_ref(trace_number, ready_stack_id) AS ready_stack_ref
+  FROM facts s
+  JOIN scope ON scope.trace_id = s.trace_id
+  JOIN thread_names who ON who.trace_id = s.trace_id AND who.thread_key = s.thread_key
+  WHERE NOT $is_grouped
 )
+SELECT lines.*, samples, hot_functions, hot_stack_ref
+FROM lines LEFT JOIN hot_functions ON sampled_id = row_id LEFT JOIN hot_stacks ON stacked_id = row_id

@@ -7,6 +7,7 @@
 -- @default process, thread, stack, ready_stack, readying_thread
 -- @filters range, process, thread
 -- @order off_cpu_ms DESC
+-- @tree-form waits-tree
 -- @column count: Times off the CPU.
 -- @column off_cpu_ms: Their length, clipped to the range (WPA's TimeSinceLast).
 -- @column max_off_cpu_ms: The longest.
@@ -15,24 +16,21 @@
 -- @column ready_ms: The part from the wake-up or preemption until the thread had a CPU (WPA's Ready).
 -- @column unsplit: Waits with no wake-up in the trace. They are in off_cpu_ms, but in neither wait_ms nor ready_ms.
 -- @warn unsplit wake-ups: some waits have no ReadyThread event (column unsplit), so wait_ms and ready_ms cover only the others; off_cpu_ms is complete
-{% import "macros" as m %}{% import "waits" as w %}
-{{ w.rows() }},
-{% if not asked and limit is not none and group_count == 1 %}
--- By default nearly every wait is a row of its own, so the limit comes before the names.
--- There is one trace, so ids alone are enough to join on.
-hashes AS (SELECT stack_id AS id, text_hash FROM stacks WHERE trace_id = {{ first_trace_id }}),
-facts AS (
-  SELECT {{ first_trace_id }} AS trace_id, thread_key, readying_thread_key, readied_by_dpc, min(own) AS stack_id,
-    min(readying) AS ready_stack_id, {{ w.sums() }}
-  FROM (SELECT *, stack_id AS own, ready_stack_id AS readying FROM waits WHERE trace_id = {{ first_trace_id }})
-  LEFT JOIN hashes k ON k.id = own
-  LEFT JOIN hashes r ON r.id = readying
-  GROUP BY thread_key, readying_thread_key, readied_by_dpc, k.text_hash, r.text_hash
-  ORDER BY off_cpu_ns DESC NULLS LAST, thread_key, stack_id, ready_stack_id, readying_thread_key
-  LIMIT {{ limit }}
-),
-{% else %}
-facts AS (SELECT {{ m.fact_ids() }}, {{ w.sums() }} FROM waits GROUP BY {{ m.fact_ids() }}),
-{% endif %}
-{{ m.named() }},
-{% call m.grouped() %}{{ w.measures() }}{% endcall %}
+WITH facts AS (
+  SELECT $ids, count(off_cpu_ns) AS count, sum(off_cpu_ns) AS off_cpu_ns, max(off_cpu_ns) AS max_off_cpu_ns,
+    sum(wait_ns) AS wait_ns, max(wait_ns) AS max_wait_ns, sum(ready_ns) AS ready_ns, count(off_cpu_ns) - count(wait_ns) AS unsplit
+  FROM waits_in_range($from_ns, $until_ns)
+  WHERE $process_filter
+  GROUP BY ALL
+)
+SELECT $groups,
+  sum(count) AS count,
+  sum(off_cpu_ns) / 1e6 AS off_cpu_ms,
+  max(max_off_cpu_ns) / 1e6 AS max_off_cpu_ms,
+  -- Where no wait has a wake-up, a 0 would only be that of the preemptions.
+  CASE WHEN sum(unsplit) = 0 OR max(max_wait_ns) > 0 THEN sum(wait_ns) / 1e6 END AS wait_ms,
+  CASE WHEN sum(unsplit) = 0 OR max(max_wait_ns) > 0 THEN max(max_wait_ns) / 1e6 END AS max_wait_ms,
+  sum(ready_ns) / 1e6 AS ready_ms,
+  sum(unsplit) AS unsplit
+FROM $named(facts)
+GROUP BY ALL

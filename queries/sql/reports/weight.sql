@@ -8,51 +8,37 @@
 -- @default process
 -- @filters range, process, thread
 -- @order weight_ms DESC, inclusive_ms DESC
+-- @counterpart cpu
 -- @column samples: Samples taken there.
 -- @column weight_ms: The time that they stand for.
 -- @column weight_pct: That time as a share of all CPUs' time in the range (WPA's % Weight).
 -- @column sample_pct: The share of all samples taken in the range, idle ones included.
 -- @column inclusive_ms if function: By function: the weight of samples with it anywhere on the stack. Recursion counts once.
-{% import "macros" as m %}
-{% set on_stack = ["stack_id"] if "function" in by else [] %}
-{% set finer = (", source_file, line" if "line" in by else "") ~ (", array_to_string(inlined, ' > ')" if "inlined" in by else "") %}
-{#- Modules are few and frames many, so for modules alone the name comes before the sum. -#}
-{% set named_first = ["frame_id"] if "module" in by and not ("function" in by or finer) else [] %}
-{% set summed_by = m.fact_ids(on_stack + (["module"] if named_first else []), without=named_first) %}
-taken AS (
-  SELECT {{ summed_by }}, count(*) AS samples, sum(weight_ns) AS weight_ns
-  FROM samples{{ " LEFT JOIN (SELECT trace_id, frame_id, module FROM frames) USING (trace_id, frame_id)" if named_first else "" }}
-  WHERE {{ m.in_range("ts_ns") }}
-  GROUP BY {{ summed_by }}
+WITH taken AS (
+  SELECT $ids, count(*) AS samples, sum(weight_ns) AS weight_ns, 0 AS inclusive_ns
+  FROM samples
+  WHERE in_range(ts_ns, $from_ns, $until_ns)
+  GROUP BY ALL
 ),
-{% if on_stack %}
-{% set others = m.fact_ids(on_stack, without=["frame_id"]) %}
-members AS (
-  SELECT {{ others }}, frame_id AS leaf_id, weight_ns, unnest(array_append(frame_ids, frame_id)) AS frame_id
-  FROM taken LEFT JOIN stacks USING (trace_id, stack_id)
+-- By function, each sample also adds to the inclusive time of every function on its stack.
+stack_weights AS (
+  SELECT $ids(stack_id, frame_id), sum(weight_ns) AS weight_ns
+  FROM samples
+  WHERE $by_function AND in_range(ts_ns, $from_ns, $until_ns)
+  GROUP BY ALL
 ),
-functions AS (
-  SELECT trace_id, frame_id, min(frame_id) OVER (PARTITION BY trace_id, module, function{{ finer }}) AS function_id FROM frames
+inclusive AS (
+  SELECT $ids, 0 AS samples, 0 AS weight_ns, sum(weight_ns) AS inclusive_ns
+  FROM each_function_on_stack(stack_weights, $by_line, $by_inlined)
+  GROUP BY ALL
 ),
-once_each AS (
-  SELECT DISTINCT {{ others }}, leaf_id, weight_ns, function_id FROM members JOIN functions USING (trace_id, frame_id)
-),
-{% set outer = m.fact_ids(without=["frame_id"]) %}
-facts AS (
-  SELECT {{ outer }}, frame_id, samples, weight_ns, 0 AS inclusive_ns FROM taken
-  UNION ALL
-  SELECT {{ outer }}, function_id AS frame_id, 0 AS samples, 0 AS weight_ns, sum(weight_ns) AS inclusive_ns
-  FROM once_each
-  GROUP BY {{ outer }}, function_id
-),
-{% else %}
-facts AS (SELECT *, 0 AS inclusive_ns FROM taken),
-{% endif %}
-{{ m.named("sum(samples) OVER (PARTITION BY group_number) AS all_samples", without=named_first) }},
-{% call m.grouped() %}
-    sum(samples) AS samples,
-    sum(weight_ns) / 1e6 AS weight_ms,
-    {{ m.percent("sum(weight_ns)") }} AS weight_pct,
-    1e2 * sum(samples) / max(all_samples) AS sample_pct,
-    sum(inclusive_ns) / 1e6 AS inclusive_ms
-{% endcall %}
+facts AS (SELECT * FROM taken UNION ALL SELECT * FROM inclusive)
+SELECT $groups,
+  sum(samples) AS samples,
+  sum(weight_ns) / 1e6 AS weight_ms,
+  percent(sum(weight_ns), max(capacity_ns)) AS weight_pct,
+  percent(sum(samples), max(all_samples)) AS sample_pct,
+  sum(inclusive_ns) / 1e6 AS inclusive_ms
+FROM (SELECT *, sum(samples) OVER (PARTITION BY group_number) AS all_samples FROM $named(facts))
+WHERE $process_filter
+GROUP BY ALL

@@ -1,9 +1,10 @@
 //! Runs that did not do their work. They take less time, so their numbers alone would pass.
 
-use super::Verdict;
-use super::measurements::{Measurements, Metric, TOTAL};
+use super::measurements::Measurements;
 use super::sides::Sides;
 use super::statistics::Runs;
+use super::types::Verdict;
+use crate::report::{Metric, TOTAL};
 
 /// Base runs whose numbers of repeats differ by at most this factor follow a script too.
 const NEARLY_STEADY: f64 = 1.25;
@@ -38,7 +39,7 @@ pub fn lacking_range(sides: &Sides, in_range: &Sides) -> Option<Breakage> {
 pub fn breakage(
     measured: &Measurements,
     sides: &Sides,
-    metric: Metric,
+    metric: &Metric,
     item: &str,
     interest: Interest,
 ) -> Option<Breakage> {

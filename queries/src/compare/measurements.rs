@@ -1,74 +1,24 @@
-//! The rows of `report metrics`, by metric, item and trace.
+//! The rows of `report metrics`, by metric, item and trace, and whether the runs were measured alike.
 
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::sides::Sides;
+use xparq_lake::{Warning, WarningKind, message};
+
+use super::sides::{SIDE_OPTIONS, Sides};
 use super::statistics::Runs;
-use crate::columns::{numbers, texts};
-use crate::error::{Error, Result};
-use crate::{Lake, Report, ReportOptions, Trace};
+use super::types::CompareOptions;
+use crate::error::Result;
+use crate::lake::Lake;
+use crate::report::{Metric, Report, ReportOptions, TOTAL, unresolved_pct};
+use crate::trace::{Trace, names};
 
-pub const TOTAL: &str = "[Total]";
-/// --process and --thread do not apply to these.
-const UNFILTERED: [&str; 5] = ["dpc", "isr", "elapsed", "marks", "marks_count"];
-
-/// As an `@metric` line of metrics.sql declares it.
-#[derive(Clone, Copy)]
-pub struct Metric {
-    pub name: &'static str,
-    pub unit: &'static str,
-    /// It measures work that was done, as opposed to the time that others lost by it.
-    pub is_cause: bool,
-    /// An item that a trace lacks is 0 there, not unknown.
-    is_sum: bool,
-    /// It measures intervals of this kind, which `KIND_count` and `KIND_unfinished` count.
-    pub kind: Option<&'static str>,
-}
-
-impl Metric {
-    fn all() -> Result<Vec<Self>> {
-        let metric = |(words, _): (Vec<&'static str>, _)| Self {
-            name: words[0],
-            unit: words[1],
-            is_cause: words.contains(&"cause"),
-            is_sum: words.contains(&"sum"),
-            kind: words.windows(2).find(|pair| pair[0] == "of").map(|pair| pair[1]),
-        };
-        Ok(Report::named("metrics")?.described("metric").map(metric).collect())
-    }
-
-    pub fn named(name: &str) -> Result<Self> {
-        let all = Self::all()?;
-        let known = all.iter().map(|metric| metric.name).collect::<Vec<_>>().join(", ");
-        all.into_iter()
-            .find(|metric| metric.name == name)
-            .ok_or_else(|| Error::usage(format!("there is no metric '{name}'; the metrics are {known}")))
-    }
-
-    pub fn floor(&self) -> f64 {
-        match self.unit {
-            "ms" => 5.0,
-            "bytes" => f64::from(1 << 20),
-            _ => 10.0,
-        }
-    }
-
-    /// A function goes before its module and its process if it holds most of their change.
-    pub fn precision(&self, item: &str) -> f64 {
-        match self.name {
-            _ if item == TOTAL => 0.5,
-            "function" if item.ends_with("!?") => 1.25,
-            "function" => 3.0,
-            "module" => 1.5,
-            _ => 1.0,
-        }
-    }
-}
+/// Names that cover this much more of the weight on one side move weight between functions.
+const COVERAGE_GAP_PCT: f64 = 10.0;
 
 pub struct Measurements {
-    metrics: Vec<Metric>,
+    metrics: &'static [Metric],
     /// By metric and item, and then by trace id.
     values: BTreeMap<(usize, String), HashMap<String, f64>>,
     /// The metrics that each trace has the events for.
@@ -76,30 +26,25 @@ pub struct Measurements {
 }
 
 impl Measurements {
-    pub fn read(lake: &Lake, options: &ReportOptions, warnings: &mut Vec<String>) -> Result<Self> {
-        let mut all = Self { metrics: Metric::all()?, values: BTreeMap::new(), recorded: HashSet::default() };
+    pub fn read(lake: &Lake, options: &ReportOptions, warnings: &mut Vec<Warning>) -> Result<Self> {
+        let mut all = Self { metrics: Metric::all(), values: BTreeMap::new(), recorded: HashSet::default() };
         let mut options = options.clone();
         options
             .parameters
             .insert("metric".to_owned(), all.metrics.iter().map(|metric| metric.name).collect::<Vec<_>>().join(","));
         let bound = Report::named("metrics")?.bind(lake, &options)?;
-        warnings.extend_from_slice(&bound.warnings);
+        warnings.extend_from_slice(&bound.typed_warnings);
         let rows = lake.query_report(&bound)?;
-        warnings.extend_from_slice(rows.warnings());
-        for batch in rows {
-            let batch = batch?;
-            let (ids, metrics, items) = (texts(&batch, "trace_id")?, texts(&batch, "metric")?, texts(&batch, "item")?);
-            for (row, value) in numbers(&batch, "value")?.iter().enumerate() {
-                let (Some(metric), Some(value)) =
-                    (all.metrics.iter().position(|metric| metric.name == metrics.value(row)), value)
-                else {
-                    continue;
-                };
-                all.recorded.insert((metric, ids.value(row).to_owned()));
+        warnings.extend_from_slice(rows.typed_warnings());
+        for row in rows.into_rows() {
+            let row = row?;
+            let (name, trace_id) = (row.text("metric")?, row.text("trace_id")?);
+            if let Some(metric) = all.metrics.iter().position(|metric| metric.name == name) {
+                all.recorded.insert((metric, trace_id.to_owned()));
                 all.values
-                    .entry((metric, items.value(row).to_owned()))
+                    .entry((metric, row.get("item")?))
                     .or_default()
-                    .insert(ids.value(row).to_owned(), value);
+                    .insert(trace_id.to_owned(), row.float("value")?);
             }
         }
         Ok(all)
@@ -131,26 +76,95 @@ impl Measurements {
     pub fn has_anything_of(&self, traces: &[&Trace]) -> bool {
         self.values.iter().any(|((metric, item), by_trace)| {
             item != TOTAL
-                && !UNFILTERED.contains(&self.metrics[*metric].name)
+                && self.metrics[*metric].is_of_processes
                 && traces.iter().any(|trace| by_trace.contains_key(&trace.id))
         })
     }
 
     /// Each item that any of these traces has, with each side's values.
-    pub fn of<'a>(&'a self, sides: &'a Sides) -> impl Iterator<Item = (Metric, &'a str, [Runs; 2])> {
+    pub fn of<'a>(&'a self, sides: &'a Sides) -> impl Iterator<Item = (&'static Metric, &'a str, [Runs; 2])> {
         let present = self
             .values
             .iter()
             .filter(|(_, by_trace)| sides.iter().flatten().any(|trace| by_trace.contains_key(&trace.id)));
         present.map(|((metric, item), by_trace)| {
-            let metric = self.metrics[*metric];
+            let metric = &self.metrics[*metric];
             let value = |trace: &&Trace| {
                 by_trace
                     .get(&trace.id)
                     .copied()
-                    .or_else(|| (metric.is_sum && self.has(trace, metric.name)).then_some(0.0))
+                    .or_else(|| (metric.is_additive && self.has(trace, metric.name)).then_some(0.0))
             };
             (metric, item.as_str(), sides.each_ref().map(|side| Runs::new(side.iter().filter_map(value).collect())))
         })
     }
+}
+
+/// Whether a side has nothing left. A misspelt or renamed program would otherwise pass for ever.
+pub fn warn_of_empty_filters(
+    sides: &Sides,
+    measured: &Measurements,
+    options: &CompareOptions,
+    warnings: &mut Vec<Warning>,
+) -> bool {
+    let is_filtered = !options.report.processes.is_empty() || !options.report.threads.is_empty();
+    let empty = SIDE_OPTIONS
+        .into_iter()
+        .zip(sides)
+        .find(|(_, side)| is_filtered && !side.is_empty() && !measured.has_anything_of(side));
+    if let Some((side, _)) = empty {
+        let message = message!("nothing in the runs of " [side] " matches " ["process"] " or " ["thread"]);
+        warnings.push(Warning::new(WarningKind::NoMatch, message));
+    }
+    empty.is_some()
+}
+
+pub fn warn_of_differences(
+    lake: &Lake,
+    sides: &Sides,
+    measured: &Measurements,
+    options: &CompareOptions,
+    warnings: &mut Vec<Warning>,
+) -> Result<()> {
+    type Property = fn(&Trace) -> Option<String>;
+    let properties: [(&str, Property); 2] = [
+        ("decoder versions", |trace| Some(trace.stored().recipe.decoder_version.to_string())),
+        ("sampling intervals", |trace| Some(format!("{:.3} ms", trace.stored().sample_interval_ns? as f64 / 1e6))),
+    ];
+    for (what, value) in properties {
+        let mut by_value: BTreeMap<String, Vec<&Trace>> = BTreeMap::new();
+        sides
+            .iter()
+            .flatten()
+            .filter_map(|&trace| Some((value(trace)?, trace)))
+            .for_each(|(value, trace)| by_value.entry(value).or_default().push(trace));
+        let each: Vec<String> =
+            by_value.iter().map(|(value, traces)| format!("{value} in {}", names(traces))).collect();
+        if each.len() > 1 {
+            warnings.push(Warning::new(WarningKind::MixedTraces, format!("mixed {what}: {}", each.join("; "))));
+        }
+    }
+    if sides.iter().all(|side| side.iter().any(|trace| measured.has(trace, "module"))) {
+        let shares = unresolved_pct(lake, &options.report)?;
+        warnings.extend(shares.warning());
+        let of_sides: Vec<(f64, &Trace)> =
+            sides.iter().flatten().filter_map(|&trace| Some((*shares.by_trace.get(&trace.id)?, trace))).collect();
+        let by_share = |a: &&(f64, &Trace), b: &&(f64, &Trace)| a.0.total_cmp(&b.0);
+        if let Some((best, worst)) = of_sides
+            .iter()
+            .min_by(by_share)
+            .zip(of_sides.iter().max_by(by_share))
+            .filter(|(best, worst)| worst.0 - best.0 > COVERAGE_GAP_PCT)
+        {
+            let message = format!(
+                "mixed symbol coverage: {:.0}% of the weight is unresolved in {} and {:.0}% in {}, so functions can seem to change; run `xparq symbolize`",
+                best.0,
+                best.1.label(),
+                worst.0,
+                worst.1.label()
+            );
+            warnings.push(Warning::new(WarningKind::MixedTraces, message));
+        }
+    }
+    Ok(())
 }

@@ -1,79 +1,170 @@
-//! Checks the options against what a report declares.
+//! Checks a caller's options against a report's description, and gives them their types.
 
-use minijinja::Value;
+use std::collections::BTreeMap;
 
-use super::definition::OwnOption;
-use super::dimensions::{Dimension, dimension};
-use super::options::parse_duration_ns;
-use super::template::Context;
-use super::{Report, ReportOptions};
+use xparq_lake::{Warning, WarningKind, message};
+use xparq_schema::TABLES;
+
+use super::catalog::Report;
+use super::description::{Description, Filter, OptionType, ReportOption};
+use super::dimensions::{Dimension, distinct};
+use super::metric::Metric;
+use super::options::{ReportOptions, parse_duration_ns};
+use super::summary::Summary;
 use crate::error::{Error, Result};
-use crate::sql_text::quote;
+
+pub enum OptionValue {
+    Flag(bool),
+    Text(Option<String>),
+    Nanoseconds(Option<i64>),
+    Metrics(Vec<&'static Metric>),
+}
+
+/// A report with options that suit it.
+pub struct Request<'a> {
+    pub report: &'static Description,
+    pub options: &'a ReportOptions,
+    /// The fixed dimensions, and then the chosen ones.
+    pub dimensions: Vec<&'static Dimension>,
+    /// Those that were asked for, or else the default ones.
+    pub chosen_dimensions: Vec<&'static Dimension>,
+    pub values: BTreeMap<&'static str, OptionValue>,
+    /// It is there if the report has an option of the type `table`.
+    pub summary: Option<Summary>,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(report: &'static Description, options: &'a ReportOptions) -> Result<Self> {
+        let name = report.name;
+        let used = [
+            (Filter::Range, options.range.is_some()),
+            (Filter::Process, !options.processes.is_empty()),
+            (Filter::Thread, !options.threads.is_empty()),
+        ];
+        let unfit = used
+            .into_iter()
+            .filter(|(filter, is_used)| *is_used && !report.filters.contains(filter))
+            .map(|(filter, _)| filter.name());
+        let unknown = options.parameters.keys().map(String::as_str).filter(|given| report.option(given).is_none());
+        if let Some(option) = unfit.chain(unknown).next() {
+            return Err(Error::usage(message!("report {name} does not take "[option])));
+        }
+        if let Some([start, stop]) = report.paired_options
+            && options.parameters.contains_key(start) != options.parameters.contains_key(stop)
+        {
+            return Err(Error::usage(message!([start] " and " [stop] " go together")));
+        }
+        let summary = report.option_of_type(OptionType::Table).map(|option| {
+            let table =
+                options.parameters.get(option.name).and_then(|table| xparq_schema::table(table)).ok_or_else(|| {
+                    let tables = TABLES.iter().map(|table| table.name).collect::<Vec<_>>().join(", ");
+                    Error::usage(message!("report {name} needs " [option.name] " with one of {tables}"))
+                })?;
+            let functions = report.options.iter().filter(|option| option.option_type == OptionType::Columns);
+            Summary::new(table, functions.map(|option| option.name), options)
+        });
+        let summary = summary.transpose()?;
+        let chosen_dimensions = if summary.is_some() { Vec::new() } else { chosen_dimensions(report, options)? };
+        let dimensions = [&report.fixed_dimensions[..], &chosen_dimensions].concat();
+        let value =
+            |option: &ReportOption| Ok((option.name, value_of(name, option, options.parameters.get(option.name))?));
+        let values = report.options.iter().map(value).collect::<Result<_>>()?;
+        Ok(Self { report, options, dimensions, chosen_dimensions, values, summary })
+    }
+
+    pub fn is_by(&self, dimension: &str) -> bool {
+        self.dimensions.iter().any(|used| used.name == dimension)
+    }
+
+    /// The length of a timeline's intervals. Any other report has none.
+    pub fn interval_ns(&self) -> Option<i64> {
+        match self.values.get(self.report.option_of_type(OptionType::Interval)?.name)? {
+            OptionValue::Nanoseconds(ns) => *ns,
+            _ => None,
+        }
+    }
+
+    /// The columns that hold a stack's frames.
+    pub fn stacks(&self) -> Vec<&'static str> {
+        if self.options.omits_stacks {
+            return Vec::new();
+        }
+        let ungrouped = self.report.ungrouped_stacks.iter().filter(|_| self.options.by.is_empty());
+        distinct(
+            self.dimensions.iter().filter_map(|used| used.stack).chain(ungrouped.chain(&self.report.stacks).copied()),
+        )
+    }
+}
+
+fn chosen_dimensions(report: &Description, options: &ReportOptions) -> Result<Vec<&'static Dimension>> {
+    if options.by.is_empty() {
+        return Ok(report.default_dimensions.clone());
+    }
+    // A timeline's intervals are those of one trace, so it cannot add up the traces of a tag.
+    let takes_tags = !report.dimensions.is_empty() && report.option_of_type(OptionType::Interval).is_none();
+    let dimension = |asked: &String| {
+        report.dimensions.iter().copied().find(|known| known.name == asked).ok_or_else(|| {
+            let known: Vec<&str> =
+                report.dimensions.iter().map(|known| known.name).chain(takes_tags.then_some("tag:KEY")).collect();
+            let takes = if known.is_empty() { message!("no "["by"]) } else { known.join(", ").into() };
+            let name = report.name;
+            Error::usage(message!("report {name} cannot group by '{asked}'; it takes "(takes)))
+        })
+    };
+    options.by.iter().filter(|asked| !(takes_tags && asked.starts_with("tag:"))).map(dimension).collect()
+}
+
+fn value_of(report: &str, option: &ReportOption, given: Option<&String>) -> Result<OptionValue> {
+    let refuse = |expected: &str| Error::usage(message!("report {report} needs " [option.name] " with {expected}"));
+    let text = given.map(String::as_str).or(option.default);
+    Ok(match option.option_type {
+        OptionType::Flag => OptionValue::Flag(given.is_some()),
+        OptionType::Time | OptionType::Interval if text.is_none() && !option.is_required => {
+            OptionValue::Nanoseconds(None)
+        }
+        OptionType::Time | OptionType::Interval => {
+            let ns = text.and_then(parse_duration_ns).filter(|&ns| ns > 0 || option.option_type == OptionType::Time);
+            OptionValue::Nanoseconds(Some(ns.ok_or_else(|| refuse("a time such as 200ms"))?))
+        }
+        OptionType::Metrics => {
+            let names = distinct(text.unwrap_or_default().split(',').map(str::trim));
+            let metrics: Result<_> = names.into_iter().map(Metric::named).collect();
+            OptionValue::Metrics(metrics.map_err(|_| refuse(&format!("some of {}", Metric::all_names())))?)
+        }
+        _ if text.is_none() && option.is_required => return Err(refuse("a value")),
+        _ => OptionValue::Text(text.map(str::to_owned)),
+    })
+}
 
 impl Report {
     /// Refuses options that this report would otherwise have to ignore.
     pub fn check(&self, options: &ReportOptions) -> Result<()> {
-        let used = [
-            ("range", options.range.is_some()),
-            ("process", !options.processes.is_empty()),
-            ("thread", !options.threads.is_empty()),
-        ];
-        let unfiltered = used
-            .into_iter()
-            .filter(|(filter, is_used)| *is_used && !self.list("filters").any(|known| known == *filter));
-        let unknown =
-            options.parameters.keys().map(String::as_str).filter(|name| !self.options().any(|own| own.name == *name));
-        if let Some(flag) = unfiltered.map(|(filter, _)| filter).chain(unknown).next() {
-            return Err(Error::usage(format!("report {} does not take --{flag}", self.name())));
-        }
-        if options.parameters.contains_key("start") != options.parameters.contains_key("stop") {
-            return Err(Error::usage("--start and --stop go together"));
-        }
-        self.summary_of(options)?;
-        self.dimensions(options)?;
-        self.own_options(options).map(drop)
+        Request::new(self.0, options).map(drop)
     }
 
-    pub(super) fn dimensions(&self, options: &ReportOptions) -> Result<Vec<&'static Dimension>> {
-        if self.name() == "summary" {
-            return Ok(Vec::new());
-        }
-        let groups = self.list("by").next().is_some();
-        let takes_tags = groups && !self.is_timeline();
-        let asked: Vec<&str> =
-            options.by.iter().map(String::as_str).filter(|name| !(takes_tags && name.starts_with("tag:"))).collect();
-        if let Some(unknown) = asked.iter().find(|name| !self.list("by").any(|known| known == **name)) {
-            let known: Vec<&str> = self.list("by").chain(takes_tags.then_some("tag:KEY")).collect();
-            let takes = if groups { format!("it takes {}", known.join(", ")) } else { "it takes no --by".to_owned() };
-            return Err(Error::usage(format!("report {} cannot group by '{unknown}'; {takes}", self.name())));
-        }
-        let implied = self.list("always").chain(self.list("default").filter(|_| options.by.is_empty()));
-        Ok(implied.filter_map(dimension).chain(asked.into_iter().filter_map(dimension)).collect())
+    /// Whether its rows come with stacks, which take many lines each to show.
+    pub fn has_stacks(&self, options: &ReportOptions) -> bool {
+        let by_stack = chosen_dimensions(self.0, options).map(|chosen| chosen.iter().any(|used| used.stack.is_some()));
+        let has_own = !self.0.stacks.is_empty() || (options.by.is_empty() && !self.0.ungrouped_stacks.is_empty());
+        by_stack.is_ok_and(|by_stack| by_stack || has_own)
     }
 
-    pub(super) fn own_options(&self, options: &ReportOptions) -> Result<Context> {
-        let bind = |OwnOption { name, kind, default, .. }| {
-            let refuse =
-                |expected: &str| Error::usage(format!("report {} needs --{name} with {expected}", self.name()));
-            let given = options.parameters.get(name).map(String::as_str);
-            let value = match (kind, given.or(default)) {
-                ("flag", _) => Value::from(given.is_some()),
-                (_, Some("")) if given.is_none() => Value::from(()),
-                ("metrics", Some(names)) => {
-                    let known: Vec<&str> = self.described("metric").map(|(words, _)| words[0]).collect();
-                    let check = |name: &str| known.contains(&name.trim()).then(|| name.trim().to_owned());
-                    let names: Option<Vec<String>> = names.split(',').map(check).collect();
-                    names.ok_or_else(|| refuse(&format!("some of {}", known.join(", "))))?.into()
-                }
-                ("time", text) => text
-                    .and_then(parse_duration_ns)
-                    .filter(|&ns| ns > 0 || name != "interval")
-                    .ok_or_else(|| refuse("a time such as 200ms"))?
-                    .into(),
-                (_, text) => quote(text.ok_or_else(|| refuse("a value"))?).into(),
-            };
-            Ok((name.replace('-', "_"), value))
+    /// The likely reasons why it gave no rows with these options.
+    #[doc(hidden)]
+    pub fn explain_no_rows(&self, options: &ReportOptions) -> Vec<Warning> {
+        let given = |name: &&'static str| Some((*name, options.parameters.get(*name)?));
+        let own = self.0.empty_messages.iter().find_map(|empty| match empty.options.iter().find_map(given) {
+            Some((name, value)) => Some(empty.text.replace(&format!("${name}"), value)),
+            None => empty.options.is_empty().then(|| empty.text.to_owned()),
+        });
+        let of_filters = if !options.processes.is_empty() || !options.threads.is_empty() {
+            Some("nothing matches the filters; `xparq report threads SOURCE` lists the processes and threads")
+        } else {
+            options.range.as_ref().map(|_| "nothing lies in the range")
         };
-        self.options().map(bind).collect()
+        own.into_iter()
+            .chain(of_filters.map(str::to_owned))
+            .map(|text| Warning::new(WarningKind::NoMatch, text))
+            .collect()
     }
 }

@@ -1,7 +1,7 @@
-//! What `--by` can name. A report first sums by ids, and only then joins the few rows left to names.
+//! What a report can be grouped by. A report first sums by ids, and only then joins the few rows left to names.
 
 /// A join from an id in `facts` to the columns that describe it.
-#[derive(PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Lookup {
     pub id: &'static str,
     pub join: &'static str,
@@ -45,14 +45,15 @@ const READY_STACK: Lookup = Lookup {
     columns: "ready.text_hash AS ready_stack_hash",
 };
 
+#[derive(Debug)]
 pub struct Dimension {
     pub name: &'static str,
     pub lookup: Option<&'static Lookup>,
     /// Columns that `facts` has itself.
     pub own: &'static [&'static str],
-    /// Shown, after `own`.
+    /// Columns of the lookup that are shown, before `own`.
     pub columns: &'static [&'static str],
-    /// Grouped by, but not shown.
+    /// Columns that tell groups apart, but are not shown.
     pub hidden: &'static [&'static str],
     /// A stack's text is long, so it is joined last, to the rows that are kept.
     pub stack: Option<&'static str>,
@@ -126,6 +127,23 @@ const DIMENSIONS: &[Dimension] = &[
     own("event", &["provider", "event"]),
     own("level", &["level"]),
 ];
+
+impl Dimension {
+    /// Whether its rows show the names of functions, which need symbols.
+    pub fn shows_functions(&self) -> bool {
+        self.columns.contains(&"function") || self.stack.is_some()
+    }
+}
+
+/// Drops repeats, and keeps the order.
+pub fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.fold(Vec::new(), |mut kept, item| {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+        kept
+    })
+}
 
 pub fn dimension(name: &str) -> Option<&'static Dimension> {
     DIMENSIONS.iter().find(|dimension| dimension.name == name)

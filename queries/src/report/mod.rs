@@ -1,21 +1,27 @@
-//! Reports: documented .sql templates, with their parameters bound here.
+//! Reports. Each is a .sql file: `description` parses its header, `binding` checks the options against that and
+//! finds what to warn of, `variables` gives the values of its `$names`, and `frame` orders and limits its rows.
 
 mod binding;
+mod catalog;
 mod checking;
-mod definition;
+mod checks;
+mod description;
 mod dimensions;
-mod doubts;
-mod needs;
+mod frame;
+mod manual;
+mod metric;
 mod options;
 mod ranges;
+mod running;
 mod scope;
+mod subjects;
+mod substitution;
 mod summary;
-mod template;
-mod unresolved;
-mod wait_chain;
+mod variables;
 
-pub use binding::BoundReport;
-pub use definition::Report;
-pub(crate) use needs::{has_precise_cpu_time, names};
+pub use catalog::Report;
+pub(crate) use checks::unresolved_pct;
+pub use description::{Layout, OptionType, ReportOption};
+pub(crate) use metric::{Metric, TOTAL};
 pub use options::{Moment, ReportOptions};
-pub(crate) use unresolved::unresolved_pct;
+pub use running::BoundReport;

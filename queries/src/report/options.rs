@@ -22,6 +22,14 @@ pub struct ReportOptions {
     pub(crate) omits_stacks: bool,
 }
 
+impl ReportOptions {
+    /// Whether it has a range, or chooses processes or threads.
+    #[doc(hidden)]
+    pub fn is_filtered(&self) -> bool {
+        self.range.is_some() || !self.processes.is_empty() || !self.threads.is_empty()
+    }
+}
+
 /// A time in a trace.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -1,22 +1,16 @@
-//! From the names in `--range` to times in each trace: marks, regions and events.
+//! From the names in a range to times in each trace: marks, regions and events.
 
-use datafusion::arrow::array::AsArray;
-use datafusion::arrow::datatypes::Int64Type;
 use foldhash::HashMap;
+use xparq_lake::{Warning, WarningKind, message};
 
-use super::Moment;
-use super::needs::names;
-use crate::columns::texts;
+use super::options::Moment;
 use crate::error::{Error, Result};
+use crate::lake::Lake;
 use crate::sql_text::quote;
-use crate::{Lake, Trace, trace};
+use crate::trace::{self, Trace, names};
 
-/// Whether the event or region `name` of `provider` is meant by the literal `wanted`: in any letter
-/// case, with or without the provider, and with `Task/Start` the same as `TaskStart`.
-pub fn is_named(name: &str, wanted: &str) -> String {
-    format!(
-        "lower(replace({wanted}, '/', '')) IN (lower(replace({name}, '/', '')), lower(replace(provider || {name}, '/', '')))"
-    )
+fn is_named(column: &str, wanted: &str) -> String {
+    format!("is_named(provider, {column}, {wanted})")
 }
 
 /// Fails if `wanted` means events or regions of several providers in one trace. `name` is the column of `table`.
@@ -27,16 +21,14 @@ pub fn refuse_ambiguous(lake: &Lake, traces: &[&Trace], table: &str, name: &str,
         GROUP BY trace_id HAVING count(*) > 1",
         is_named(name, &quote(wanted))
     );
-    for batch in lake.query(&query)? {
-        let batch = batch?;
-        for (id, choices) in texts(&batch, "trace_id")?.iter().flatten().zip(texts(&batch, "choices")?.iter().flatten())
-        {
-            if let Some(trace) = traces.iter().find(|trace| trace.id == id) {
-                return Err(Error::usage(format!(
-                    "several providers in {} use the name '{wanted}'; write one of {choices}",
-                    trace.label
-                )));
-            }
+    for row in lake.collect_rows(&query)? {
+        let id = row.text("trace_id")?;
+        if let Some(trace) = traces.iter().find(|trace| trace.id == id) {
+            return Err(Error::usage(format!(
+                "several providers in {} use the name '{wanted}'; write one of {}",
+                trace.label(),
+                row.text("choices")?
+            )));
         }
     }
     Ok(())
@@ -45,12 +37,9 @@ pub fn refuse_ambiguous(lake: &Lake, traces: &[&Trace], table: &str, name: &str,
 /// By trace id: starts and ends, in the order of the starts.
 fn intervals(lake: &Lake, query: &str) -> Result<HashMap<String, Vec<(i64, i64)>>> {
     let mut found: HashMap<String, Vec<_>> = HashMap::default();
-    for batch in lake.query(&format!("SELECT arrow_cast(trace_id, 'Utf8'), {query} ORDER BY 2, 3"))? {
-        let batch = batch?;
-        let times = |column: usize| batch.column(column).as_primitive::<Int64Type>().values().iter().copied();
-        for (id, interval) in batch.column(0).as_string::<i32>().iter().flatten().zip(times(1).zip(times(2))) {
-            found.entry(id.to_owned()).or_default().push(interval);
-        }
+    for row in lake.query(&format!("SELECT trace_id, {query} ORDER BY start_ns, end_ns"))?.into_rows() {
+        let row = row?;
+        found.entry(row.get("trace_id")?).or_default().push((row.int("start_ns")?, row.int("end_ns")?));
     }
     Ok(found)
 }
@@ -61,7 +50,7 @@ fn candidates(
     traces: &[&Trace],
     moment: &Moment,
     is_end: bool,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Warning>,
 ) -> Result<Vec<Vec<i64>>> {
     let regions = |name: &str| {
         let query = format!(
@@ -83,10 +72,11 @@ fn candidates(
             let of = |trace: &Trace| found.get(&trace.id).map_or(&[][..], Vec::as_slice);
             let repeating: Vec<&Trace> = traces.iter().copied().filter(|trace| of(trace).len() > 1).collect();
             if numbered.is_none() && !repeating.is_empty() && !is_end {
-                warnings.push(format!(
+                let message = format!(
                     "'{text}' is there several times in {}; the range is the first, and '{text}#2' is the second",
                     names(&repeating)
-                ));
+                );
+                warnings.push(Warning::new(WarningKind::Range, message));
             }
             Ok(traces
                 .iter()
@@ -110,7 +100,10 @@ fn candidates(
                 }
                 let events = intervals(
                     lake,
-                    &format!("ts_ns, ts_ns AS end_ns FROM events WHERE {}", is_named("event", &quote(label))),
+                    &format!(
+                        "ts_ns AS start_ns, ts_ns AS end_ns FROM events WHERE {}",
+                        is_named("event", &quote(label))
+                    ),
                 )?;
                 let regions = regions(label)?;
                 let unmarked = traces.iter().zip(&times).filter(|(_, times)| times.is_empty()).map(|(trace, _)| *trace);
@@ -133,9 +126,10 @@ fn candidates(
 
 fn not_found(moment: &Moment, trace: &Trace) -> Result<Error> {
     let Moment::Mark(label) = moment else {
-        return Ok(Error::new(format!(
-            "{} has no such whole region as '{moment}'; `xparq report regions` lists them, and two times are written as `--range 2s 9s`",
-            trace.label
+        let label = trace.label();
+        return Ok(Error::not_found(message!(
+            "{label} has no such whole region as '{moment}'; `xparq report regions` lists them, "
+            "and two times are written as " ["range"] " 2s 9s"
         )));
     };
     let labels: Vec<String> = trace.marks()?.iter().take(10).map(|mark| format!("'{}'", mark.0)).collect();
@@ -144,9 +138,9 @@ fn not_found(moment: &Moment, trace: &Trace) -> Result<Error> {
     } else {
         format!("its marks include {}", labels.join(", "))
     };
-    Ok(Error::new(format!(
+    Ok(Error::not_found(format!(
         "'{label}' is neither a time such as 1.5s nor a mark, event or region in {}; {known}",
-        trace.label
+        trace.label()
     )))
 }
 
@@ -155,7 +149,7 @@ pub fn resolve<'a>(
     lake: &Lake,
     traces: Vec<&'a Trace>,
     (from, until): &(Moment, Moment),
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Warning>,
 ) -> Result<Vec<(&'a Trace, i64, i64)>> {
     let (starts, ends) =
         (candidates(lake, &traces, from, false, warnings)?, candidates(lake, &traces, until, true, warnings)?);
@@ -170,21 +164,22 @@ pub fn resolve<'a>(
             let message = format!("the range must end after it starts, but runs from {from_s}s to {until_s}s");
             return Err(match (from, until) {
                 (Moment::Nanoseconds(_), Moment::Nanoseconds(_)) => Error::usage(message),
-                _ => Error::new(format!("{}: {message}", trace.label)),
+                _ => Error::not_found(format!("{}: {message}", trace.label())),
             });
         };
         ranges.push((trace, from_ns, until_ns));
     }
-    match lacking.first() {
-        Some(first) if ranges.is_empty() => {
+    if let Some(first) = lacking.first() {
+        let lacked = if ranges.is_empty() {
             return Err(not_found(if starts[0].is_empty() { from } else { until }, first)?);
-        }
-        Some(_) if from == until => warnings.push(format!("left out: no region '{from}' in {}", names(&lacking))),
-        Some(_) if starts.iter().all(|times| !times.is_empty()) => {
-            warnings.push(format!("left out: no mark '{until}' in {}", names(&lacking)));
-        }
-        Some(_) => warnings.push(format!("left out: no mark '{from}' or '{until}' in {}", names(&lacking))),
-        None => {}
+        } else if from == until {
+            format!("region '{from}'")
+        } else if starts.iter().all(|times| !times.is_empty()) {
+            format!("mark '{until}'")
+        } else {
+            format!("mark '{from}' or '{until}'")
+        };
+        warnings.push(Warning::new(WarningKind::TraceLeftOut, format!("left out: no {lacked} in {}", names(&lacking))));
     }
     Ok(ranges)
 }

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::needs::names;
-use super::{ReportOptions, ranges};
+use xparq_lake::{Warning, WarningKind};
+
+use super::options::ReportOptions;
+use super::ranges;
 use crate::error::{Error, Result};
+use crate::lake::Lake;
 use crate::sql_text::{quote, quote_name};
-use crate::{Lake, Trace};
+use crate::trace::{Trace, names};
 
 #[derive(Clone)]
 pub struct Member<'a> {
@@ -18,7 +21,7 @@ pub struct Member<'a> {
 
 pub struct Scope<'a> {
     pub members: Vec<Member<'a>>,
-    /// The keys of `--by tag:KEY`. Without any, each trace is a group of its own.
+    /// The keys of the dimensions `tag:KEY`. Without any, each trace is a group of its own.
     tags: Vec<&'a str>,
     pub group_count: usize,
 }
@@ -28,7 +31,7 @@ impl<'a> Scope<'a> {
         lake: &Lake,
         traces: Vec<&'a Trace>,
         options: &'a ReportOptions,
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<Warning>,
     ) -> Result<Self> {
         let ranges = match &options.range {
             Some(range) => ranges::resolve(lake, traces, range, warnings)?,
@@ -37,10 +40,13 @@ impl<'a> Scope<'a> {
         let traces: Vec<&Trace> = ranges.iter().map(|range| range.0).collect();
         let tags: Vec<&str> = options.by.iter().filter_map(|name| name.strip_prefix("tag:")).collect();
         if let Some(unknown) = tags.iter().find(|key| !traces.iter().any(|trace| trace.tags.contains_key(**key))) {
-            return Err(Error::new(format!("no chosen trace has the tag '{unknown}'; `xparq ls` lists the tags")));
+            return Err(Error::not_found(format!(
+                "no chosen trace has the tag '{unknown}'; `xparq ls` lists the tags"
+            )));
         }
         if !tags.is_empty() && options.by.iter().any(|name| name == "process" || name == "thread") {
-            warnings.push("process and thread are lifetimes, so each trace keeps rows of its own; process_name adds up over a group".to_owned());
+            let message = "process and thread are lifetimes, so each trace keeps rows of its own; process_name adds up over a group";
+            warnings.push(Warning::new(WarningKind::DoubtfulRequest, message));
         }
         let values = |trace: &'a Trace| tags.iter().map(|key| trace.tags.get(*key)).collect::<Vec<_>>();
         let groups: BTreeMap<_, _> = traces.iter().map(|trace| (values(trace), ())).collect();
@@ -54,18 +60,19 @@ impl<'a> Scope<'a> {
             members.push(Member { trace, from_ns, until_ns, group });
         }
         if let Some(first) = overreached.first() {
-            warnings.push(format!(
+            let message = format!(
                 "the range reaches beyond what was logged in {} ({}s to {}s), and percentages are of the whole range; \
                  `start` and `end` name a trace's own limits",
                 names(&overreached),
                 first.begin_ns as f64 / 1e9,
                 first.end_ns as f64 / 1e9,
-            ));
+            );
+            warnings.push(Warning::new(WarningKind::Range, message));
         }
         Ok(Self { group_count: if tags.is_empty() { traces.len() } else { groups.len() }, members, tags })
     }
 
-    /// In the order of its groups, cut between them into parts of about `size` traces.
+    /// Cuts the scope between its groups, into parts of about `size` traces. The parts are in the order of the groups.
     pub fn parts(&self, size: usize) -> Vec<Self> {
         let mut members = self.members.clone();
         members.sort_by_key(|member| member.group);
@@ -118,9 +125,9 @@ impl<'a> Scope<'a> {
 
     /// A value that each trace has, as an expression over `trace_id`. Where all traces agree it is
     /// a constant, which lets a scan skip the row groups outside a range.
-    pub fn per_trace(&self, value: impl Fn(&Member) -> i64) -> String {
+    pub fn per_trace(&self, value: impl Fn(&Member) -> String) -> String {
         match &self.members[..] {
-            [first, rest @ ..] if rest.iter().all(|member| value(member) == value(first)) => value(first).to_string(),
+            [first, rest @ ..] if rest.iter().all(|member| value(member) == value(first)) => value(first),
             members => {
                 let cases =
                     members.iter().map(|member| format!(" WHEN {} THEN {}", quote(&member.trace.id), value(member)));

@@ -1,31 +1,67 @@
-//! The levels and measures of `report summary`, checked against the table's columns.
+//! The variables of a report that summarises any table, as WPA's summary table does: its levels and measures.
 
-use std::collections::BTreeMap;
+use xparq_lake::message;
+use xparq_schema::{Column, ColumnType, Table};
 
-use minijinja::Value;
-use xparq_schema::{Column, ColumnType, TABLES, Table};
-
-use super::ReportOptions;
+use super::options::ReportOptions;
 use crate::error::{Error, Result};
 use crate::sql_text::quote_name;
 
-/// Names for `--by` besides the columns: the id that each needs, the table that it leads to, and
-/// the value there. `@` stands for the level's own name in the query.
-const LOOKED_UP: [(&str, &str, &str, &str); 6] = [
-    ("process", "process_key", "process_labels", "coalesce(@_at.process_label, 'Unknown')"),
-    ("thread", "thread_key", "thread_labels", "@_at.thread_label"),
-    ("module", "frame_id", "frames", "@_at.module"),
-    ("function", "frame_id", "frames", "@_at.function"),
-    ("stack", "stack_id", "stacks", "@_at.frames"),
-    ("ready_stack", "ready_stack_id", "stacks", "@_at.frames"),
+/// A level that is no column of the table, but is found through one of its ids.
+struct LookedUpLevel {
+    name: &'static str,
+    id: &'static str,
+    table: &'static str,
+    key: &'static str,
+    column: &'static str,
+    /// What shows where there is no value.
+    unknown: Option<&'static str>,
+}
+
+const fn looked_up(name: &'static str, id: &'static str, table: &'static str, column: &'static str) -> LookedUpLevel {
+    LookedUpLevel { name, id, table, key: id, column, unknown: None }
+}
+
+const LOOKED_UP: [LookedUpLevel; 6] = [
+    LookedUpLevel {
+        unknown: Some("'Unknown'"),
+        ..looked_up("process", "process_key", "process_labels", "process_label")
+    },
+    looked_up("thread", "thread_key", "thread_labels", "thread_label"),
+    looked_up("module", "frame_id", "frames", "module"),
+    looked_up("function", "frame_id", "frames", "function"),
+    looked_up("stack", "stack_id", "marked_stacks", "frames"),
+    LookedUpLevel { key: "stack_id", ..looked_up("ready_stack", "ready_stack_id", "marked_stacks", "frames") },
 ];
 
+struct Level {
+    /// Its column in the result, quoted.
+    shown_as: String,
+    /// The column of the table that it comes from.
+    source: &'static str,
+    looked_up: Option<&'static LookedUpLevel>,
+    /// Its value is a list, which unfolds into one node for each item.
+    is_stack: bool,
+}
+
+struct Measure {
+    function: &'static str,
+    source: &'static str,
+}
+
+impl Measure {
+    fn name(&self) -> String {
+        format!("{}_{}", self.function, self.source)
+    }
+}
+
 pub struct Summary {
-    pub values: [(&'static str, Value); 4],
-    pub columns: Vec<String>,
-    /// The column that orders the rows.
-    pub weight: String,
     pub table: &'static Table,
+    levels: Vec<Level>,
+    measures: Vec<Measure>,
+    pub columns: Vec<String>,
+    /// The column that ranks the rows.
+    pub weight: String,
 }
 
 fn column(table: &Table, name: &str) -> Result<&'static Column> {
@@ -34,96 +70,128 @@ fn column(table: &Table, name: &str) -> Result<&'static Column> {
     })
 }
 
-fn record<const N: usize>(fields: [(&'static str, Value); N]) -> Value {
-    Value::from(BTreeMap::from(fields))
+impl Level {
+    fn new(table: &Table, name: &str) -> Result<Self> {
+        let own = column(table, if name == "file" { "path" } else { name });
+        let looked_up = LOOKED_UP.iter().find(|known| known.name == name && own.is_err());
+        let source = looked_up.map_or(own, |level| column(table, level.id))?;
+        let is_stack = looked_up.map_or(source.column_type == ColumnType::TextList, |level| level.key == "stack_id");
+        // These names are the tree's own.
+        let shown_as =
+            if ["path", "count", "trace_id"].contains(&name) { format!("by_{name}") } else { name.to_owned() };
+        Ok(Self { shown_as: quote_name(&shown_as), source: source.name, looked_up, is_stack })
+    }
 }
 
 impl Summary {
-    pub fn new(options: &ReportOptions) -> Result<Self> {
-        let parameter = |name: &str| options.parameters.get(name).map_or("", String::as_str);
-        let table = xparq_schema::table(parameter("table")).ok_or_else(|| {
-            let names: Vec<&str> = TABLES.iter().map(|table| table.name).collect();
-            Error::usage(format!("report summary needs --table with one of {}", names.join(", ")))
-        })?;
+    /// `functions` are the options that list columns to aggregate, such as `sum`.
+    pub fn new(
+        table: &'static Table,
+        functions: impl Iterator<Item = &'static str>,
+        options: &ReportOptions,
+    ) -> Result<Self> {
         let filters = [
             ("range", options.range.is_some(), "ts_ns"),
             ("process", !options.processes.is_empty(), "process_name"),
             ("thread", !options.threads.is_empty(), "tid"),
         ];
-        if let Some((flag, _, needed)) =
+        if let Some((filter, _, needed)) =
             filters.iter().find(|(_, is_used, needed)| *is_used && column(table, needed).is_err())
         {
-            return Err(Error::usage(format!(
-                "--{flag} does not apply to table {}, which has no column {needed}",
-                table.name
-            )));
+            let table = table.name;
+            return Err(Error::usage(
+                message!([filter] " does not apply to table {table}, which has no column {needed}"),
+            ));
         }
-
-        let (mut levels, mut measures, mut columns, mut carried) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut levels: Vec<Level> = Vec::new();
         for name in options.by.iter().filter(|name| !name.starts_with("tag:")) {
-            let own = column(table, if name == "file" { "path" } else { name });
-            let looked_up = LOOKED_UP.iter().find(|known| known.0 == name && own.is_err());
-            let (source, join, value, is_stack) = match looked_up {
-                Some(&(_, id, target, value)) => {
-                    let key = id.trim_start_matches("ready_");
-                    let source = if target == "stacks" { "$stacks" } else { target };
-                    let join =
-                        format!("{source} @_at ON @_at.trace_id = facts.trace_id AND @_at.{key} = facts.@_source");
-                    (column(table, id)?.name, join, value, target == "stacks")
-                }
-                None => {
-                    let own = own?;
-                    (own.name, String::new(), "@_source", own.column_type == ColumnType::TextList)
-                }
-            };
-            // These names are the tree's own.
-            let shown = if ["path", "count", "trace_id"].contains(&name.as_str()) {
-                format!("by_{name}")
-            } else {
-                name.clone()
-            };
-            let shown = quote_name(&shown);
-            if columns.contains(&shown) {
-                return Err(Error::usage(format!("--by names {name} twice")));
+            let level = Level::new(table, name)?;
+            if levels.iter().any(|earlier| !earlier.is_stack && earlier.shown_as == level.shown_as) {
+                return Err(Error::usage(message!(["by"] " names {name} twice")));
             }
-            levels.push(record([
-                ("name", shown.clone().into()),
-                ("source", quote_name(source).into()),
-                ("join", join.into()),
-                ("value", value.into()),
-                ("is_stack", is_stack.into()),
-            ]));
-            if !is_stack {
-                columns.push(shown);
-                carried.extend([format!("level_{}", levels.len()), format!("depth_{}", levels.len())]);
+            levels.push(level);
+        }
+        let mut measures = Vec::new();
+        for function in functions {
+            let listed = options.parameters.get(function).map_or("", String::as_str);
+            for name in listed.split(',').map(str::trim).filter(|name| !name.is_empty()) {
+                let source = column(table, name)?;
+                if !matches!(source.column_type, ColumnType::Int32 | ColumnType::Int64) {
+                    return Err(Error::usage(message!([function] " takes columns of numbers, and {name} is not one")));
+                }
+                measures.push(Measure { function, source: source.name });
             }
         }
-        columns.push("count".to_owned());
-        let mut weight = None;
-        for function in ["sum", "max", "min"] {
-            for source in parameter(function).split(',').map(str::trim).filter(|name| !name.is_empty()) {
-                if !matches!(column(table, source)?.column_type, ColumnType::Int32 | ColumnType::Int64) {
-                    return Err(Error::usage(format!(
-                        "--{function} takes columns of numbers, and {source} is not one"
-                    )));
-                }
-                let name = format!("{function}_{source}");
-                measures.push(record([
-                    ("name", name.clone().into()),
-                    ("function", function.into()),
-                    ("source", quote_name(source).into()),
-                ]));
-                weight = weight.or((function == "sum").then(|| name.clone()));
-                columns.push(name.clone());
-                carried.push(name);
+        let shown = levels.iter().filter(|level| !level.is_stack).map(|level| level.shown_as.clone());
+        let columns = shown.chain(["count".to_owned()]).chain(measures.iter().map(Measure::name)).collect();
+        let weight =
+            measures.iter().find(|measure| measure.function == "sum").map_or_else(|| "count".to_owned(), Measure::name);
+        Ok(Self { table, levels, measures, columns, weight })
+    }
+
+    /// Returns `None` for a variable that every report has. `keys` name a row's trace or group.
+    pub fn variable(&self, name: &str, argument: &str, keys: &[String]) -> Option<String> {
+        let levels = || (1..).zip(&self.levels);
+        let mut items: Vec<String> = Vec::new();
+        match name {
+            "table" => items.push(self.table.name.to_owned()),
+            "time_column" => items.push(column(self.table, "ts_ns").map_or("NULL", |column| column.name).to_owned()),
+            "level_ids" => {
+                items.push("trace_id".to_owned());
+                items
+                    .extend(levels().map(|(number, level)| format!("{} AS source_{number}", quote_name(level.source))));
             }
+            "measures" => {
+                items.push("count(*) AS count".to_owned());
+                items.extend(self.measures.iter().map(|measure| {
+                    format!("{}({}) AS {}", measure.function, quote_name(measure.source), measure.name())
+                }));
+            }
+            "levels" => items.push(self.paths_of(argument, keys)),
+            "subtotals" => {
+                let shown = levels().filter(|(_, level)| !level.is_stack);
+                items.extend(shown.map(|(number, level)| {
+                    format!("min(CASE WHEN depth >= depth_{number} THEN level_{number} END) AS {}", level.shown_as)
+                }));
+                items.extend(
+                    self.measures.iter().map(|measure| format!("{}({1}) AS {1}", measure.function, measure.name())),
+                );
+                items.push("sum(count) AS count".to_owned());
+            }
+            _ => return None,
         }
-        let values = [
-            ("table_name", table.name.into()),
-            ("levels", levels.into()),
-            ("measures", measures.into()),
-            ("carried", carried.into()),
-        ];
-        Ok(Self { values, columns, weight: weight.unwrap_or_else(|| "count".to_owned()), table })
+        Some(items.join(", "))
+    }
+
+    /// A query that gives each row of `facts` its path as `steps`, and each level's value and first depth.
+    fn paths_of(&self, facts: &str, keys: &[String]) -> String {
+        let mut values: Vec<String> = keys.iter().map(|key| format!("scope.{key}")).collect();
+        values.extend(["count".to_owned()].into_iter().chain(self.measures.iter().map(Measure::name)));
+        let mut joins = String::new();
+        let mut steps = vec!["make_array('[Total]')".to_owned()];
+        let mut depths = String::new();
+        let mut depth = "1".to_owned();
+        for (number, level) in (1..).zip(&self.levels) {
+            let value = match level.looked_up {
+                None => format!("source_{number}"),
+                Some(LookedUpLevel { table, key, column, unknown, .. }) => {
+                    joins += &format!(
+                        "\n  LEFT JOIN {table} at_{number} ON at_{number}.trace_id = facts.trace_id AND at_{number}.{key} = source_{number}"
+                    );
+                    let found = format!("at_{number}.{column}");
+                    unknown.map_or(found.clone(), |unknown| format!("coalesce({found}, {unknown})"))
+                }
+            };
+            values.push(format!("{value} AS level_{number}"));
+            let step = format!("{}(level_{number})", if level.is_stack { "frames_as_steps" } else { "as_step" });
+            depths += &format!(", {depth} AS depth_{number}");
+            depth += &if level.is_stack { format!(" + cardinality({step})") } else { " + 1".to_owned() };
+            steps.push(step);
+        }
+        format!(
+            "\n  SELECT *, array_concat({}) AS steps{depths} FROM (\n  SELECT {}\n  FROM (SELECT * FROM {facts}) facts\n  JOIN scope ON scope.trace_id = facts.trace_id{joins}\n  )\n",
+            steps.join(", "),
+            values.join(", ")
+        )
     }
 }

@@ -44,12 +44,12 @@ fn ingest(etl: &[u8]) -> bool {
     xparq_ingest::ingest(&[file], &folder.path().join("lake"), &options, &()).iter().all(Result::is_ok)
 }
 
-fn small(format: Format) -> Format {
+fn with_small_buffers(format: Format) -> Format {
     Format { buffer_size: BUFFER, sample_interval_ns: Some(us(500)), ..format }
 }
 
 fn machine(format: Format) -> (Machine, Thread) {
-    let mut machine = Machine::new(small(format));
+    let mut machine = Machine::new(with_small_buffers(format));
     let app = machine.process(1, "app.exe");
     let thread = machine.thread(app, 257);
     machine.run(0, thread);
@@ -92,7 +92,7 @@ fn provider_trace() -> Vec<u8> {
 }
 
 fn kernel_trace(format: Format) -> Vec<u8> {
-    let mut random = RandomMachine::new(Machine::new(small(format)), &Workload::small(5));
+    let mut random = RandomMachine::new(Machine::new(with_small_buffers(format)), &Workload::small(5));
     (0..60).for_each(|_| random.step());
     random.settle().finish().0
 }

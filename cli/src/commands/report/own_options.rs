@@ -1,0 +1,64 @@
+//! A flag for each option that some report's header declares.
+
+use std::collections::BTreeMap;
+
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
+use xparq_engine::{Report, ReportOption};
+
+/// The options that were given, by name. A flag's value is empty, and a list's items are joined by commas.
+pub struct OwnOptions(pub BTreeMap<String, String>);
+
+/// For each option's name: the reports that take it, each with its own declaration.
+fn declared() -> BTreeMap<&'static str, Vec<(&'static str, &'static ReportOption)>> {
+    let mut by_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for report in Report::all() {
+        for option in report.options() {
+            by_name.entry(option.name).or_default().push((report.name(), option));
+        }
+    }
+    by_name
+}
+
+/// One line for each meaning of the option, with the reports in which it has that meaning.
+fn help(declarations: &[(&str, &ReportOption)]) -> String {
+    let mut reports_by_meaning: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for (report, ReportOption { meaning, default, .. }) in declarations {
+        let default = default.map(|default| format!(" [default: {}]", default.replace(',', ", "))).unwrap_or_default();
+        reports_by_meaning.entry(format!("{}{default}", meaning.trim_end_matches('.'))).or_default().push(report);
+    }
+    let lines = reports_by_meaning.iter().map(|(meaning, reports)| format!("{}: {meaning}", reports.join(", ")));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+impl Args for OwnOptions {
+    fn augment_args(command: Command) -> Command {
+        command.args(declared().into_iter().map(|(name, declarations)| {
+            let flag = Arg::new(name).long(name).help(help(&declarations)).help_heading("Options of single reports");
+            let option_type = declarations[0].1.option_type;
+            match option_type.value_name() {
+                None => flag.action(ArgAction::Set).num_args(0).default_missing_value(""),
+                Some(value) if option_type.is_list() => flag.action(ArgAction::Append).value_name(value),
+                Some(value) => flag.value_name(value),
+            }
+        }))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for OwnOptions {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = |name: &str| {
+            let values: Vec<&str> = matches.get_many::<String>(name)?.map(String::as_str).collect();
+            Some((name.to_owned(), values.join(",")))
+        };
+        Ok(Self(declared().into_keys().filter_map(given).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        self.0.extend(Self::from_arg_matches(matches)?.0);
+        Ok(())
+    }
+}

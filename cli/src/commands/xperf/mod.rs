@@ -1,0 +1,129 @@
+//! xperf's own command line, so that existing scripts keep working.
+
+mod command_line;
+
+use std::io::Write;
+
+use anyhow::{Result, bail};
+use xparq_engine::{ErrorKind, Lake, Report, ReportOptions, XperfAction};
+
+use self::command_line::{CommandLine, Step};
+use super::report;
+use crate::exit::{Reported, Usage, complain, error_text, warn};
+use crate::output::{Output, write_to};
+use crate::source::SourceOptions;
+
+/// A wrong option is one of xperf's here, and those have one dash.
+fn in_xperf_syntax(error: xparq_engine::Error) -> anyhow::Error {
+    match error.kind() {
+        ErrorKind::InvalidRequest => Usage(error.message().render(|name| format!("-{name}"))).into(),
+        _ => error.into(),
+    }
+}
+
+pub fn run(words: &[String]) -> Result<()> {
+    if words.first().is_none_or(|word| ["-help", "--help", "-h", "-?", "/?"].contains(&word.to_lowercase().as_str())) {
+        return help();
+    }
+    let command = CommandLine::parse(words)?;
+    command.steps.iter().try_for_each(|step| step.action.check()).map_err(in_xperf_syntax)?;
+    let mut options = SourceOptions::default();
+    options.decoding.merge = command.inputs.len() > 1;
+    if command.style.shows_functions {
+        if ["_NT_SYMBOL_PATH", "_NT_ALT_SYMBOL_PATH"].iter().all(|name| std::env::var_os(name).is_none()) {
+            warn("-symbols takes its PDBs from _NT_SYMBOL_PATH, which is not set");
+        }
+    } else if !command.steps.is_empty() {
+        // An empty path keeps the environment's from being searched.
+        options.decoding.symbols.path = Some(String::new());
+    }
+    let lake = options.open_files(&command.inputs)?;
+    if lake.traces().len() > 1 {
+        bail!("{}: holds several traces; unpack it and name them after -i", command.inputs[0].display());
+    }
+    if command.steps.is_empty() {
+        return overview(&lake);
+    }
+    refuse_lossy(&lake, &command)?;
+    let mut have_all_succeeded = true;
+    write_to(command.output.as_deref(), |out| {
+        for step in &command.steps {
+            have_all_succeeded &= run_step(&lake, &command, step, out)?;
+        }
+        Ok(())
+    })?;
+    if have_all_succeeded { Ok(()) } else { bail!(Reported::FAILURE) }
+}
+
+/// Returns whether the action succeeded. If the trace lacks its events, the other actions still run.
+fn run_step(lake: &Lake, command: &CommandLine, step: &Step, out: &mut dyn Write) -> Result<bool> {
+    let write = |out: &mut dyn Write| lake.xperf(&step.action, command.style, out).map_err(in_xperf_syntax);
+    let result = match &step.output {
+        Some(file) => write_to(Some(file), |out| write(out)),
+        None => write(out),
+    };
+    let is_of_this_action = |error: &anyhow::Error| {
+        error.downcast_ref::<xparq_engine::Error>().is_some_and(|error| error.write_error().is_none())
+    };
+    let failure = match result {
+        Err(error) if !is_of_this_action(&error) => return Err(error),
+        result => result.err().map(|error| error.context(format!("-a {}", step.action.name))),
+    };
+    failure.iter().for_each(complain);
+    if let Some(file) = &step.errors {
+        write_to(Some(file), |out| {
+            Ok(failure.iter().try_for_each(|error| writeln!(out, "error: {}", error_text(error)))?)
+        })?;
+    }
+    Ok(failure.is_none())
+}
+
+/// Scripts look for these words and the exit status, and try again with the flag.
+fn refuse_lossy(lake: &Lake, command: &CommandLine) -> Result<()> {
+    for row in lake.sql("SELECT kind, count, message, severity FROM diagnostics WHERE severity <> 'note'")?.one_by_one()
+    {
+        let row = row?;
+        let count = row.int("count")?;
+        let message = row.text("message")?;
+        let refusal = match (row.text("kind")?, row.text("severity")?) {
+            ("time_inversion", _) if command.tolerates_inversions => None,
+            ("time_inversion", _) => Some((format!("{count} Time inversions were detected in this trace."), "-tti")),
+            _ if command.tolerates_losses => None,
+            ("events_lost", _) => Some((format!("{count} Events were lost in this trace."), "-tle")),
+            ("buffers_lost", _) => Some((format!("{count} Buffers were lost in this trace."), "-tle")),
+            (_, "loss") => Some((format!("Events were lost in this trace: {message}."), "-tle")),
+            _ => None,
+        };
+        if let Some((refusal, flag)) = refusal {
+            eprintln!("{refusal} Data may be unreliable. To process it all the same, add {flag}.");
+            bail!(Reported::FAILURE);
+        }
+        warn(message);
+    }
+    Ok(())
+}
+
+fn overview(lake: &Lake) -> Result<()> {
+    let mut options = ReportOptions::default();
+    options.limit = Some(10);
+    for name in ["info", "weight", "cpu", "disk"] {
+        let report = Report::named(name)?;
+        // A part whose events the trace lacks is left out, and `info` has the counts.
+        if lake.report_sql(&report, &options).is_ok() {
+            write_to(None, |out| Ok(writeln!(out, "\n== xparq report {name}: {}", report.summary())?))?;
+            report::show(lake, &report, options.clone(), &Output::default())?;
+        }
+    }
+    Ok(())
+}
+
+fn help() -> Result<()> {
+    write_to(None, |out| {
+        writeln!(out, "xperf -i TRACE... [-o FILE] [-symbols] [-target human|machine] [-quiet] [-tle] [-tti]")?;
+        writeln!(out, "      [-a ACTION [OPTIONS] [-ao FILE] [-ae FILE]]...\nxperf TRACE\n\nActions:")?;
+        for (name, options) in XperfAction::all() {
+            writeln!(out, "  {name:12} -{}", options.join(" -"))?;
+        }
+        Ok(writeln!(out, "\nExample:\n  xparq xperf -i trace.etl -o cpu.txt -a profile -detail")?)
+    })
+}

@@ -1,0 +1,164 @@
+//! Two groups of runs side by side, as rows and as a sentence.
+
+use std::sync::Arc;
+
+use xparq_lake::Warning;
+use xparq_queries::arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
+use xparq_queries::{Change, CompareOptions, Verdict};
+
+use crate::error::{Error, Result};
+use crate::lake::Lake;
+use crate::rows::Rows;
+
+/// What changed between two groups of runs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// [`Verdict::Regression`], [`Verdict::TooFewRuns`] or [`Verdict::NoClearChange`], for the chosen metrics.
+    /// A chosen item that is missing or unfinished counts as a regression.
+    pub verdict: Verdict,
+    /// The result in a sentence or two.
+    pub headline: String,
+    /// Sure changes come first, and among them those that explain most.
+    pub changes: Vec<Change>,
+    pub warnings: Vec<Warning>,
+    /// The ids of the base runs.
+    pub base: Vec<String>,
+    /// The ids of the new runs.
+    pub new: Vec<String>,
+    pub(crate) options: CompareOptions,
+}
+
+impl Lake {
+    pub fn compare(&self, options: &CompareOptions) -> Result<Comparison, Error> {
+        let judged = xparq_queries::Comparison::of(&self.queries, options)?;
+        Ok(Comparison {
+            verdict: judged.verdict,
+            headline: headline(&judged, options),
+            changes: judged.changes,
+            warnings: [self.warnings(), &judged.typed_warnings].concat(),
+            base: judged.base,
+            new: judged.new,
+            options: options.clone(),
+        })
+    }
+}
+
+impl Comparison {
+    /// One row for each of `changes`.
+    pub fn rows(&self) -> Result<Rows, Error> {
+        Ok(Rows::of_batch(batch(&self.changes, None)?, self.warnings.clone()))
+    }
+
+    /// The same rows for people: the numbers are rounded, and the column `within` is left out if it is empty.
+    pub fn rounded_rows(&self, decimals: u8) -> Result<Rows, Error> {
+        Ok(Rows::of_batch(batch(&self.changes, Some(decimals.into()))?, self.warnings.clone()))
+    }
+}
+
+fn headline(comparison: &xparq_queries::Comparison, options: &CompareOptions) -> String {
+    let side = |tags: &[(String, String)], runs: usize| {
+        format!(
+            "{} ({runs} run{})",
+            tags.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(" "),
+            if runs == 1 { "" } else { "s" }
+        )
+    };
+    let sides =
+        format!("{} against {}", side(&options.new, comparison.new.len()), side(&options.base, comparison.base.len()));
+    let first =
+        |wanted: &[Verdict]| comparison.changes.iter().find(|change| wanted.contains(&change.verdict)).map(describe);
+    let broken = comparison.changes.iter().find(|change| change.is_chosen && change.verdict.is_broken());
+    let finding = match (
+        comparison.verdict,
+        first(&[Verdict::Regression]),
+        first(&[Verdict::Regression, Verdict::Worse, Verdict::Better]),
+    ) {
+        (_, Some(failed), Some(largest)) if failed != largest => {
+            format!("Regression in {sides}: {failed}. What explains most: {largest}.")
+        }
+        (_, Some(failed), _) => format!("Regression in {sides}: {failed}."),
+        (Verdict::TooFewRuns, ..) => format!("Too few runs to tell for {sides}."),
+        (_, _, Some(largest)) if options.fail_over_pct.is_some() => {
+            format!("No regression over the threshold in {sides}. The largest sure change: {largest}.")
+        }
+        (_, _, Some(largest)) => format!("In {sides}, the largest sure change: {largest}."),
+        _ => format!("No clear change in {sides}."),
+    };
+    let unjudged = comparison.changes.iter().find(|change| change.verdict.is_broken());
+    let finding = match (broken, unjudged) {
+        (Some(broken), _) => format!("Broken runs in {sides}: {}.", describe(broken)),
+        (None, Some(broken)) => format!("{finding} Runs may be broken, since {}.", describe(broken)),
+        (None, None) => finding,
+    };
+    if options.fail_over_pct.is_none() || comparison.judged.is_empty() {
+        return finding;
+    }
+    format!("{finding} Judged: {}.", comparison.judged.join(", "))
+}
+
+fn change_pct(change: &Change) -> Option<f64> {
+    Some(100.0 * change.change()? / change.base_median.filter(|&base| base != 0.0)?)
+}
+
+fn verdict_text(change: &Change) -> &str {
+    match change.verdict {
+        Verdict::Regression => "regression",
+        Verdict::Worse => "worse",
+        Verdict::Better => "better",
+        Verdict::TooFewRuns => "too few runs",
+        Verdict::Missing => "missing",
+        Verdict::Unfinished => "unfinished",
+        _ => "no clear change",
+    }
+}
+
+fn describe(change: &Change) -> String {
+    let share = change_pct(change).map(|pct| format!(" ({pct:+.1}%)")).unwrap_or_default();
+    let place = if change.within.is_empty() { String::new() } else { format!(" for {}", change.within) };
+    if change.verdict.is_broken() {
+        return format!("{} {} is {}{place}", change.metric, change.item, verdict_text(change));
+    }
+    format!(
+        "{} {} {:+.1} {}{share}{place}",
+        change.metric,
+        change.item,
+        change.change().unwrap_or_default(),
+        change.unit
+    )
+}
+
+/// With `decimals` the batch is for people: its numbers are rounded, and it has no empty `within` column.
+pub(crate) fn batch(changes: &[Change], decimals: Option<i32>) -> Result<RecordBatch> {
+    let texts =
+        |text: fn(&Change) -> &str| -> ArrayRef { Arc::new(StringArray::from_iter_values(changes.iter().map(text))) };
+    let round = |value: f64| {
+        decimals.map_or(value, |decimals| (value * 10_f64.powi(decimals)).round() / 10_f64.powi(decimals) + 0.0)
+    };
+    let numbers = |number: fn(&Change) -> Option<f64>| -> ArrayRef {
+        Arc::new(changes.iter().map(|change| number(change).map(round)).collect::<Float64Array>())
+    };
+    let counts = |count: fn(&Change) -> usize| -> ArrayRef {
+        Arc::new(Int64Array::from_iter_values(changes.iter().map(|change| count(change) as i64)))
+    };
+    let has_groups = changes.iter().any(|change| !change.within.is_empty());
+    let columns = [
+        ("verdict", texts(verdict_text)),
+        ("within", texts(|change| &change.within)),
+        ("metric", texts(|change| change.metric)),
+        ("item", texts(|change| &change.item)),
+        ("unit", texts(|change| change.unit)),
+        ("base_median", numbers(|change| change.base_median)),
+        ("new_median", numbers(|change| change.new_median)),
+        ("change", numbers(Change::change)),
+        ("change_pct", numbers(change_pct)),
+        ("change_low", numbers(|change| Some(change.interval?.0))),
+        ("change_high", numbers(|change| Some(change.interval?.1))),
+        ("base_runs", counts(|change| change.base_runs)),
+        ("new_runs", counts(|change| change.new_runs)),
+    ];
+    let is_shown = |column: &(&str, ArrayRef)| column.0 != "within" || has_groups || decimals.is_none();
+    Ok(RecordBatch::try_from_iter_with_nullable(
+        columns.into_iter().filter(is_shown).map(|(name, array)| (name, array, true)),
+    )?)
+}

@@ -1,0 +1,53 @@
+//! Files for other viewers.
+
+mod folded;
+mod perfetto;
+mod perfetto_messages;
+mod pprof;
+
+use std::io::Write;
+
+use xparq_lake::{Warning, WarningKind, message};
+use xparq_queries::ReportOptions;
+
+use crate::error::Error;
+use crate::lake::Lake;
+use crate::profile::{StackSource, weighted_stacks};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ExportFormat {
+    /// Stacks as text, for flame graph tools and speedscope.
+    Folded(StackSource),
+    /// A profile for pprof.
+    Pprof(StackSource),
+    /// One trace's scheduling, wake-ups, disk I/O and marks, for the Perfetto UI.
+    Perfetto,
+}
+
+impl Lake {
+    /// Writes an export to `out`, and returns its warnings. It takes the range and the filters of `filters`.
+    pub fn export(
+        &self,
+        format: ExportFormat,
+        filters: &ReportOptions,
+        out: &mut dyn Write,
+    ) -> Result<Vec<Warning>, Error> {
+        let (ExportFormat::Folded(source) | ExportFormat::Pprof(source)) = format else {
+            if filters.is_filtered() || self.is_on_cluster {
+                return Err(Error::invalid(message!(
+                    "a Perfetto trace is of the whole machine, and takes no " ["range"] ", " ["process"] ", " ["thread"] " or " ["cluster"]
+                )));
+            }
+            return perfetto::write(&self.in_file_order(), out);
+        };
+        let (stacks, mut warnings) = weighted_stacks(self, source, filters)?;
+        let mut stacks = stacks.peekable();
+        if stacks.peek().is_none() {
+            warnings.push(Warning::new(WarningKind::NoMatch, "no stack matches the filters"));
+        }
+        let write = if format == ExportFormat::Folded(source) { folded::write } else { pprof::write };
+        write(stacks, source, out)?;
+        Ok(warnings)
+    }
+}

@@ -1,0 +1,222 @@
+//! Opens a lake or trace files, and runs SQL on them.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tempfile::TempDir;
+use xparq_ingest::Observer;
+use xparq_lake::{Cancellation, ErrorKind, Message, Row, Selection, Warning, WarningKind, is_url, message};
+use xparq_queries::{LakeOptions, Trace};
+
+use crate::error::{Error, Result};
+use crate::ingestion::ingest;
+use crate::rows::Rows;
+use crate::scratch::Scratch;
+
+/// Which traces to open, and with what resources. The default is all traces, on all CPUs.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct OpenOptions {
+    pub selection: Selection,
+    /// How to decode trace files. Its `threads`, `temp_dir`, `strict` and `cancellation` apply to a lake too.
+    pub ingest: xparq_ingest::Options,
+    /// Beyond this many bytes, sorts and aggregations spill to disk.
+    pub memory_bytes: Option<usize>,
+    /// A Ballista scheduler that runs the queries, as in `df://host:50050`. It needs the feature `cluster`.
+    pub cluster: Option<String>,
+}
+
+impl OpenOptions {
+    pub(crate) fn for_queries(&self) -> LakeOptions {
+        let mut options = LakeOptions::default();
+        options.traces = self.selection.traces.clone();
+        options.tags = self.selection.tags.clone();
+        options.since_us = self.selection.since_us;
+        options.last = self.selection.last;
+        options.groups = self.selection.groups.clone();
+        options.skips_unreadable = self.selection.skips_unreadable;
+        options.threads = self.ingest.threads.and_then(NonZeroUsize::new);
+        options.temp_dir = self.ingest.temp_dir.clone();
+        options.memory_bytes = self.memory_bytes;
+        options.cluster = self.cluster.clone();
+        options
+    }
+
+    /// A warning if options of decoding are set, which a lake cannot heed.
+    fn unheeded_by_a_lake(&self) -> Option<Warning> {
+        let xparq_ingest::Options { symbols, merge, manifests, tables, providers, .. } = &self.ingest;
+        let message = if symbols.is_some() {
+            message!(["symbols"] " acts at ingest, and the source is a lake; `xparq symbolize` adds names to it")
+        } else if *merge || !manifests.is_empty() || !tables.is_empty() || !providers.is_empty() {
+            message!(["merge"] ", " ["manifest"] ", " ["tables"] " and " ["providers"] " act at ingest, and the source is a lake")
+        } else {
+            return None;
+        };
+        Some(Warning::new(WarningKind::DoubtfulRequest, message))
+    }
+}
+
+/// The folder of a lake that was made from trace files. It is removed when the last handle or result is dropped.
+struct TemporaryLake {
+    folder: TempDir,
+    _scratch: Scratch,
+}
+
+/// Some traces, ready for queries. A clone is a cheap handle to the same session, and any thread can use it.
+#[derive(Clone)]
+pub struct Lake {
+    pub(crate) queries: xparq_queries::Lake,
+    /// The lake, or the first trace file, as the caller named it.
+    pub(crate) source: Arc<Path>,
+    pub(crate) is_on_cluster: bool,
+    warnings: Arc<[Warning]>,
+    temporary: Option<Arc<TemporaryLake>>,
+}
+
+impl Lake {
+    /// Opens a lake, which is a folder or an `s3://`, `az://` or `gs://` URL. Any other `source` is a trace file, an
+    /// archive or a pattern, which is decoded first. `observer` follows that decoding.
+    pub fn open(source: &Path, options: &OpenOptions, observer: &dyn Observer) -> Result<Self, Error> {
+        if !source.is_dir() && !is_url(source) {
+            return Self::open_files(&[source.to_owned()], options, observer);
+        }
+        let mut lake = Self::at(source, options)?;
+        lake.warnings = options.unheeded_by_a_lake().into_iter().chain(lake.warnings.iter().cloned()).collect();
+        if lake.traces().is_empty() {
+            return Err(no_traces_in(source).with_warnings(lake.warnings.to_vec()));
+        }
+        if options.ingest.strict
+            && let Some(loss) = lake.losses()?.first()
+        {
+            return Err(Error::new(ErrorKind::Refused, message!("refused by " ["strict"] ": " (&loss.message))));
+        }
+        Ok(lake)
+    }
+
+    /// Decodes trace files into a temporary lake. It fails if any of them does.
+    pub fn open_files(inputs: &[PathBuf], options: &OpenOptions, observer: &dyn Observer) -> Result<Self, Error> {
+        let first_input = inputs.first().ok_or_else(|| Error::invalid("no trace file was named"))?;
+        if options.cluster.is_some() {
+            return Err(Error::invalid(
+                message!(["cluster"] " reads a lake that its executors can reach, not a trace file"),
+            ));
+        }
+        let parent = options.ingest.temp_dir.clone().unwrap_or_else(std::env::temp_dir);
+        let folder = tempfile::Builder::new()
+            .prefix("xparq-")
+            .tempdir_in(&parent)
+            .map_err(|cause| Error::in_file(&parent, cause))?;
+        let temporary = TemporaryLake { _scratch: Scratch::of(folder.path()), folder };
+        let results = ingest(inputs, temporary.folder.path(), &options.ingest, observer);
+        let mut failures = results.into_iter().filter_map(Result::err);
+        if let Some(first) = failures.next() {
+            let all = failures.fold(Message::from(first.message()), |all, next| all.and("\n").and(next.message()));
+            return Err(Error::new(first.kind(), all));
+        }
+        let lake = Self::at(temporary.folder.path(), options)?;
+        Ok(Self { source: first_input.as_path().into(), temporary: Some(Arc::new(temporary)), ..lake })
+    }
+
+    /// Opens a lake that may be empty.
+    pub(crate) fn at(path: &Path, options: &OpenOptions) -> Result<Self> {
+        let queries = xparq_queries::Lake::open(path, &options.for_queries())?;
+        Ok(Self {
+            warnings: queries.typed_warnings().into(),
+            queries: queries.with_cancellation(&options.ingest.cancellation),
+            source: path.into(),
+            is_on_cluster: options.cluster.is_some(),
+            temporary: None,
+        })
+    }
+
+    /// The chosen traces, oldest first.
+    pub fn traces(&self) -> &[Trace] {
+        self.queries.traces()
+    }
+
+    /// What was found on opening, such as folders that were left out. Each result repeats these.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// What the chosen traces are missing: lost events, and damage.
+    pub fn losses(&self) -> Result<Vec<Warning>, Error> {
+        let each: Vec<Vec<Warning>> = self.traces().iter().map(Trace::loss_warnings).collect::<Result<_, _>>()?;
+        Ok(each.concat())
+    }
+
+    /// Returns a handle to some of these traces. It reads no file.
+    pub fn narrow(&self, selection: &Selection) -> Result<Self, Error> {
+        Ok(self.with_queries(self.queries.narrow(selection)?))
+    }
+
+    /// Returns a handle whose work `cancellation` stops. Other handles are not affected.
+    pub fn with_cancellation(&self, cancellation: &Cancellation) -> Self {
+        self.with_queries(self.queries.with_cancellation(cancellation))
+    }
+
+    /// Returns a handle whose SQL can only query. It cannot write files, create views or change settings.
+    pub fn read_only(&self) -> Self {
+        self.with_queries(self.queries.read_only())
+    }
+
+    /// Returns a handle for one job of several reports. They share the small results that they have in common, such
+    /// as a wait's chain, and these stay in memory until the handle is dropped.
+    pub fn memoizing(&self) -> Self {
+        self.with_queries(self.queries.memoizing())
+    }
+
+    /// Runs statements separated by semicolons, and gives the rows of the last. Those before it can create views or
+    /// change settings, which all handles of this lake then share.
+    pub fn sql(&self, sql: &str) -> Result<Rows, Error> {
+        Ok(self.rows_of(self.queries.query(sql)?, self.losses()?))
+    }
+
+    /// Returns a handle whose scans give rows in the order of their file.
+    pub(crate) fn in_file_order(&self) -> Self {
+        self.with_queries(self.queries.in_file_order())
+    }
+
+    fn with_queries(&self, queries: xparq_queries::Lake) -> Self {
+        Self { queries, ..self.clone() }
+    }
+
+    /// The lake's own warnings come before `warnings`.
+    pub(crate) fn rows_of(&self, query: xparq_queries::Rows<'static>, warnings: Vec<Warning>) -> Rows {
+        let files = self.temporary.clone().map(|temporary| temporary as _);
+        Rows::of_query(query, [self.warnings.to_vec(), warnings].concat(), files)
+    }
+
+    /// The rows of one of the engine's own queries, as they are computed.
+    pub(crate) fn stream(&self, sql: &str) -> Result<impl Iterator<Item = Result<Row>> + use<>> {
+        Ok(self.rows_of(self.queries.query(sql)?, Vec::new()).into_rows())
+    }
+
+    pub(crate) fn collect(&self, sql: &str) -> Result<Vec<Row>> {
+        self.stream(sql)?.collect()
+    }
+
+    /// Fails unless exactly one trace is chosen. `job` is what needs that, as in "a Perfetto trace".
+    pub(crate) fn only_trace(&self, job: &str) -> Result<&Trace> {
+        match self.traces() {
+            [trace] => Ok(trace),
+            several => {
+                let count = several.len();
+                let message =
+                    message!("{job} is of one trace, and {count} are chosen; add " ["trace"] " or " ["last"] " 1");
+                Err(Error::new(ErrorKind::Limit, message))
+            }
+        }
+    }
+}
+
+fn no_traces_in(path: &Path) -> Error {
+    let is_lake = |folder: &PathBuf| xparq_schema::trace_folders(folder).is_ok_and(|traces| !traces.is_empty());
+    let inner_lake = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).find(is_lake);
+    let advice = match inner_lake {
+        Some(lake) => Message::from(format!(", but {} does", lake.display())),
+        None => message!("; add some with `xparq ingest INPUT " ["lake"] " LAKE`"),
+    };
+    Error::new(ErrorKind::NotFound, Message::from(format!("{}: holds no ingested trace", path.display())).and(advice))
+}

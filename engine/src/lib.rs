@@ -1,0 +1,64 @@
+//! xparq as a library: everything that the `xparq` command does, as values.
+//!
+//! [`Lake::open`] opens a lake, or decodes a trace file into a temporary one. The lake then gives reports and SQL as
+//! [`Rows`], which are Arrow record batches with their warnings. It also gives comparisons, exports, pages and
+//! xperf's text. [`ingest`] and the functions beside it change a lake.
+//!
+//! Every call blocks. Several threads can use one lake at once, and a [`Cancellation`] stops their work. Nothing here
+//! prints: errors and warnings have kinds, and their [`Message`]s let each front end spell options its own way.
+//!
+//! ```no_run
+//! use xparq_engine::{Lake, OpenOptions, Report, ReportOptions};
+//!
+//! let lake = Lake::open("trace.etl".as_ref(), &OpenOptions::default(), &())?;
+//! let mut options = ReportOptions::default();
+//! options.by = vec!["process_name".to_owned()];
+//! let mut rows = lake.report(&Report::named("weight")?, &options)?;
+//! for row in rows.one_by_one() {
+//!     let row = row?;
+//!     println!("{:?}: {} ms", row.optional::<&str>("process_name")?, row.float("weight_ms")?);
+//! }
+//! for warning in rows.warnings() {
+//!     eprintln!("{warning}");
+//! }
+//! # Ok::<(), xparq_engine::Error>(())
+//! ```
+
+mod comparison;
+mod error;
+mod export;
+mod ingestion;
+mod lake;
+mod listings;
+mod maintenance;
+mod page;
+mod printable;
+mod profile;
+mod report;
+mod rows;
+mod scratch;
+mod xperf;
+
+pub use comparison::Comparison;
+pub use error::Error;
+pub use export::ExportFormat;
+pub use ingestion::{ingest, symbolize};
+pub use lake::{Lake, OpenOptions};
+pub use listings::{describe_schema, list_functions, list_reports, list_traces, table_names, view_columns};
+pub use maintenance::{TraceLocation, change_tags, find_expired, find_traces, remove};
+pub use page::Page;
+pub use printable::printable;
+pub use profile::StackSource;
+pub use rows::{Presentation, Rows};
+pub use scratch::{Scratch, abandon};
+pub use xparq_ingest::{
+    Diagnostic, Error as IngestError, Ingested, Observer, Options as IngestOptions, Severity, Status, Symbolized,
+};
+pub use xparq_lake::{Cancellation, ErrorKind, Message, Retention, Row, RowError, Selection, Warning, WarningKind};
+pub use xparq_queries::{
+    Change, CompareOptions, Error as ReportError, Layout, Moment, OptionType, Report, ReportOption, ReportOptions,
+    StatementEnd, Trace, Verdict, arrow, statement_end,
+};
+#[cfg(feature = "cluster")]
+pub use xparq_queries::{run_executor, run_scheduler};
+pub use xperf::{XperfAction, XperfStyle};

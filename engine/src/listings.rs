@@ -1,0 +1,112 @@
+//! Lists a lake's traces, and the reports, tables, views and SQL functions that xparq has.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use xparq_lake::{Selection, Warning, WarningKind};
+use xparq_queries::arrow::array::{ArrayRef, RecordBatch, StringArray};
+use xparq_queries::{FunctionSummary, Report, functions, views};
+use xparq_schema::{TABLES, Table};
+
+use crate::error::{Error, Result};
+use crate::lake::{Lake, OpenOptions};
+use crate::rows::Rows;
+
+const TRACE_LISTING: &str = "
+    SELECT t.trace_id, name, start_time, (end_ns - begin_ns) / 1e6 AS duration_ms, cpu_count, os_build,
+      record_count, events_lost, g.tags
+    FROM traces t
+    LEFT JOIN (SELECT trace_id, string_agg(key || '=' || value, ', ' ORDER BY key) AS tags FROM tags GROUP BY trace_id) g
+      ON g.trace_id = t.trace_id
+    ORDER BY start_time, name, t.trace_id";
+
+/// Lists the chosen traces, oldest first. It goes on past a damaged trace, with a warning.
+pub fn list_traces(lake: &Path, selection: &Selection) -> Result<Rows, Error> {
+    let mut options = OpenOptions { selection: selection.clone(), ..OpenOptions::default() };
+    options.selection.skips_unreadable = true;
+    let open = Lake::at(lake, &options)?;
+    let mut rows = open.rows_of(open.queries.query(TRACE_LISTING)?, Vec::new());
+    if open.traces().is_empty() {
+        rows.warnings.push(Warning::new(WarningKind::Advice, format!("{} holds no trace", lake.display())));
+    }
+    Ok(rows)
+}
+
+/// A column's name, and how to get its text from an item.
+type TextColumn<T> = (&'static str, fn(&T) -> Option<&str>);
+
+/// One row for each item.
+fn listing<T>(items: &[T], columns: &[TextColumn<T>]) -> Result<Rows> {
+    let arrays = columns
+        .iter()
+        .map(|(name, text)| (name, Arc::new(items.iter().map(text).collect::<StringArray>()) as ArrayRef));
+    Ok(Rows::of_batch(RecordBatch::try_from_iter(arrays)?, Vec::new()))
+}
+
+pub fn list_reports() -> Result<Rows, Error> {
+    let reports: Vec<Report> = Report::all().collect();
+    listing(&reports, &[("report", |report| Some(report.name())), ("shows", |report| Some(report.summary()))])
+}
+
+/// Lists the functions that xparq adds to SQL.
+pub fn list_functions() -> Result<Rows, Error> {
+    describe_functions(&functions())
+}
+
+fn describe_functions(functions: &[FunctionSummary]) -> Result<Rows> {
+    listing(
+        functions,
+        &[
+            ("function", |function| Some(function.name)),
+            ("arguments", |function| Some(&function.arguments)),
+            ("gives", |function| Some(if function.is_table { "table" } else { "value" })),
+            ("meaning", |function| Some(&function.meaning)),
+        ],
+    )
+}
+
+/// The names of all tables, and then of all views.
+pub fn table_names() -> Vec<&'static str> {
+    TABLES.iter().map(|table| table.name).chain(views().map(|view| view.name)).collect()
+}
+
+/// Describes one table's columns, one view or one SQL function. Without a name, it lists the tables and views.
+pub fn describe_schema(name: Option<&str>) -> Result<Rows, Error> {
+    if let Some(table) = name.and_then(xparq_schema::table) {
+        return describe_columns(table);
+    }
+    if let Some(function) = functions().into_iter().find(|function| Some(function.name) == name) {
+        return describe_functions(&[function]);
+    }
+    let tables = TABLES.iter().map(|table| (table.name, "table", table.meaning.to_owned()));
+    let mut all: Vec<_> = tables.chain(views().map(|view| (view.name, "view", view.meaning))).collect();
+    if let Some(name) = name {
+        all.retain(|(known, ..)| *known == name);
+        if all.is_empty() {
+            let names = table_names().join(", ");
+            return Err(Error::invalid(format!("there is no table '{name}'; the tables and views are {names}")));
+        }
+    }
+    listing(&all, &[("table", |row| Some(row.0)), ("kind", |row| Some(row.1)), ("meaning", |row| Some(&row.2))])
+}
+
+fn describe_columns(table: &Table) -> Result<Rows> {
+    listing(
+        &table.columns().collect::<Vec<_>>(),
+        &[
+            ("column", |column| Some(column.name)),
+            ("type", |column| Some(column.column_type.sql_name())),
+            ("unit", |column| column.unit()),
+            ("meaning", |column| Some(column.meaning)),
+        ],
+    )
+}
+
+/// Returns the names of a view's columns, or `None` if no view has this name.
+pub fn view_columns(name: &str) -> Result<Option<Vec<String>>, Error> {
+    let Some(view) = views().find(|view| view.name == name) else { return Ok(None) };
+    let empty_lake = tempfile::tempdir().map_err(|cause| Error::in_file(&std::env::temp_dir(), cause))?;
+    let rows =
+        Lake::at(empty_lake.path(), &OpenOptions::default())?.queries.query(&format!("SELECT * FROM {}", view.name))?;
+    Ok(Some(rows.schema().fields().iter().map(|field| field.name().clone()).collect()))
+}

@@ -1,0 +1,179 @@
+//! The findings at the top of a trace's page. Each is a sentence, with the id of the section that supports it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+use xparq_lake::{Row, Warning};
+
+use super::reports::{amount, name_in, process_label};
+use super::timeline::Series;
+use super::waits::{ChainGroup, LongWait};
+use crate::error::Result;
+
+/// Microsoft asks drivers to keep a DPC under 0.1 ms; from 1 ms on, sound and video suffer.
+const LONG_DPC_MS: f64 = 1.0;
+const SATURATED_PCT: f64 = 90.0;
+const SATURATED_MS: f64 = 500.0;
+const MUCH_UNRESOLVED_PCT: f64 = 10.0;
+/// A wait is long if it takes this share of the trace, or else the time below.
+const LONG_WAIT_SHARE: f64 = 0.25;
+const LONG_WAIT_MS: f64 = 2000.0;
+const LONG_UI_WAIT_MS: f64 = 500.0;
+
+fn duration(ms: f64) -> String {
+    if ms >= 1000.0 { format!("{:.2} s", ms / 1e3) } else { format!("{ms:.*} ms", usize::from(ms < 100.0)) }
+}
+
+fn finding(kind: &str, headline: String, detail: String, evidence: &str) -> Option<Value> {
+    Some(json!({ "kind": kind, "headline": headline, "detail": detail, "evidence": evidence }))
+}
+
+/// `places` is the weight by process, module and function, heaviest first. `threads` has the busiest first, with
+/// their CPU time in `time_column`.
+pub fn hottest(
+    process: &Series,
+    threads: &[Row],
+    time_column: &str,
+    places: &[Row],
+    trace_ms: f64,
+) -> Result<Option<Value>> {
+    let mut all_ms = 0.0;
+    let mut ms_by_module: BTreeMap<&str, f64> = BTreeMap::new();
+    let mut top_function: Option<(&str, f64)> = None;
+    for row in places {
+        if process_label(row)? != process.name {
+            continue;
+        }
+        let ms = amount(row, "weight_ms")?;
+        all_ms += ms;
+        if let Some(module) = row.optional("module")? {
+            *ms_by_module.entry(module).or_default() += ms;
+        }
+        top_function = top_function.or(row.optional("function")?.map(|function| (function, ms)));
+    }
+    let is_notable = |(_, ms): &(&str, f64)| *ms >= 0.1 * all_ms;
+    let mut modules: Vec<(&str, f64)> = ms_by_module.into_iter().filter(is_notable).collect();
+    modules.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let shares: Vec<String> =
+        modules.iter().take(2).map(|(module, ms)| format!("{:.0}% in {module}", 100.0 * ms / all_ms)).collect();
+
+    let mut detail = format!("That is {:.0}% of one CPU over the trace.", 100.0 * process.total() / trace_ms);
+    if !shares.is_empty() {
+        detail += &format!(" Of its samples, {}.", shares.join(" and "));
+    }
+    if let Some((function, ms)) = top_function.filter(is_notable) {
+        detail += &format!(" Its hottest function is {function}, with {:.0}%.", 100.0 * ms / all_ms);
+    }
+    for row in threads {
+        if let Some(tid) = row.optional::<i64>("tid")?
+            && process_label(row)? == process.name
+        {
+            detail += &format!(" Its thread {tid} ran for {}.", duration(amount(row, time_column)?));
+            break;
+        }
+    }
+    let headline = format!("{} used the most CPU: {}", process.name, duration(process.total()));
+    Ok(finding("cpu", headline, detail, "cpu-by-process"))
+}
+
+/// Says which process and state take most of a chain, and where the heaviest of their groups was.
+fn cause(chain: &[ChainGroup]) -> Option<String> {
+    let alike = |one: &ChainGroup| -> Vec<&ChainGroup> {
+        chain.iter().filter(|other| other.pid == one.pid && other.state == one.state).collect()
+    };
+    let total_ms = |one: &ChainGroup| alike(one).iter().map(|group| group.duration_ms).sum::<f64>();
+    let mut seen = BTreeSet::new();
+    let first_of_each_kind = chain.iter().filter(|group| seen.insert((group.pid, &group.state)));
+    let heaviest = first_of_each_kind.min_by(|a, b| total_ms(b).total_cmp(&total_ms(a)))?;
+    let groups = alike(heaviest);
+
+    let own_module = format!("{}!", heaviest.process_name.as_deref().unwrap_or("Unknown").to_lowercase());
+    let stack = if heaviest.state == "Running" { &heaviest.hot_stack } else { &heaviest.stack };
+    let own_frame = stack.iter().flatten().rfind(|frame| frame.starts_with(&own_module));
+    let place = own_frame.map(|frame| format!(" in {frame}")).unwrap_or_default();
+    let state = match (heaviest.state.as_str(), heaviest.files.iter().flatten().next(), &heaviest.woken_by) {
+        ("Waiting", Some(file), _) => format!("waiting{place} for {file}"),
+        ("Waiting", _, Some(waker)) => {
+            format!("waiting{place} ({}, ended by {waker})", heaviest.reason.as_deref().unwrap_or("Unknown"))
+        }
+        ("Unknown", ..) => "in a state that the trace does not show".to_owned(),
+        (state, ..) => state.to_lowercase() + &place,
+    };
+    let who = if groups.iter().all(|group| group.tid == heaviest.tid) { &heaviest.thread } else { &heaviest.process };
+    let segments: i64 = groups.iter().map(|group| group.segments).sum();
+    let pieces = if segments > 1 { format!(", in {segments} stretches") } else { String::new() };
+    Some(format!("For {} of that{pieces}, {who} was {state}.", duration(total_ms(heaviest))))
+}
+
+/// Without a waking thread, a file or a message loop to go by, a long wait is most likely a service with nothing to do.
+pub fn long_wait(waits: &[LongWait], trace_ms: f64) -> Option<Value> {
+    let stands_out = |wait: &&LongWait| {
+        let has_evidence = wait.is_ended_by_thread || wait.chain.iter().any(|group| group.files.is_some());
+        match wait.kind.as_str() {
+            "UI stall" => wait.off_cpu_ms >= LONG_UI_WAIT_MS.min(LONG_WAIT_SHARE * trace_ms),
+            "Stall" if wait.is_open => !wait.chain.is_empty() && wait.off_cpu_ms >= LONG_WAIT_SHARE * trace_ms,
+            "Stall" => has_evidence && wait.off_cpu_ms >= LONG_WAIT_MS.min(LONG_WAIT_SHARE * trace_ms),
+            _ => false,
+        }
+    };
+    let LongWait { thread, off_cpu_ms, is_open, is_ended_by_thread, chain, .. } = waits.iter().find(stands_out)?;
+    let length = duration(*off_cpu_ms);
+    let headline = match (is_open, is_ended_by_thread) {
+        (true, _) => format!("{thread} had waited {length} when the trace ended"),
+        (false, true) => format!("{thread} waited {length} for another thread"),
+        (false, false) => format!("{thread} waited {length}"),
+    };
+    let detail = cause(chain).unwrap_or_else(|| "Without ReadyThread events, the trace does not say why.".to_owned());
+    finding("wait", headline, detail, "longest-waits")
+}
+
+/// `longest` has single DPCs and ISRs, the longest first.
+pub fn long_interrupt(longest: &[Row]) -> Result<Option<Value>> {
+    for row in longest {
+        let kind = row.text("kind")?;
+        let ms = amount(row, "duration_ms")?;
+        if kind != "ThreadedDPC" && ms >= LONG_DPC_MS {
+            let headline = format!("{} held a CPU for {} in one {kind}", name_in(row, "module")?, duration(ms));
+            let start_s = row.float("start_ms")? / 1e3;
+            let detail = format!("It began at {start_s:.3} s. No thread can run on that CPU meanwhile.");
+            return Ok(finding("driver", headline, detail, "long-interrupts"));
+        }
+    }
+    Ok(None)
+}
+
+/// `usage` has a series for each disk, in percent.
+pub fn saturated_disk(usage: &[Series], edges_ms: &[f64]) -> Option<Value> {
+    let busy_ms = |disk: &Series| {
+        disk.values
+            .iter()
+            .zip(edges_ms.windows(2))
+            .filter(|(pct, _)| **pct >= SATURATED_PCT)
+            .map(|(_, bin)| bin[1] - bin[0])
+            .sum::<f64>()
+    };
+    let (disk, ms) = usage
+        .iter()
+        .map(|disk| (disk, busy_ms(disk)))
+        .max_by(|a, b| a.1.total_cmp(&b.1))
+        .filter(|(_, ms)| *ms >= SATURATED_MS)?;
+    finding(
+        "disk",
+        format!("{} was saturated for {}", disk.name, duration(ms)),
+        format!("That long, in all, it was at least {SATURATED_PCT}% busy."),
+        "disk-usage",
+    )
+}
+
+pub fn losses(warnings: &[Warning]) -> Option<Value> {
+    finding("doubt", "Events are missing from this trace".to_owned(), warnings.first()?.to_string(), "diagnostics")
+}
+
+/// `modules` has the rows of the report `symbols`.
+pub fn missing_symbols(modules: &[Row]) -> Result<Option<Value>> {
+    let sum = |column| modules.iter().map(|row| amount(row, column)).sum::<Result<f64>>();
+    let share = 100.0 * sum("unresolved_ms")? / sum("weight_ms")?;
+    let Some(worst) = modules.first().filter(|_| share >= MUCH_UNRESOLVED_PCT) else { return Ok(None) };
+    let detail = format!("For {}: {}.", worst.optional("module")?.unwrap_or("most of it"), name_in(worst, "reason")?);
+    Ok(finding("doubt", format!("{share:.0}% of the CPU samples have no function name"), detail, "symbols"))
+}

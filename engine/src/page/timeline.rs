@@ -1,0 +1,136 @@
+//! The timeline reports as series over one row of intervals.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use xparq_lake::Row;
+use xparq_queries::{ReportOptions, Trace};
+
+use super::reports::{amount, rows_if_recorded};
+use super::tables::rounded;
+use crate::error::Result;
+use crate::lake::Lake;
+
+/// A graph has about one bin for each pixel.
+const MAX_BINS: i64 = 1000;
+/// A peak is the highest of so many parts of a bin, so that a short spike stays visible.
+const PARTS_FOR_PEAKS: i64 = 20;
+
+pub struct Timeline<'a> {
+    lake: &'a Lake,
+    pub interval_ns: i64,
+    first_number: i64,
+    /// The bins' starts, and the last bin's end. The first and the last are cut to the trace.
+    pub edges_ms: Vec<f64>,
+}
+
+pub struct Series {
+    pub name: String,
+    pub values: Vec<f64>,
+}
+
+impl Series {
+    pub fn total(&self) -> f64 {
+        self.values.iter().sum()
+    }
+}
+
+pub fn to_json(all: &[Series]) -> Value {
+    let values = |series: &Series| series.values.iter().map(|&value| rounded(value)).collect::<Value>();
+    all.iter().map(|series| json!({ "name": series.name, "values": values(series) })).collect()
+}
+
+impl<'a> Timeline<'a> {
+    /// Intervals are 1, 2 or 5 times a power of ten.
+    pub fn new(lake: &'a Lake, trace: &Trace, shortest_ns: i64) -> Self {
+        let needed_ns = ((trace.end_ns - trace.begin_ns) / MAX_BINS).max(shortest_ns);
+        let mut round_ones = (5..18).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_i64.pow(power)));
+        let interval_ns = round_ones.find(|&interval_ns| interval_ns >= needed_ns).unwrap_or(needed_ns);
+        let (first_number, last_number) =
+            (trace.begin_ns.div_euclid(interval_ns), (trace.end_ns - 1).max(trace.begin_ns).div_euclid(interval_ns));
+        let inner = (first_number + 1..=last_number).map(|number| number * interval_ns);
+        let edges_ms =
+            [trace.begin_ns].into_iter().chain(inner).chain([trace.end_ns]).map(|ns| ns as f64 / 1e6).collect();
+        Self { lake, interval_ns, first_number, edges_ms }
+    }
+
+    fn rows_every(&self, interval_ns: i64, report: &str, by: &str) -> Result<Vec<Row>> {
+        let mut options = ReportOptions::default();
+        options.parameters.insert("interval".to_owned(), format!("{interval_ns}ns"));
+        rows_if_recorded(self.lake, self.lake.bind_named(report, by, options))
+    }
+
+    pub fn rows(&self, report: &str, by: &str) -> Result<Vec<Row>> {
+        self.rows_every(self.interval_ns, report, by)
+    }
+
+    fn bin(&self, row: &Row) -> Result<usize> {
+        let number = ((row.float("start_ms")? * 1e6).round() as i64).div_euclid(self.interval_ns);
+        Ok(((number - self.first_number).max(0) as usize).min(self.edges_ms.len() - 2))
+    }
+
+    fn fold(
+        &self,
+        rows: &[Row],
+        name: impl SeriesName,
+        column: &str,
+        combine: fn(f64, f64) -> f64,
+    ) -> Result<Vec<Series>> {
+        let mut by_name: BTreeMap<String, Vec<f64>> = BTreeMap::new();
+        for row in rows {
+            let Some(name) = name(row)? else { continue };
+            let value =
+                &mut by_name.entry(name).or_insert_with(|| vec![0.0; self.edges_ms.len() - 1])[self.bin(row)?];
+            *value = combine(*value, amount(row, column)?);
+        }
+        Ok(by_name.into_iter().map(|(name, values)| Series { name, values }).collect())
+    }
+
+    /// Sums `column` into a series for each name, in the order of the names.
+    pub fn series(&self, rows: &[Row], name: impl SeriesName, column: &str) -> Result<Vec<Series>> {
+        self.fold(rows, name, column, |sum, value| sum + value)
+    }
+
+    /// The `count` largest series, and then the rest as one.
+    pub fn largest(
+        &self,
+        rows: &[Row],
+        name: fn(&Row) -> Result<String>,
+        column: &str,
+        count: usize,
+    ) -> Result<Vec<Series>> {
+        let mut totals: BTreeMap<String, f64> = BTreeMap::new();
+        for row in rows {
+            *totals.entry(name(row)?).or_default() += amount(row, column)?;
+        }
+        let mut ranked: Vec<(String, f64)> = totals.into_iter().filter(|(_, total)| *total > 0.0).collect();
+        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let ranks: BTreeMap<String, usize> = ranked.into_iter().take(count).map(|(name, _)| name).zip(0..).collect();
+        let own_or_rest = |row: &Row| {
+            let own = name(row)?;
+            Ok(Some(if ranks.contains_key(&own) { own } else { "Others".to_owned() }))
+        };
+        let mut all = self.series(rows, own_or_rest, column)?;
+        all.retain(|series| series.total() > 0.0);
+        all.sort_by_key(|series| ranks.get(&series.name).copied().unwrap_or(count));
+        Ok(all)
+    }
+
+    /// For each name, the highest value of `column` among the parts of each bin. No part is shorter than `shortest_ns`.
+    pub fn peaks(&self, report: &str, name: impl SeriesName, column: &str, shortest_ns: i64) -> Result<Vec<Series>> {
+        let parts = [PARTS_FOR_PEAKS, 10, 5, 2].into_iter().find(|parts| self.interval_ns / parts >= shortest_ns);
+        let Some(part_ns) = parts.map(|parts| self.interval_ns / parts) else { return Ok(Vec::new()) };
+        let part_ms = part_ns as f64 / 1e6;
+        let name_of_peak = |row: &Row| {
+            // A part that the trace's edge cuts short could show a spike where little happened.
+            let is_whole = row.float("end_ms")? - row.float("start_ms")? > 0.9 * part_ms;
+            Ok(name(row)?.filter(|_| is_whole).map(|name| format!("{name} in any {part_ms} ms")))
+        };
+        self.fold(&self.rows_every(part_ns, report, "")?, name_of_peak, column, f64::max)
+    }
+}
+
+/// Gives the name of the series to which a row belongs, or `None` to leave the row out.
+pub trait SeriesName: Fn(&Row) -> Result<Option<String>> {}
+
+impl<F: Fn(&Row) -> Result<Option<String>>> SeriesName for F {}

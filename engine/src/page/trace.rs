@@ -1,0 +1,204 @@
+//! The data of one trace's page.
+
+use serde_json::{Value, json};
+use xparq_lake::{Row, Warning, WarningKind};
+use xparq_queries::{ReportOptions, Trace};
+
+use super::findings;
+use super::flame::flame;
+use super::reports::{name_in, process_label, query_over, report, thread_label};
+use super::tables::{record, table};
+use super::timeline::{Series, SeriesName, Timeline, to_json};
+use super::waits::{LongWait, longest_waits};
+use crate::error::Result;
+use crate::lake::Lake;
+use crate::profile::StackSource;
+
+const MAX_TABLE_ROWS: usize = 100;
+/// The table by process adds these up. The graphs show fewer.
+const MAX_PROCESSES: usize = 60;
+const MAX_THREADS: usize = 8;
+const MAX_POINTS: usize = 3000;
+const MAX_BARS: usize = 400;
+const SHORTEST_DISK_PEAK_NS: i64 = 10_000_000;
+
+/// The reports from which a trace's CPU time comes, and their columns.
+struct CpuSource {
+    report: &'static str,
+    timeline: &'static str,
+    ms: &'static str,
+    pct: &'static str,
+    /// The shortest interval that means anything.
+    shortest_ns: i64,
+}
+
+impl CpuSource {
+    fn of(trace: &Trace, info: &Row) -> Result<Self> {
+        Ok(match (trace.has_precise_cpu_time()?, info.optional::<f64>("sample_interval_ms")?) {
+            (false, Some(interval_ms)) => {
+                let shortest_ns = (10.0 * interval_ms * 1e6) as i64;
+                Self { report: "weight", timeline: "weight-timeline", ms: "weight_ms", pct: "weight_pct", shortest_ns }
+            }
+            _ => Self { report: "cpu", timeline: "cpu-timeline", ms: "cpu_ms", pct: "cpu_pct", shortest_ns: 100_000 },
+        })
+    }
+}
+
+/// Divides a report's rows, in time order, into `MAX_POINTS` stretches, and keeps each one's row with the most of `column`.
+fn thinned(lake: &Lake, name: &str, column: &str) -> Result<Vec<Row>> {
+    query_over(lake, name, |report| {
+        format!(
+            "SELECT * EXCLUDE (stretch, place) FROM (
+               SELECT *, row_number() OVER (PARTITION BY stretch ORDER BY {column} DESC, end_ms) AS place
+               FROM (SELECT *, ntile({MAX_POINTS}) OVER (ORDER BY end_ms) AS stretch FROM {report})
+             ) WHERE place = 1 ORDER BY end_ms"
+        )
+    })
+}
+
+fn longest(lake: &Lake, name: &str, condition: &str, column: &str) -> Result<Vec<Row>> {
+    query_over(lake, name, |report| {
+        format!("SELECT * FROM {report} WHERE {condition} ORDER BY {column} DESC, start_ms LIMIT {MAX_BARS}")
+    })
+}
+
+fn without_idle(rows: Vec<Row>) -> Result<Vec<Row>> {
+    let keep = |row: Row| Ok((row.optional::<i64>("pid")? != Some(0)).then_some(row));
+    rows.into_iter().map(keep).filter_map(Result::transpose).collect()
+}
+
+/// Puts every row into the series `name`.
+fn always(name: &'static str) -> impl SeriesName {
+    move |_: &Row| Ok(Some(name.to_owned()))
+}
+
+/// Names each row's series by `prefix` and the number in `column`.
+fn numbered(prefix: &'static str, column: &'static str) -> impl SeriesName {
+    move |row: &Row| Ok(row.optional::<i64>(column)?.map(|number| format!("{prefix}{number}")))
+}
+
+/// What the trace has lost, and the tables that were not ingested.
+fn gaps(lake: &Lake, trace: &Trace) -> Result<Vec<Warning>> {
+    let mut warnings = lake.losses()?;
+    for row in lake.collect("SELECT tables_left_out FROM traces WHERE tables_left_out IS NOT NULL")? {
+        let tables = row.text("tables_left_out")?;
+        let message = format!(
+            "{}: the page is not complete, because the ingest left out {tables}; ingest again to fill it",
+            trace.name
+        );
+        warnings.push(Warning::new(WarningKind::IncompleteTable, message));
+    }
+    Ok(warnings)
+}
+
+/// Returns the graphs over time, by the names that the scripts use, and each disk's usage, which a finding needs too.
+fn graphs(timeline: &Timeline, cpu: &CpuSource, by_process: &[Series]) -> Result<(Value, Vec<Series>)> {
+    let by_thread = timeline.largest(&timeline.rows(cpu.timeline, "thread")?, thread_label, cpu.ms, MAX_THREADS)?;
+    let mut by_cpu = timeline.series(&timeline.rows(cpu.timeline, "cpu")?, numbered("", "cpu"), cpu.pct)?;
+    by_cpu.sort_by_key(|series| series.name.parse::<u32>().ok());
+    let idle_state = |row: &Row| match row.optional("kind")? {
+        Some("Idle") => numbered("Idle state ", "state")(row),
+        _ => Ok(None),
+    };
+    let interrupt_kind = |row: &Row| match row.optional("is_sampling")? {
+        Some(true) => Ok(None),
+        _ => Ok(Some(name_in(row, "kind")?.to_owned())),
+    };
+
+    let disks = timeline.rows("disk-timeline", "")?;
+    let disk_usage = timeline.series(&disks, numbered("Disk ", "disk"), "usage_pct")?;
+    let mut disk_counts = timeline.series(&disks, always("Reads"), "reads")?;
+    disk_counts.extend(timeline.series(&disks, always("Writes"), "writes")?);
+    let disk_peaks =
+        timeline.peaks("disk-timeline", numbered("Peak of disk ", "disk"), "usage_pct", SHORTEST_DISK_PEAK_NS)?;
+    let disks_by_process = timeline.rows("disk-timeline", "process")?;
+    let of_processes = |rows: &[Row], column| timeline.largest(rows, process_label, column, MAX_PROCESSES);
+    let graphs = json!({
+        "cpuByProcess": to_json(by_process),
+        "cpuByThread": to_json(&by_thread),
+        "cpuByCpu": to_json(&by_cpu),
+        "cpuPeaks": to_json(&timeline.peaks(cpu.timeline, always("Peak"), cpu.pct, cpu.shortest_ns)?),
+        "idleStates": to_json(&timeline.series(&timeline.rows("cpupower-timeline", "")?, idle_state, "residency_pct")?),
+        "interrupts": to_json(&timeline.series(&timeline.rows("dpcisr-timeline", "")?, interrupt_kind, "usage_pct")?),
+        "diskCounts": to_json(&disk_counts),
+        "diskUsage": to_json(&disk_usage),
+        "diskPeaks": to_json(&disk_peaks),
+        "diskByProcess": to_json(&of_processes(&disks_by_process, "service_ms")?),
+        "readByProcess": to_json(&of_processes(&disks_by_process, "read_bytes")?),
+        "writtenByProcess": to_json(&of_processes(&disks_by_process, "write_bytes")?),
+        "faultsByProcess": to_json(&of_processes(&timeline.rows("hardfaults-timeline", "process")?, "count")?),
+    });
+    Ok((graphs, disk_usage))
+}
+
+/// The summary tables. The findings need `places`, `threads` and `symbols` too, so the caller reads those.
+fn summary_tables(lake: &Lake, places: &[Row], threads: &[Row], symbols: &[Row]) -> Result<Value> {
+    let top = |name: &str, by: &str| report(lake, name, by, Some(MAX_TABLE_ROWS));
+    let first = |rows: &[Row]| rows[..rows.len().min(MAX_TABLE_ROWS)].to_vec();
+    let functions: Vec<Option<&str>> = places.iter().map(|row| row.optional("function")).collect::<Result<_, _>>()?;
+    let diagnostics = lake.collect("SELECT severity, kind, count, message FROM diagnostics ORDER BY severity, kind")?;
+    let tables = [
+        table("modules", "CPU samples by process and module", &without_idle(top("weight", "process,module")?)?)?,
+        table("functions", "CPU samples by function", &first(places))?
+            .filter(|_| functions.iter().any(Option::is_some)),
+        table("threads", "CPU by thread", threads)?,
+        table("drivers", "DPCs and ISRs by driver", &top("dpcisr", "module")?)?,
+        table("files", "Disk I/O by file", &top("disk", "process,file")?)?,
+        table("faults", "Hard faults by file", &top("hardfaults", "")?)?,
+        table("providers", "Providers' events", &top("events", "")?)?,
+        table("symbols", "Symbols", &first(symbols))?,
+        table("diagnostics", "What is lost or unsure", &diagnostics)?,
+    ];
+    Ok(tables.into_iter().flatten().collect())
+}
+
+pub fn data(lake: &Lake) -> Result<(Value, Vec<Warning>)> {
+    let trace = lake.only_trace("this page")?;
+    let info = &report(lake, "info", "", None)?[0];
+    let trace_ms = info.float("duration_ms")?;
+    let gaps = gaps(lake, trace)?;
+    let cpu = CpuSource::of(trace, info)?;
+    let timeline = Timeline::new(lake, trace, cpu.shortest_ns);
+    let by_process =
+        timeline.largest(&timeline.rows(cpu.timeline, "process")?, process_label, cpu.ms, MAX_PROCESSES)?;
+    let (graphs, disk_usage) = graphs(&timeline, &cpu, &by_process)?;
+
+    let threads = without_idle(report(lake, cpu.report, "thread", Some(MAX_TABLE_ROWS))?)?;
+    let places = without_idle(report(lake, "weight", "process,function", None)?)?;
+    let symbols = report(lake, "symbols", "", None)?;
+    let waits = longest_waits(lake)?;
+    let interrupts = report(lake, "dpcisr-longest", "", Some(MAX_BARS))?;
+    let findings = [
+        findings::losses(&gaps),
+        findings::long_wait(&waits, trace_ms),
+        by_process
+            .first()
+            .map_or(Ok(None), |process| findings::hottest(process, &threads, cpu.ms, &places, trace_ms))?,
+        findings::saturated_disk(&disk_usage, &timeline.edges_ms),
+        findings::long_interrupt(&interrupts)?,
+        findings::missing_symbols(&symbols)?,
+    ];
+    let flame_of = |source| flame(lake, source, &ReportOptions::default(), |_| Some((0, 1.0)));
+    let data = json!({
+        "kind": "trace",
+        "title": trace.name,
+        "info": record(info)?,
+        // The commands that the page suggests name the source and, in a lake, the trace.
+        "source": lake.source.to_string_lossy(),
+        "traceId": (!lake.source.is_file()).then(|| format!("{:.12}", trace.id)),
+        "cpuReport": cpu.report,
+        "findings": findings.into_iter().flatten().collect::<Value>(),
+        "edges": timeline.edges_ms,
+        "series": graphs,
+        "diskIos": table("", "", &thinned(lake, "disk-detail", "service_ms")?)?,
+        "interrupts": table("", "", &interrupts)?,
+        "lifetimes": table("", "", &longest(lake, "processes", "coalesce(start_ms, end_ms) IS NOT NULL", "lifetime_ms")?)?,
+        "regions": table("", "", &longest(lake, "regions", "duration_ms IS NOT NULL", "duration_ms")?)?,
+        "marks": table("", "", &report(lake, "marks", "", Some(MAX_BARS))?)?,
+        "samplesFlame": flame_of(StackSource::Samples)?,
+        "waitsFlame": flame_of(StackSource::Waits)?,
+        "waits": waits.iter().map(LongWait::to_json).collect::<Value>(),
+        "tables": summary_tables(lake, &places, &threads, &symbols)?,
+    });
+    Ok((data, [lake.warnings().to_vec(), gaps].concat()))
+}

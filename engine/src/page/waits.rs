@@ -1,0 +1,124 @@
+//! The waits that most look like stalls, each with what its chain adds up to.
+
+use serde_json::{Value, json};
+use xparq_lake::Row;
+use xparq_queries::{Report, ReportOptions};
+
+use super::reports::{process_label, report, rows_if_recorded, thread_label};
+use crate::error::Result;
+use crate::lake::Lake;
+
+const MAX_WAITS: usize = 6;
+const MAX_GROUPS_SHOWN: usize = 8;
+
+/// A row of the report `longest-waits`.
+pub struct LongWait {
+    pub thread: String,
+    pub kind: String,
+    pub start_ms: f64,
+    pub off_cpu_ms: f64,
+    pub reason: Option<String>,
+    pub is_open: bool,
+    /// A thread ended it, as opposed to a DPC or nothing that the trace shows.
+    pub is_ended_by_thread: bool,
+    /// The heaviest group comes first.
+    pub chain: Vec<ChainGroup>,
+}
+
+/// A row of the report `wait-chain`, by thread, state, wait reason and stack.
+pub struct ChainGroup {
+    pub process_name: Option<String>,
+    pub pid: Option<i64>,
+    pub tid: Option<i64>,
+    pub process: String,
+    pub thread: String,
+    pub state: String,
+    pub level: i64,
+    pub duration_ms: f64,
+    pub segments: i64,
+    pub reason: Option<String>,
+    pub woken_by: Option<String>,
+    pub files: Option<Vec<String>>,
+    pub hot_functions: Option<Vec<String>>,
+    pub stack: Option<Vec<String>>,
+    pub hot_stack: Option<Vec<String>>,
+}
+
+impl ChainGroup {
+    fn of(row: &Row) -> Result<Self> {
+        Ok(Self {
+            process_name: row.get("process_name")?,
+            pid: row.get("pid")?,
+            tid: row.get("tid")?,
+            process: process_label(row)?,
+            thread: thread_label(row)?,
+            state: row.get("state")?,
+            level: row.get("level")?,
+            duration_ms: row.get("duration_ms")?,
+            segments: row.get("segments")?,
+            reason: row.get("wait_reason")?,
+            woken_by: row.get("woken_by")?,
+            files: row.get("files")?,
+            hot_functions: row.get("hot_functions")?,
+            stack: row.get("stack")?,
+            hot_stack: row.get("hot_stack")?,
+        })
+    }
+
+    fn to_json(&self) -> Value {
+        json!({
+            "thread": self.thread,
+            "duration_ms": self.duration_ms,
+            "segments": self.segments,
+            "state": self.state,
+            "level": self.level,
+            "reason": self.reason,
+            "woken_by": self.woken_by,
+            "files": self.files,
+            "functions": self.hot_functions,
+            "stack": self.hot_stack.as_ref().or(self.stack.as_ref()),
+        })
+    }
+}
+
+impl LongWait {
+    fn of(lake: &Lake, row: &Row) -> Result<Self> {
+        let mut options = ReportOptions::default();
+        options.by = ["thread", "state", "wait_reason", "stack"].map(str::to_owned).to_vec();
+        let bound = Report::named("wait-chain")?.bind_to_wait(&lake.queries, &options, row);
+        Ok(Self {
+            thread: thread_label(row)?,
+            kind: row.get("kind")?,
+            start_ms: row.get("start_ms")?,
+            off_cpu_ms: row.get("off_cpu_ms")?,
+            reason: row.get("wait_reason")?,
+            is_open: row.get("is_open")?,
+            is_ended_by_thread: row.optional("readied_by_dpc")? == Some(false),
+            chain: rows_if_recorded(lake, bound.map_err(Into::into))?
+                .iter()
+                .map(ChainGroup::of)
+                .collect::<Result<_>>()?,
+        })
+    }
+
+    pub fn to_json(&self) -> Value {
+        json!({
+            "thread": self.thread,
+            "start_ms": self.start_ms,
+            "duration_ms": self.off_cpu_ms,
+            "reason": self.reason,
+            "is_open": self.is_open,
+            "chain": self.chain.iter().take(MAX_GROUPS_SHOWN).map(ChainGroup::to_json).collect::<Value>(),
+        })
+    }
+}
+
+pub fn longest_waits(lake: &Lake) -> Result<Vec<LongWait>> {
+    let mut waits = Vec::new();
+    for row in report(lake, "longest-waits", "", Some(MAX_WAITS))? {
+        if row.text("kind")? != "Idle" {
+            waits.push(LongWait::of(lake, &row)?);
+        }
+    }
+    Ok(waits)
+}

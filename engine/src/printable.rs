@@ -1,0 +1,13 @@
+/// Escapes the characters by which text from a trace could steer a terminal or start a new line.
+pub fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        let sets_text_direction = matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+        if character.is_control() || sets_text_direction {
+            safe.extend(character.escape_default())
+        } else {
+            safe.push(character)
+        }
+    }
+    safe
+}

@@ -1,0 +1,56 @@
+//! Runs reports.
+
+use xparq_lake::{Warning, WarningKind};
+use xparq_queries::{BoundReport, Report, ReportOptions};
+
+use crate::error::{Error, Result};
+use crate::lake::Lake;
+use crate::rows::{Presentation, Rows};
+
+impl Lake {
+    pub fn report(&self, report: &Report, options: &ReportOptions) -> Result<Rows, Error> {
+        let mut rows = self.run(&self.bind(report, options)?)?;
+        rows.warnings_if_empty = report.explain_no_rows(options);
+        Ok(rows)
+    }
+
+    /// Returns a query that gives the report's rows through [`Lake::sql`], and the report's warnings.
+    pub fn report_sql(&self, report: &Report, options: &ReportOptions) -> Result<(String, Vec<Warning>), Error> {
+        let bound = self.bind(report, options)?;
+        Ok((bound.sql, [self.warnings(), &bound.typed_warnings].concat()))
+    }
+
+    fn bind(&self, report: &Report, options: &ReportOptions) -> Result<BoundReport> {
+        report.bind(&self.queries, options).map_err(|error| {
+            let advice = if error.lacks_events() { self.advise_counterpart(report) } else { None };
+            Error::from(error).with_warnings(advice)
+        })
+    }
+
+    /// CPU time can come from switches or from samples, and many traces have only one of the two.
+    fn advise_counterpart(&self, report: &Report) -> Option<Warning> {
+        let other =
+            report.counterpart().filter(|other| other.bind(&self.queries, &ReportOptions::default()).is_ok())?;
+        let advice = format!("`xparq report {}` answers this from the events that were recorded", other.name());
+        Some(Warning::new(WarningKind::Advice, advice))
+    }
+
+    pub(crate) fn run(&self, bound: &BoundReport) -> Result<Rows> {
+        let mut rows = self.rows_of(self.queries.query_report(bound)?, bound.typed_warnings.clone());
+        rows.presentation = Presentation {
+            layout: bound.layout.clone(),
+            label_columns: bound.label_columns,
+            subjects: bound.subjects.clone(),
+        };
+        for (column, text) in &bound.warnings_by_column {
+            rows.column_warnings.push((column.clone(), Warning::new(WarningKind::UncertainData, text.as_str())));
+        }
+        Ok(rows)
+    }
+
+    /// Binds a report that another job builds on. `by` lists its dimensions, separated by commas.
+    pub(crate) fn bind_named(&self, name: &str, by: &str, mut options: ReportOptions) -> Result<BoundReport> {
+        options.by = by.split_terminator(',').map(str::to_owned).collect();
+        Ok(Report::named(name)?.bind(&self.queries, &options)?)
+    }
+}

@@ -1,0 +1,331 @@
+//! Attributes a chunk's events, in time order, to threads, frames and stacks.
+
+use parquet::errors::ParquetError;
+use xparq_etl::Record;
+use xparq_etl::kernel::is_kernel_address;
+use xparq_etl::kernel::stack::{Addresses, HalfContent};
+use xparq_etl::providers::header::EventHeader;
+use xparq_schema::{
+    COMMITS, CSWITCH, DISKIO, DPCISR, EVENT_TABLES, EVENTS, HARDFAULTS, READYTHREAD, REGIONS, SAMPLES, Table,
+};
+
+use super::cpu_times::CpuTimes;
+use super::disk::{CarriedDisks, DiskRows};
+use super::event::{Body, Event, Half, Loaded};
+use super::faults::{self, FaultRow};
+use super::interrupts::{InterruptRows, Nesting};
+use super::provider_events::{EventKinds, EventRows};
+use super::regions::{OpenRegions, RegionRows};
+use super::samples::SampleRows;
+use super::surveyed::Surveyed;
+use super::switches::{CarriedThreads, SwitchRows};
+use crate::catalog::Catalog;
+use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
+use crate::dictionaries::{Actor, Dictionaries};
+use crate::event_tables::commits::CommitSorter;
+use crate::event_tables::decoder::{LinkedChunk, Lookups, RowContext, RowInput};
+use crate::event_tables::{self, LISTED_TABLES, ListedCarried, ListedPayload, ListedRows};
+use crate::findings::Findings;
+use crate::ids::{FrameId, FrameRef, HalfId, Id, StackId, StackRef};
+use crate::stacks::numbering::{KnownFrames, KnownIds, KnownStacks, Numbering};
+use crate::stacks::resolver::{Context, Digest, Resolver};
+use crate::stacks::store::StackStore;
+use crate::store::Columns;
+
+/// What the chunks so far leave to the next.
+pub struct Carried {
+    pub frames: Numbering<FrameRef, FrameId>,
+    pub stacks: Numbering<StackRef, StackId>,
+    threads: CarriedThreads,
+    disks: CarriedDisks,
+    interrupts: Vec<Nesting>,
+    listed: ListedCarried,
+    regions: OpenRegions,
+}
+
+impl Carried {
+    pub fn new(catalog: &Catalog) -> Self {
+        Self {
+            frames: Numbering::default(),
+            stacks: Numbering::default(),
+            threads: CarriedThreads::default(),
+            disks: CarriedDisks::default(),
+            interrupts: vec![Nesting::default(); catalog.cpu_count],
+            listed: ListedCarried::default(),
+            regions: OpenRegions::default(),
+        }
+    }
+}
+
+/// The event tables that this module feeds itself, as opposed to those in the list of `event_tables`.
+const WIRED_BY_HAND: &[&Table] =
+    &[&SAMPLES, &CSWITCH, &READYTHREAD, &DPCISR, &DISKIO, &HARDFAULTS, &EVENTS, &REGIONS, &COMMITS];
+
+const _: () = assert!(
+    WIRED_BY_HAND.len() + LISTED_TABLES.len() == EVENT_TABLES.len(),
+    "each table in schema/src/event_tables.rs needs its decoder's line in ingest/src/event_tables/mod.rs"
+);
+
+/// One worker's rows for its current chunk.
+pub struct ChunkRows<'a> {
+    trace: Surveyed<'a>,
+    resolver: Resolver<'a>,
+    frames: KnownFrames,
+    stacks: KnownStacks,
+    samples: SampleRows,
+    switches: SwitchRows,
+    interrupts: InterruptRows,
+    disk: DiskRows,
+    faults: Vec<FaultRow>,
+    listed: ListedRows,
+    events: EventRows,
+    regions: RegionRows,
+    kinds: &'a EventKinds,
+    pub diagnostics: DiagnosticCounts,
+    pub cpu_times: CpuTimes,
+}
+
+impl<'a> ChunkRows<'a> {
+    pub fn new(trace: Surveyed<'a>, kinds: &'a EventKinds, store: &'a StackStore) -> Self {
+        Self {
+            trace,
+            resolver: Resolver::new(trace.catalog, store),
+            frames: KnownIds::default(),
+            stacks: KnownIds::default(),
+            samples: SampleRows::default(),
+            switches: SwitchRows::default(),
+            interrupts: InterruptRows::default(),
+            disk: DiskRows::default(),
+            faults: Vec::new(),
+            listed: ListedRows::default(),
+            events: EventRows::default(),
+            regions: RegionRows::default(),
+            kinds,
+            diagnostics: DiagnosticCounts::default(),
+            cpu_times: CpuTimes::new(trace.catalog),
+        }
+    }
+
+    pub fn attribute(&mut self, loaded: &Loaded) {
+        let catalog = self.trace.catalog;
+        let threads = &catalog.threads;
+        let neighbours: Vec<_> =
+            (0..catalog.cpu_count).map(|cpu| self.trace.findings.edges.neighbours(loaded.chunk, cpu as u16)).collect();
+        self.samples.begin(&neighbours);
+        self.switches.begin(catalog, self.trace.wrap.map(|wrap| wrap.complete_from_ns));
+        self.interrupts.begin(catalog, loaded);
+        self.disk.begin();
+        self.faults.clear();
+        self.listed = ListedRows::default();
+        self.events.clear();
+        self.regions = RegionRows::default();
+        let keeps = |table| self.trace.choice.keeps(table);
+        let [samples, switches, interrupts, disk, faults] =
+            [&SAMPLES, &CSWITCH, &DPCISR, &DISKIO, &HARDFAULTS].map(keeps);
+        let scheduling = switches || keeps(&READYTHREAD);
+
+        for &(_, index) in loaded.merged.iter() {
+            let event = &loaded.events[index as usize];
+            let is_wanted = match event.body {
+                Body::Sample(_) => samples,
+                Body::Switch(_) | Body::Wake(_) => scheduling,
+                Body::Interrupt(_) => interrupts,
+                Body::DiskInit { .. } | Body::DiskIo(_) => disk,
+                Body::HardFault(_) => faults,
+                Body::Other(index) => {
+                    self.other_record(event, loaded, index as usize);
+                    false
+                }
+            };
+            if !is_wanted {
+                continue;
+            }
+            let &Event { ts_ns, cpu, .. } = event;
+            let thread = threads.owner(event.tid, ts_ns, cpu);
+            let context = Context { process: thread.and_then(|key| threads.get(key).process), ts_ns };
+            let sampled = if let Body::Sample(sample) = &event.body { Some(sample.address) } else { None };
+            let stack = self.stack_of(event, loaded, sampled, context);
+            match &event.body {
+                Body::Sample(sample) => {
+                    let frame = self.frames.request_id(self.resolver.leaf(sample.address, sample.wide, context));
+                    self.samples.add(event, sample, thread, frame, stack, &catalog.sampling);
+                }
+                Body::Switch(switch) => self.switches.add_switch(event, switch, thread, stack, threads),
+                Body::Wake(wake) => self.switches.add_wake(event, wake, thread, stack, threads),
+                Body::Interrupt(interrupt) => {
+                    let in_kernel = Context { process: None, ts_ns };
+                    let frame =
+                        self.frames.request_id(self.resolver.leaf(interrupt.routine, interrupt.wide, in_kernel));
+                    self.interrupts.add(event, interrupt, thread, frame, &catalog.sampling);
+                }
+                Body::DiskInit { irp } => self.disk.add_init(*irp, thread, stack),
+                Body::DiskIo(index) => {
+                    self.disk.add(event, &loaded.disk_ios[*index as usize], catalog, &mut self.diagnostics)
+                }
+                Body::HardFault(index) => {
+                    let row = FaultRow::new(ts_ns, loaded.faults[*index as usize], thread, stack, &catalog.files);
+                    self.diagnostics.add(DiagnosticKind::UnnamedFile, row.path.is_none().into());
+                    self.faults.push(row);
+                }
+                Body::Other(_) => {}
+            }
+        }
+        self.diagnostics.add(DiagnosticKind::SwitchChainBreak, self.switches.end(&neighbours));
+        self.interrupts.end(loaded);
+        self.disk.end(loaded);
+        self.events.count_diagnostics(&mut self.diagnostics);
+        self.cpu_times.add(self.samples.weights(), self.switches.runs(), threads);
+    }
+
+    #[inline(never)]
+    fn other_record(&mut self, event: &Event, loaded: &Loaded, index: usize) -> Option<()> {
+        let (Surveyed { catalog, choice, .. }, (bytes, clock)) = (self.trace, loaded.other_records[index]);
+        let (&Event { ts_ns, cpu, .. }, record) = (event, Record::parse(bytes)?);
+        let thread = catalog.threads.owner(event.tid, ts_ns, cpu);
+        let Some(payload) = ListedPayload::parse(&record, clock) else {
+            let mut actor = Actor::in_process(record.pid, thread, ts_ns, catalog);
+            actor.tid = actor.tid.or(Some(record.tid));
+            return self.provider_event(event, loaded, &record, RowContext { ts_ns, cpu, actor, stack: None });
+        };
+        if choice.keeps(payload.table()) {
+            let actor = Actor::of_thread(thread, catalog);
+            let context = Context { process: actor.process, ts_ns };
+            let stack =
+                self.stack_of(event, loaded, event_tables::sampled(&record).map(|(_, address)| address), context);
+            let frame_at = &mut |address| self.frames.request_id(self.resolver.leaf(address, record.wide, context));
+            self.listed.add(payload, RowInput { context: RowContext { ts_ns, cpu, actor, stack }, catalog, frame_at });
+        }
+        Some(())
+    }
+
+    fn provider_event(&mut self, event: &Event, loaded: &Loaded, record: &Record, mut row: RowContext) -> Option<()> {
+        let header = EventHeader::of(record);
+        let reading = self.kinds.reading(&header.kind, record.pid)?;
+        if !reading.is_kept {
+            self.diagnostics.add(DiagnosticKind::LeftOut, 1);
+            return None;
+        }
+        self.regions.add(row, &header, reading);
+        if self.trace.choice.keeps(&EVENTS) {
+            let context = Context { process: row.actor.process, ts_ns: event.ts_ns };
+            row.stack = match self.own_halves(&header, record.tid, event.ts_ns) {
+                Some(halves) => {
+                    Some(self.stacks.request_id(self.resolver.stack(halves.map(Digest::of), || halves, None, context)))
+                }
+                None => self.stack_of(event, loaded, None, context),
+            };
+            self.events.add(row, &header, reading, self.kinds);
+        }
+        Some(())
+    }
+
+    /// The stack that a provider's event carries, with the user half that its match id names.
+    fn own_halves<'b>(&mut self, header: &EventHeader<'b>, tid: u32, ts_ns: i64) -> Option<[Addresses<'b>; 2]>
+    where
+        'a: 'b,
+    {
+        let Findings { stack_keys, matched_halves, .. } = self.trace.findings;
+        let own = match header.stack? {
+            HalfContent::Addresses(addresses) => Some(addresses),
+            HalfContent::Key(key) => stack_keys.resolve_either(key, ts_ns),
+        };
+        self.diagnostics.add(DiagnosticKind::UndefinedStackKey, own.is_none().into());
+        let own = own.filter(|own| !own.bytes.is_empty())?;
+        let is_half = header.match_id != 0 && own.is_kernel_half();
+        Some(match is_half.then(|| matched_halves.find(tid, header.match_id, ts_ns, stack_keys)).flatten() {
+            Some(user) => [own, user],
+            None => [Addresses::default(), own],
+        })
+    }
+
+    #[inline(always)]
+    fn stack_of<'b>(
+        &mut self,
+        event: &Event,
+        loaded: &'b Loaded,
+        sampled: Option<u64>,
+        context: Context,
+    ) -> Option<StackRef>
+    where
+        'a: 'b,
+    {
+        event.kernel_half.or(event.user_half)?;
+        let keys = &self.trace.findings.stack_keys;
+        let half = |id: Option<HalfId>| id.map(|id| &loaded.halves[id.index()]);
+        let (kernel, user) = (half(event.kernel_half), half(event.user_half));
+        let is_shared = |half: &Half| event.shares_user_half && !half.stack.is_kernel;
+        let addresses = |half: &'b Half<'b>| {
+            let addresses = match half.stack.content {
+                HalfContent::Addresses(addresses) => addresses,
+                HalfContent::Key(key) => keys.resolve(key, half.stack.is_kernel, half.logged_ns)?,
+            };
+            Some(if is_shared(half) { addresses.without_kernel_frames() } else { addresses })
+        };
+        let is_digested = |half: &Half| {
+            let loses_kernel_frames = is_shared(half) && is_kernel_address(half.digest.innermost, false);
+            !(half.digest.is_empty() || loses_kernel_frames)
+        };
+        let mut digest = |half: Option<&'b Half<'b>>| match half {
+            None => Digest::default(),
+            Some(half) if is_digested(half) => half.digest,
+            Some(half) => addresses(half).map(Digest::of).unwrap_or_else(|| {
+                self.diagnostics.add(DiagnosticKind::UndefinedStackKey, 1);
+                Digest::default()
+            }),
+        };
+        let digests = [digest(kernel), digest(user)];
+        if user.is_some_and(|half| half.stack.event_ns > event.ts_ns) {
+            self.diagnostics.add(DiagnosticKind::LaterUserHalf, 1);
+        }
+        if digests.iter().all(Digest::is_empty) {
+            return None;
+        }
+        let both = || [kernel, user].map(|half| half.and_then(addresses).unwrap_or_default());
+        Some(self.stacks.request_id(self.resolver.stack(digests, both, sampled, context)))
+    }
+
+    /// The chunk's turn: it completes its rows from what earlier chunks left, and leaves its own.
+    pub fn link(&mut self, carried: &mut Carried, chunk: usize) {
+        let Surveyed { catalog, findings, chunks, .. } = self.trace;
+        let is_last = chunk + 1 == chunks.count();
+        // Rows can come to hold the frames and stacks of earlier chunks, so ids are assigned afterwards.
+        let mut linked = LinkedChunk {
+            number: chunk,
+            is_last,
+            catalog,
+            findings,
+            frames: &mut self.frames,
+            stacks: &mut self.stacks,
+        };
+        self.listed.link(&mut carried.listed, &mut linked);
+        self.regions.link(&mut carried.regions, is_last);
+        self.frames.assign_ids(&mut carried.frames);
+        self.stacks.assign_ids(&mut carried.stacks);
+        self.switches.link(&mut carried.threads, &self.stacks);
+        self.interrupts.link(&mut carried.interrupts);
+        self.disk.link(&mut carried.disks, &self.stacks);
+    }
+
+    /// Hands over the chunk's rows of `commits`, which are written once all are known.
+    pub fn spill_commits(&mut self, sorter: &CommitSorter) -> std::io::Result<()> {
+        sorter.add_run(self.listed.allocations.take_commits(&self.stacks))
+    }
+
+    pub fn columns(&self, table: &Table, texts: &Dictionaries) -> Result<Columns, ParquetError> {
+        let lookups = Lookups { texts, frames: &self.frames, stacks: &self.stacks };
+        Ok(match table.name {
+            "samples" => self.samples.columns(texts, &self.frames, &self.stacks),
+            "cswitch" => self.switches.switch_columns(texts, &self.stacks),
+            "readythread" => self.switches.wake_columns(texts, &self.stacks),
+            "dpcisr" => self.interrupts.columns(texts, &self.frames),
+            "diskio" => self.disk.columns(texts),
+            "hardfaults" => faults::columns(&self.faults, texts, &self.stacks),
+            "events" => self.events.columns(&lookups, self.kinds),
+            "regions" => self.regions.columns(&lookups, self.kinds),
+            _ => self
+                .listed
+                .columns(table, &lookups)
+                .ok_or_else(|| ParquetError::NYI("a table without a decoder".to_owned()))?,
+        })
+    }
+}

@@ -1,0 +1,179 @@
+//! The `events` table: every record that has no table of its own.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BinaryArray, DictionaryArray, Int32Array, MapArray, StringArray, StructArray};
+use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
+use arrow_schema::Field as ArrowField;
+use foldhash::HashMap;
+use xparq_etl::providers::header::EventHeader;
+use xparq_etl::providers::schema::{EventSchema, Field, types};
+use xparq_etl::providers::schemas::Schemas;
+use xparq_etl::providers::values::Values;
+use xparq_etl::{Family, Guid, RecordKind};
+
+use crate::choice::Choice;
+use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
+use crate::event_tables::decoder::{Lookups, RowContext};
+use crate::findings::counts::Tally;
+use crate::store::{Columns, Texts};
+
+/// One way to read a kind of record. Texts are codes into [`EventKinds::texts`].
+pub struct Reading {
+    pid: Option<u32>,
+    pub schema: Option<Arc<EventSchema>>,
+    keys: Vec<i32>,
+    pub provider: i32,
+    guid: Option<i32>,
+    event: i32,
+    pub task: Option<i32>,
+    pub is_kept: bool,
+}
+
+/// Every kind of record in the trace, made ready once for all workers.
+pub struct EventKinds {
+    /// The last reading of each holds for any process.
+    readings: HashMap<RecordKind, Vec<Reading>>,
+    plain_text: (EventSchema, [i32; 1]),
+    pub texts: ArrayRef,
+}
+
+impl EventKinds {
+    pub fn new(counts: &BTreeMap<RecordKind, Tally>, schemas: &Schemas, choice: &Choice) -> Self {
+        let (mut texts, mut readings) = (Texts::<String>::default(), HashMap::default());
+        for kind in counts.keys() {
+            let names = schemas.names_of(kind);
+            let is_kept = choice.keeps_provider(&names.provider, names.guid);
+            let candidates = schemas.candidates(kind).iter().map(|(pid, schema)| (*pid, Some(schema.clone())));
+            let reading = |(pid, schema): (Option<u32>, Option<Arc<EventSchema>>)| Reading {
+                pid,
+                keys: schema.iter().flat_map(|schema| &schema.keys).map(|key| texts.code(key.clone())).collect(),
+                provider: texts.code(names.provider.clone()),
+                guid: names.guid.map(|guid| texts.code(guid.to_string())),
+                event: texts.code(
+                    schema.as_ref().and_then(|schema| schema.name.clone()).unwrap_or_else(|| names.event.clone()),
+                ),
+                task: schema.as_ref().and_then(|schema| schema.task.clone()).map(|task| texts.code(task)),
+                is_kept,
+                schema,
+            };
+            readings.insert(*kind, candidates.chain([(None, None)]).map(reading).collect());
+        }
+        let message = Field { name: "message".to_owned(), value_type: types::WIDE_TEXT, ..Field::default() };
+        let key = texts.code(message.name.clone());
+        Self { readings, plain_text: (EventSchema::new(None, None, vec![message]), [key]), texts: texts.finish() }
+    }
+
+    pub fn reading(&self, kind: &RecordKind, pid: u32) -> Option<&Reading> {
+        self.readings.get(kind)?.iter().find(|reading| reading.pid.is_none_or(|only| only == pid))
+    }
+}
+
+struct EventRow {
+    context: RowContext,
+    provider: i32,
+    guid: Option<i32>,
+    event: i32,
+    number: u16,
+    version: Option<u16>,
+    level: Option<u8>,
+    opcode: Option<u8>,
+    task: Option<u16>,
+    keywords: Option<u64>,
+    activities: [Option<Guid>; 2],
+    size: u16,
+    /// Where its values and its raw payload end, if it has them.
+    fields_end: Option<i32>,
+    payload_end: Option<i32>,
+}
+
+#[derive(Default)]
+pub struct EventRows {
+    rows: Vec<EventRow>,
+    keys: Vec<i32>,
+    values: Values,
+    payloads: Vec<u8>,
+    unfit: u64,
+}
+
+impl EventRows {
+    pub fn clear(&mut self) {
+        self.rows.clear();
+        self.keys.clear();
+        self.values.clear();
+        self.payloads.clear();
+    }
+
+    pub fn add(&mut self, context: RowContext, header: &EventHeader, reading: &Reading, kinds: &EventKinds) {
+        let described = reading.schema.as_deref().map(|schema| (schema, &reading.keys[..]));
+        let described = header.is_text.then_some((&kinds.plain_text.0, &kinds.plain_text.1[..])).or(described);
+        let left_over = described
+            .and_then(|(schema, keys)| self.values.add(schema, header.payload).inspect(|_| self.keys.extend(keys)));
+        let is_raw = left_over != Some(0);
+        self.unfit += u64::from(is_raw && described.is_some() && !header.is_clr_stack());
+        self.payloads.extend_from_slice(if is_raw { header.payload.rest() } else { &[] });
+        self.rows.push(EventRow {
+            context,
+            provider: reading.provider,
+            guid: reading.guid,
+            event: reading.event,
+            number: header.kind.number,
+            version: (header.kind.family != Family::Wpp).then_some(header.kind.version),
+            level: header.level,
+            opcode: header.opcode,
+            task: header.task,
+            keywords: header.keywords,
+            activities: [header.activity, header.related_activity],
+            size: header.payload.rest().len() as u16,
+            fields_end: left_over.map(|_| self.keys.len() as i32),
+            payload_end: is_raw.then_some(self.payloads.len() as i32),
+        });
+    }
+
+    pub fn count_diagnostics(&mut self, diagnostics: &mut DiagnosticCounts) {
+        diagnostics.add(DiagnosticKind::UnfitSchema, std::mem::take(&mut self.unfit));
+    }
+
+    fn spans(&self, end: impl Fn(&EventRow) -> Option<i32>) -> (OffsetBuffer<i32>, Option<NullBuffer>) {
+        let ends = self.rows.iter().scan(0, |last, row| {
+            *last = end(row).unwrap_or(*last);
+            Some(*last)
+        });
+        (
+            OffsetBuffer::new([0].into_iter().chain(ends).collect()),
+            Some(self.rows.iter().map(|row| end(row).is_some()).collect()),
+        )
+    }
+
+    fn fields(&self, kinds: &EventKinds) -> MapArray {
+        let keys: ArrayRef = Arc::new(DictionaryArray::new(Int32Array::from(self.keys.clone()), kinds.texts.clone()));
+        let ends = OffsetBuffer::new([0].iter().chain(&self.values.ends).copied().collect());
+        let values: ArrayRef = Arc::new(StringArray::new(ends, Buffer::from(self.values.text.as_bytes()), None));
+        let column = |name, array: ArrayRef| (Arc::new(ArrowField::new(name, array.data_type().clone(), false)), array);
+        let entries = StructArray::from(vec![column("key", keys), column("value", values)]);
+        let (offsets, nulls) = self.spans(|row| row.fields_end);
+        MapArray::new(column("entries", Arc::new(entries.clone())).0, offsets, entries, nulls, false)
+    }
+
+    pub fn columns(&self, lookups: &Lookups, kinds: &EventKinds) -> Columns {
+        let (offsets, nulls) = self.spans(|row| row.payload_end);
+        Columns::of(&self.rows)
+            .coded("provider", &kinds.texts, |row| Some(row.provider))
+            .coded("event", &kinds.texts, |row| Some(row.event))
+            .int32("event_id", |row| Some(row.number.into()))
+            .int32("level", |row| row.level.map(i32::from))
+            .array("fields", Arc::new(self.fields(kinds)))
+            .array("payload", Arc::new(BinaryArray::new(offsets, Buffer::from(&self.payloads[..]), nulls)))
+            .coded("provider_guid", &kinds.texts, |row| row.guid)
+            .int32("version", |row| row.version.map(i32::from))
+            .int32("opcode", |row| row.opcode.map(i32::from))
+            .int32("task", |row| row.task.map(i32::from))
+            .int64("keywords", |row| row.keywords.map(u64::cast_signed))
+            .interned("activity_id", |row| row.activities[0])
+            .interned("related_activity_id", |row| row.activities[1])
+            .int32("payload_bytes", |row| Some(row.size.into()))
+            .finish()
+            .and(lookups.context_columns(&self.rows, |row| &row.context))
+    }
+}

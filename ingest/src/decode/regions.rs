@@ -1,0 +1,149 @@
+//! The `regions` table: start and stop events, paired.
+
+use arrow_array::cast::AsArray;
+use foldhash::HashMap;
+use xparq_etl::providers::KERNEL_POWER;
+use xparq_etl::providers::header::EventHeader;
+use xparq_etl::{Family, Guid};
+
+use super::provider_events::{EventKinds, Reading};
+use crate::event_tables::decoder::{Lookups, RowContext};
+use crate::store::Columns;
+
+const START: u8 = 1;
+const STOP: u8 = 2;
+/// A stop looks no further back, so that starts which never stop cost no time.
+const MAX_CANDIDATES: usize = 256;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Name {
+    /// A code in [`EventKinds::texts`].
+    Task(i32),
+    TaskNumber(u16),
+    Fixed(&'static str),
+}
+
+/// What a start and its stop have in common, besides the provider.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Scope {
+    Activity(Guid),
+    Process(Option<u32>, Name),
+    Sleep,
+    ModernStandby,
+}
+
+#[derive(Clone, Copy)]
+struct Marker {
+    context: RowContext,
+    provider: i32,
+    name: Name,
+    scope: Scope,
+    is_start: bool,
+    /// The two ends can have different names, as TraceLogging's activities allow.
+    is_loosely_named: bool,
+}
+
+struct RegionRow {
+    /// The start, or else the stop.
+    first: Marker,
+    end_ns: Option<i64>,
+}
+
+/// By provider and scope, oldest first.
+#[derive(Default)]
+pub struct OpenRegions(HashMap<(i32, Scope), Vec<Marker>>);
+
+impl OpenRegions {
+    /// The stop's own thread's latest start, or else the only one. Among several of other threads
+    /// any choice would be a guess.
+    fn take(&mut self, stop: &Marker) -> Option<Marker> {
+        let open = self.0.get_mut(&(stop.provider, stop.scope))?;
+        let latest_first = (0..open.len()).rev().take(MAX_CANDIDATES);
+        let mut namesakes = latest_first.filter(|&index| open[index].name == stop.name);
+        let index = match stop.scope {
+            Scope::Sleep | Scope::ModernStandby => open.len().checked_sub(1),
+            Scope::Activity(_) => namesakes.next().or((stop.is_loosely_named && open.len() == 1).then_some(0)),
+            Scope::Process(..) => namesakes
+                .find(|&index| open[index].context.actor.tid == stop.context.actor.tid)
+                .or((open.len() == 1).then_some(0)),
+        };
+        let start = open.remove(index?);
+        if open.is_empty() {
+            self.0.remove(&(stop.provider, stop.scope));
+        }
+        Some(start)
+    }
+}
+
+#[derive(Default)]
+pub struct RegionRows {
+    markers: Vec<Marker>,
+    rows: Vec<RegionRow>,
+}
+
+/// The power provider logs sleep without the opcodes. Its target state 5 is hibernation, and 6 the
+/// shutdown that hibernates the kernel.
+fn sleep(header: &EventHeader) -> Option<(&'static str, Scope, bool)> {
+    match (header.kind.guid?, header.kind.number, header.payload.at(0)?.u32()) {
+        (KERNEL_POWER, id @ (42 | 107), Some(5 | 6)) => Some(("Hibernation", Scope::Sleep, id == 42)),
+        (KERNEL_POWER, id @ (42 | 107), _) => Some(("Standby", Scope::Sleep, id == 42)),
+        (KERNEL_POWER, id @ (506 | 507), _) => Some(("ModernStandby", Scope::ModernStandby, id == 506)),
+        _ => None,
+    }
+}
+
+impl RegionRows {
+    pub fn add(&mut self, context: RowContext, header: &EventHeader, reading: &Reading) {
+        let (name, scope, is_start) = match sleep(header) {
+            Some((name, scope, is_start)) => (Name::Fixed(name), scope, is_start),
+            None if matches!(header.opcode, Some(START | STOP)) && header.kind.family != Family::Kernel => {
+                let name = reading.task.map_or(Name::TaskNumber(header.task.unwrap_or(0)), Name::Task);
+                (
+                    name,
+                    header.activity.map_or(Scope::Process(context.actor.pid, name), Scope::Activity),
+                    header.opcode == Some(START),
+                )
+            }
+            None => return,
+        };
+        let (context, is_loosely_named) = (RowContext { stack: None, ..context }, !header.schema.is_empty());
+        self.markers.push(Marker { context, provider: reading.provider, name, scope, is_start, is_loosely_named });
+    }
+
+    pub fn link(&mut self, open: &mut OpenRegions, is_last: bool) {
+        for marker in self.markers.drain(..) {
+            if marker.is_start {
+                open.0.entry((marker.provider, marker.scope)).or_default().push(marker);
+            } else {
+                self.rows.push(RegionRow {
+                    first: open.take(&marker).unwrap_or(marker),
+                    end_ns: Some(marker.context.ts_ns),
+                });
+            }
+        }
+        if is_last {
+            let mut unfinished: Vec<Marker> = open.0.drain().flat_map(|(_, starts)| starts).collect();
+            unfinished
+                .sort_by_key(|start| (start.context.ts_ns, start.context.cpu, start.provider, start.name, start.scope));
+            self.rows.extend(unfinished.into_iter().map(|first| RegionRow { first, end_ns: None }));
+        }
+    }
+
+    pub fn columns(&self, lookups: &Lookups, kinds: &EventKinds) -> Columns {
+        let start_ns = |row: &RegionRow| row.first.is_start.then_some(row.first.context.ts_ns);
+        let name = |row: &RegionRow| match row.first.name {
+            Name::Task(code) => kinds.texts.as_string::<i32>().value(code as usize).to_owned(),
+            Name::TaskNumber(task) => format!("Task {task}"),
+            Name::Fixed(name) => name.to_owned(),
+        };
+        Columns::of(&self.rows)
+            .int64("start_ns", start_ns)
+            .int64("end_ns", |row| row.end_ns)
+            .int64("duration_ns", |row| Some(row.end_ns? - start_ns(row)?))
+            .coded("provider", &kinds.texts, |row| Some(row.first.provider))
+            .interned("activity_id", |row| if let Scope::Activity(id) = row.first.scope { Some(id) } else { None })
+            .interned("name", |row| Some(name(row)))
+            .finish()
+            .and(lookups.context_columns(&self.rows, |row| &row.first.context))
+    }
+}

@@ -1,0 +1,122 @@
+//! The texts that event tables repeat, and the five columns that name a thread.
+
+use arrow_array::ArrayRef;
+use arrow_array::cast::AsArray;
+use xparq_etl::NO_ID;
+use xparq_etl::kernel::disk::{OPERATIONS, PRIORITIES};
+use xparq_etl::kernel::interrupt::INTERRUPT_KINDS;
+use xparq_etl::kernel::scheduling::{ADJUST_REASONS, THREAD_STATES, WAIT_REASONS};
+
+use crate::catalog::Catalog;
+use crate::catalog::threads::Thread;
+use crate::ids::{Id, ProcessKey, ThreadKey};
+use crate::store::{Columns, Texts, dictionary, to_i32};
+
+#[derive(Clone, Copy)]
+pub struct Who {
+    pub pid: Option<i32>,
+    pub tid: Option<i32>,
+    process_key: Option<i32>,
+    process_name: Option<i32>,
+}
+
+/// The same for a record that can name a process without a thread, or another than its thread's.
+#[derive(Clone, Copy, Default)]
+pub struct Actor {
+    pub pid: Option<u32>,
+    pub tid: Option<u32>,
+    pub process: Option<ProcessKey>,
+    pub thread: Option<ThreadKey>,
+}
+
+impl Actor {
+    pub fn of_thread(key: Option<ThreadKey>, catalog: &Catalog) -> Self {
+        let of =
+            |thread: &Thread| Self { pid: thread.pid, tid: Some(thread.tid), process: thread.process, thread: key };
+        key.map(|key| of(catalog.threads.get(key))).unwrap_or_default()
+    }
+
+    /// With `thread` only if that belongs to the process.
+    pub fn in_process(pid: u32, thread: Option<ThreadKey>, ts_ns: i64, catalog: &Catalog) -> Self {
+        match Self::of_thread(thread, catalog) {
+            own if own.pid == Some(pid) || pid == NO_ID => own,
+            _ => Self { pid: Some(pid), process: catalog.processes.owner(pid, ts_ns), ..Self::default() },
+        }
+    }
+}
+
+pub struct Dictionaries {
+    threads: Vec<Who>,
+    process_names: ArrayRef,
+    /// By process.
+    name_codes: Vec<Option<i32>>,
+    pub paths: ArrayRef,
+    pub thread_states: ArrayRef,
+    pub wait_reasons: ArrayRef,
+    pub adjust_reasons: ArrayRef,
+    pub interrupt_kinds: ArrayRef,
+    pub disk_operations: ArrayRef,
+    pub disk_priorities: ArrayRef,
+}
+
+/// A code that a later Windows adds keeps its number as its name.
+fn names_of_byte(names: &[&str]) -> ArrayRef {
+    dictionary((0..256).map(|code| names.get(code).map_or_else(|| code.to_string(), |name| (*name).to_owned())))
+}
+
+impl Dictionaries {
+    pub fn new(catalog: &Catalog) -> Self {
+        let mut names = Texts::default();
+        let name_codes: Vec<_> =
+            catalog.processes.all.iter().map(|process| Some(names.code(process.name()?))).collect();
+        let threads = catalog.threads.all.iter().map(|thread| Who {
+            pid: thread.pid.and_then(to_i32),
+            tid: to_i32(thread.tid),
+            process_key: thread.process.map(Id::number),
+            process_name: thread.process.and_then(|key| name_codes[key.index()]),
+        });
+        Self {
+            threads: threads.collect(),
+            process_names: names.finish(),
+            name_codes,
+            paths: dictionary(&catalog.files.paths),
+            thread_states: names_of_byte(&THREAD_STATES),
+            wait_reasons: names_of_byte(&WAIT_REASONS),
+            adjust_reasons: names_of_byte(&ADJUST_REASONS),
+            interrupt_kinds: dictionary(INTERRUPT_KINDS),
+            disk_operations: dictionary(OPERATIONS),
+            disk_priorities: dictionary(PRIORITIES),
+        }
+    }
+
+    #[inline(always)]
+    pub fn who(&self, thread: Option<ThreadKey>) -> Option<&Who> {
+        self.threads.get(thread?.index())
+    }
+
+    pub fn path(&self, index: usize) -> &str {
+        self.paths.as_string::<i32>().value(index)
+    }
+
+    pub fn actor_columns<Row>(&self, rows: &[Row], actor: impl Fn(&Row) -> Actor) -> Columns {
+        Columns::of(rows)
+            .int32("pid", |row| to_i32(actor(row).pid?))
+            .int32("tid", |row| to_i32(actor(row).tid?))
+            .id("process_key", |row| actor(row).process)
+            .id("thread_key", |row| actor(row).thread)
+            .coded("process_name", &self.process_names, |row| self.name_codes[actor(row).process?.index()])
+            .finish()
+    }
+
+    /// `pid`, `tid`, `process_key`, `thread_key` and `process_name`.
+    pub fn who_columns<Row>(&self, rows: &[Row], thread: impl Fn(&Row) -> Option<ThreadKey>) -> Columns {
+        let threads: Vec<Option<ThreadKey>> = rows.iter().map(thread).collect();
+        Columns::of(&threads)
+            .int32("pid", |thread| self.who(*thread)?.pid)
+            .int32("tid", |thread| self.who(*thread)?.tid)
+            .int32("process_key", |thread| self.who(*thread)?.process_key)
+            .id("thread_key", |thread| *thread)
+            .coded("process_name", &self.process_names, |thread| self.who(*thread)?.process_name)
+            .finish()
+    }
+}

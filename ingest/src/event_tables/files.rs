@@ -1,0 +1,231 @@
+//! The `fileio` table: each operation with the next end that has its IRP.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use xparq_etl::hooks;
+use xparq_etl::kernel::file::{DISPOSITIONS, FileEnd, FileOperation};
+use xparq_etl::{Clock, Record};
+use xparq_schema::{FILEIO, Table};
+
+use super::decoder::{LinkedChunk, Lookups, RowContext, RowInput, SurveyedRecord, TableDecoder};
+use crate::catalog::Catalog;
+use crate::dictionaries::Actor;
+use crate::findings::file_ends::{FileEnds, IrpRecord};
+use crate::ids::{Id, PathId};
+use crate::store::Columns;
+
+pub enum FileRecord<'a> {
+    Begin(FileOperation<'a>),
+    End(FileEnd),
+}
+
+struct FileRow {
+    context: RowContext,
+    operation: FileOperation<'static>,
+    /// The path of its file key, or else that with which its file object was opened.
+    by_key: Option<PathId>,
+    by_object: Option<Arc<str>>,
+    argument: Option<String>,
+    end: Option<(i64, FileEnd)>,
+    /// It is the second record of an operation that an earlier row stands for.
+    is_second_half: bool,
+}
+
+impl FileRow {
+    /// Adds the operation's second record. The operation keeps the name without "Path".
+    fn join(&mut self, hook: u16, argument: Option<String>, end: Option<(i64, FileEnd)>) {
+        self.operation.hook = self.operation.hook.min(hook);
+        self.argument = self.argument.take().or(argument);
+        self.end = end;
+    }
+
+    /// A delete's argument is the file itself.
+    fn deleted_path(&self) -> Option<&str> {
+        self.argument
+            .as_deref()
+            .filter(|_| [hooks::FILE_DELETE, hooks::FILE_DELETE_PATH].contains(&self.operation.hook))
+    }
+}
+
+/// What the chunks so far leave to the next.
+#[derive(Default)]
+pub struct OpenFiles {
+    /// The paths of the file objects that are open.
+    paths: HashMap<u64, Arc<str>>,
+    /// The IRPs whose next record is already part of an earlier chunk's row.
+    joined_irps: HashSet<u64>,
+}
+
+/// The latest record with an IRP.
+#[derive(Clone, Copy)]
+enum Latest {
+    Row(usize),
+    End,
+}
+
+#[derive(Default)]
+pub struct FileRows {
+    rows: Vec<FileRow>,
+    by_irp: HashMap<u64, Latest>,
+    /// The rows that can be second halves, each with its IRP's record before it in this chunk.
+    halves: Vec<(usize, Option<Latest>)>,
+    /// The objects opened in this chunk and, as `None`, those closed.
+    objects: HashMap<u64, Option<Arc<str>>>,
+    opened_earlier: Vec<usize>,
+}
+
+impl FileRows {
+    fn begin(&mut self, context: RowContext, file: &FileOperation, catalog: &Catalog) {
+        let mut argument = file.argument().map(|text| catalog.drives.apply(&text));
+        if file.hook == hooks::FILE_CREATE {
+            self.objects.insert(file.object, argument.take().map(Arc::from));
+        }
+        let by_key = file.key.and_then(|key| catalog.files.path_at(key, context.ts_ns));
+        let by_object = self.objects.get(&file.object).cloned();
+        self.opened_earlier.extend((by_key.is_none() && by_object.is_none()).then_some(self.rows.len()));
+        if file.hook == hooks::FILE_CLOSE {
+            self.objects.insert(file.object, None);
+        }
+        let previous = self.by_irp.insert(file.irp, Latest::Row(self.rows.len()));
+        if file.can_be_half() {
+            self.halves.push((self.rows.len(), previous));
+        }
+        let (operation, by_object) = (FileOperation { text: None, ..*file }, by_object.flatten());
+        self.rows.push(FileRow { context, operation, by_key, by_object, argument, end: None, is_second_half: false });
+    }
+
+    fn end(&mut self, ts_ns: i64, end: FileEnd) {
+        if let Some(Latest::Row(row)) = self.by_irp.insert(end.irp, Latest::End) {
+            self.rows[row].end = Some((ts_ns, end));
+        }
+    }
+
+    fn complete(&mut self, open: &mut OpenFiles, chunk: usize, later: &FileEnds, catalog: &Catalog) {
+        for &row in &self.opened_earlier {
+            self.rows[row].by_object = open.paths.get(&self.rows[row].operation.object).cloned();
+        }
+        for (object, path) in self.objects.drain() {
+            match path {
+                Some(path) => open.paths.insert(object, path),
+                None => open.paths.remove(&object),
+            };
+        }
+        let unfinished =
+            self.by_irp.values().filter_map(|latest| if let Latest::Row(row) = *latest { Some(row) } else { None });
+        let unfinished: Vec<usize> = unfinished.collect();
+        for &row in &unfinished {
+            self.rows[row].end = later.after(self.rows[row].operation.irp, chunk).next().and_then(as_end);
+        }
+        self.join_halves(&mut open.joined_irps);
+        for &row in &unfinished {
+            let row = &mut self.rows[row];
+            let mut next = later.after(row.operation.irp, chunk);
+            if let Some((_, IrpRecord::Half(half))) = next.next()
+                && !row.is_second_half
+                && row.operation.is_continued_by(&half.0)
+            {
+                row.join(
+                    half.0.hook,
+                    half.1.as_deref().map(|text| catalog.drives.apply(text)),
+                    next.next().and_then(as_end),
+                );
+                open.joined_irps.insert(row.operation.irp);
+            }
+        }
+        if !self.halves.is_empty() {
+            self.rows.retain(|row| !row.is_second_half);
+        }
+    }
+
+    fn join_halves(&mut self, joined_irps: &mut HashSet<u64>) {
+        for &(row, previous) in &self.halves {
+            let (earlier, second) = self.rows.split_at_mut(row);
+            let second = &mut second[0];
+            match previous {
+                None => second.is_second_half = joined_irps.remove(&second.operation.irp),
+                Some(Latest::Row(first)) => {
+                    let first = &mut earlier[first];
+                    if !first.is_second_half && first.operation.is_continued_by(&second.operation) {
+                        first.join(second.operation.hook, second.argument.take(), second.end);
+                        second.is_second_half = true;
+                    }
+                }
+                Some(Latest::End) => {}
+            }
+        }
+    }
+}
+
+impl TableDecoder for FileRows {
+    const TABLE: &'static Table = &FILEIO;
+    type Payload<'a> = FileRecord<'a>;
+    type Carried = OpenFiles;
+
+    fn parse<'a>(record: &Record<'a>, _: &Clock) -> Option<Self::Payload<'a>> {
+        match record.hook {
+            hooks::FILE_OPERATION_END => FileEnd::parse(record).map(FileRecord::End),
+            _ => FileOperation::parse(record).map(FileRecord::Begin),
+        }
+    }
+
+    fn survey(payload: &FileRecord, record: &mut SurveyedRecord) {
+        match payload {
+            FileRecord::Begin(operation) => {
+                record.findings.file_ends.add(operation.irp, record.chunk, record.when, IrpRecord::of(operation));
+                // Most operations repeat a link. A close is the last chance to see that of its object.
+                let is_new_link =
+                    |key| operation.hook == hooks::FILE_CLOSE || record.noted_in_buffer.insert((operation.object, key));
+                if operation.key.is_none_or(is_new_link) {
+                    record.findings.definitions.add_file_object(operation, record.when);
+                }
+            }
+            FileRecord::End(end) => {
+                record.ids = None;
+                record.findings.file_ends.add(end.irp, record.chunk, record.when, IrpRecord::End(*end));
+            }
+        }
+    }
+
+    fn add(&mut self, payload: FileRecord, RowInput { context, catalog, .. }: RowInput) {
+        match payload {
+            FileRecord::Begin(operation) => {
+                let issuer = catalog.threads.owner(operation.tid, context.ts_ns, context.cpu).or(context.actor.thread);
+                self.begin(RowContext { actor: Actor::of_thread(issuer, catalog), ..context }, &operation, catalog);
+            }
+            FileRecord::End(end) => self.end(context.ts_ns, end),
+        }
+    }
+
+    fn link(&mut self, open: &mut OpenFiles, chunk: &mut LinkedChunk) {
+        self.complete(open, chunk.number, &chunk.findings.file_ends, chunk.catalog);
+    }
+
+    fn columns(&self, lookups: &Lookups) -> Columns {
+        let moved = |row: &FileRow| row.operation.size.and(row.end)?.1.information.try_into().ok();
+        Columns::of(&self.rows)
+            .int64("end_ns", |row| Some(row.end?.0))
+            .int64("duration_ns", |row| Some(row.end?.0 - row.context.ts_ns))
+            .interned("operation", |row| hooks::event_name(row.operation.hook))
+            .interned("path", |row| {
+                row.by_key
+                    .map(|path| lookups.texts.path(path.index()))
+                    .or(row.by_object.as_deref())
+                    .or(row.deleted_path())
+            })
+            .int64("offset_bytes", |row| row.operation.offset?.try_into().ok())
+            .int64("size_bytes", |row| row.operation.size.map(i64::from))
+            .int64("moved_bytes", moved)
+            .int64("status", |row| Some(row.end?.1.status.into()))
+            .interned("disposition", |row| DISPOSITIONS.get(row.operation.create_options? as usize >> 24).copied())
+            .int64("info_class", |row| row.operation.class.map(i64::from))
+            .interned("argument", |row| row.argument.as_deref())
+            .address("file_object", |row| Some(row.operation.object))
+            .finish()
+            .and(lookups.context_columns(&self.rows, |row| &row.context))
+    }
+}
+
+fn as_end((ts_ns, record): (i64, &IrpRecord)) -> Option<(i64, FileEnd)> {
+    if let IrpRecord::End(end) = record { Some((ts_ns, *end)) } else { None }
+}

@@ -1,0 +1,106 @@
+//! The decoders of the tables of single operations, one file for each. `network.rs` is a short example.
+
+mod allocations;
+pub mod commits;
+mod counters;
+pub mod decoder;
+mod files;
+mod network;
+mod page_faults;
+mod power;
+mod registry;
+mod syscalls;
+
+use xparq_etl::{Clock, Record};
+use xparq_schema::Table;
+
+use self::decoder::{LinkedChunk, Lookups, RowInput, SurveyedRecord, TableDecoder};
+use crate::store::Columns;
+
+#[inline(always)]
+fn takes<Decoder: TableDecoder>(record: &Record) -> bool {
+    const { &Decoder::TABLE.sources[0] }.has_hook(record.hook)
+}
+
+/// Generates the code that hands each record, and each step, to the right decoder.
+macro_rules! table_decoders {
+    ($($module:ident::$decoder:ident,)*) => {
+        pub const LISTED_TABLES: &[&Table] = &[$($module::$decoder::TABLE),*];
+
+        /// The payload of a record that one of the listed tables takes.
+        #[allow(clippy::enum_variant_names)]
+        pub enum ListedPayload<'a> {
+            $($decoder(<$module::$decoder as TableDecoder>::Payload<'a>),)*
+        }
+
+        impl<'a> ListedPayload<'a> {
+            pub fn parse(record: &Record<'a>, clock: &Clock) -> Option<Self> {
+                $(if takes::<$module::$decoder>(record) {
+                    return $module::$decoder::parse(record, clock).map(Self::$decoder);
+                })*
+                None
+            }
+
+            pub fn table(&self) -> &'static Table {
+                match self {
+                    $(Self::$decoder(_) => $module::$decoder::TABLE,)*
+                }
+            }
+
+            pub fn survey(&self, record: &mut SurveyedRecord) {
+                match self {
+                    $(Self::$decoder(payload) => $module::$decoder::survey(payload, record),)*
+                }
+            }
+        }
+
+        /// See [`TableDecoder::sampled`].
+        #[inline(always)]
+        pub fn sampled(record: &Record) -> Option<(u32, u64)> {
+            None$(.or_else(|| takes::<$module::$decoder>(record).then(|| $module::$decoder::sampled(record))?))*
+        }
+
+        /// What the chunks so far leave to the next, for all listed tables.
+        #[derive(Default)]
+        pub struct ListedCarried {
+            $($module: <$module::$decoder as TableDecoder>::Carried,)*
+        }
+
+        /// One chunk's rows of all listed tables.
+        #[derive(Default)]
+        pub struct ListedRows {
+            $(pub $module: $module::$decoder,)*
+        }
+
+        impl ListedRows {
+            pub fn add(&mut self, payload: ListedPayload, input: RowInput) {
+                match payload {
+                    $(ListedPayload::$decoder(payload) => self.$module.add(payload, input),)*
+                }
+            }
+
+            pub fn link(&mut self, carried: &mut ListedCarried, chunk: &mut LinkedChunk) {
+                $(self.$module.link(&mut carried.$module, chunk);)*
+            }
+
+            /// Returns `None` for a table that is not listed.
+            pub fn columns(&self, table: &Table, lookups: &Lookups) -> Option<Columns> {
+                $(if table.name == $module::$decoder::TABLE.name {
+                    return Some(self.$module.columns(lookups));
+                })*
+                None
+            }
+        }
+    };
+}
+
+table_decoders! {
+    files::FileRows,
+    registry::RegistryRows,
+    syscalls::SyscallRows,
+    allocations::AllocationRows,
+    page_faults::PageFaultRows,
+    network::PacketRows,
+    power::PowerRows,
+    counters::CounterRows,
+}

@@ -1,0 +1,65 @@
+//! Where each chunk's records lie.
+
+use std::ops::Range;
+
+use crate::index::Buffer;
+
+/// A run of records in one buffer that were all logged in one chunk.
+#[derive(Clone)]
+pub struct Slice {
+    pub chunk: u32,
+    pub buffer: u32,
+    /// Within the buffer's body, after decompression.
+    pub bytes: Range<u32>,
+}
+
+/// A copy of a record that concerns other chunks than the one in which it was logged: a deferred
+/// stack, a batch of older switches, or the end of an I/O or interrupt that began earlier.
+///
+/// ```text
+///    chunk 3     |    chunk 4     |    chunk 5
+///  event · · · · · · · · · · · · · · · · its stack      chunks: 3..5, home: 5
+/// ```
+///
+/// Each of those chunks gets it as a copy, so that no chunk has to look ahead.
+pub struct CrossChunkRecord {
+    pub chunks: Range<usize>,
+    pub home: usize,
+    pub buffer: usize,
+    pub order: u64,
+    pub bytes: Box<[u8]>,
+}
+
+#[derive(Default)]
+pub struct Routes {
+    pub slices: Vec<Slice>,
+    pub cross_chunk_records: Vec<CrossChunkRecord>,
+}
+
+impl Routes {
+    pub fn absorb(&mut self, other: Self) {
+        self.slices.extend(other.slices);
+        self.cross_chunk_records.extend(other.cross_chunk_records);
+    }
+
+    /// Call once, before the look-ups.
+    pub fn sort(&mut self, buffers: &[Buffer]) {
+        self.slices.sort_unstable_by_key(|slice| (slice.chunk, buffers[slice.buffer as usize].rank, slice.bytes.start));
+        self.cross_chunk_records.sort_unstable_by_key(|record| record.order);
+    }
+
+    /// By CPU, and on each in the order of logging.
+    pub fn slices_of(&self, chunk: usize) -> &[Slice] {
+        let before = |chunk| self.slices.partition_point(|slice| (slice.chunk as usize) < chunk);
+        &self.slices[before(chunk)..before(chunk + 1)]
+    }
+
+    pub fn bytes_of(&self, chunk: usize) -> usize {
+        self.slices_of(chunk).iter().map(|slice| slice.bytes.len()).sum()
+    }
+
+    /// In the same order.
+    pub fn copies_for(&self, chunk: usize) -> impl Iterator<Item = &CrossChunkRecord> {
+        self.cross_chunk_records.iter().filter(move |record| record.chunks.contains(&chunk) && record.home != chunk)
+    }
+}

@@ -1,0 +1,24 @@
+use std::path::PathBuf;
+
+use xparq_lake::{Source, Tags};
+use xparq_symbols::OpenPdb;
+
+/// Where a recording came from.
+pub struct Origin<'a> {
+    /// How errors name it.
+    pub label: String,
+    pub default_name: String,
+    pub source: Option<Source>,
+    pub source_traces: usize,
+    pub tags: &'a Tags,
+    pub nearby: &'a Nearby,
+}
+
+/// Where the PDBs that come with a trace are.
+#[derive(Default)]
+pub struct Nearby {
+    /// The PDBs in the trace's archive.
+    pub packed: Vec<OpenPdb>,
+    /// The files that the trace came from.
+    pub sources: Vec<PathBuf>,
+}

@@ -1,0 +1,152 @@
+//! Random arrays go through our encoder, and parquet-rs's reader must give them back.
+
+use std::fs::File;
+use std::sync::Arc;
+
+use arrow_array::builder::{Int32Builder, ListBuilder, MapBuilder, StringBuilder};
+use arrow_array::types::Int32Type;
+use arrow_array::{
+    Array, ArrayRef, BinaryArray, BooleanArray, DictionaryArray, Int32Array, Int64Array, StringArray,
+    TimestampMicrosecondArray, UInt64Array,
+};
+use arrow_cast::display::array_value_to_string;
+use fastrand::Rng;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::file::statistics::Statistics;
+use xparq_lake::StagedFolder;
+use xparq_schema::{ColumnType, MARKS, TABLES, Table};
+
+use super::{Columns, Encoder, TableWriter};
+
+/// Numbers in one of the shapes that lead the encoder to each of its encodings.
+fn numbers(random: &mut Rng, count: usize) -> Vec<Option<i64>> {
+    let null_pct = [0, 0, 3, 50, 100][random.usize(..5)];
+    let (shape, first) = (random.u8(..7), random.i64(..) >> random.u8(..64));
+    let number = |index: i64| {
+        let value = match shape {
+            0 => first,
+            1 => first.wrapping_add(random.i64(..5).rem_euclid(5)),
+            2 => random.i64(0..300).wrapping_mul(0x0123_4567_89AB_CDEF),
+            3 => first.wrapping_add(index * 1000 + random.i64(0..2)),
+            4 => first.wrapping_add(index * 1000 + random.i64(0..100_000)),
+            5 => [i64::MIN, i64::MAX, i32::MIN.into(), i32::MAX.into(), 0, -1][random.usize(..6)],
+            _ => random.i64(..),
+        };
+        (random.u8(..100) >= null_pct).then_some(value)
+    };
+    (0..count as i64).map(number).collect()
+}
+
+fn random_array(random: &mut Rng, column_type: ColumnType, count: usize) -> ArrayRef {
+    let values = numbers(random, count).into_iter();
+    let text = |number: i64| if number % 7 == 0 { String::new() } else { format!("é{number}") };
+    let mut items = |number: i64| numbers(random, number.rem_euclid(4) as usize);
+    match column_type {
+        ColumnType::Bool => Arc::new(values.map(|value| Some(value? % 2 == 0)).collect::<BooleanArray>()),
+        ColumnType::Int32 => Arc::new(values.map(|value| Some(value? as i32)).collect::<Int32Array>()),
+        ColumnType::Int64 => Arc::new(values.collect::<Int64Array>()),
+        ColumnType::Address => Arc::new(values.map(|value| Some(value? as u64)).collect::<UInt64Array>()),
+        ColumnType::Timestamp => {
+            Arc::new(values.map(|value| Some(value? >> 12)).collect::<TimestampMicrosecondArray>().with_timezone("UTC"))
+        }
+        ColumnType::Binary => Arc::new(values.map(|value| value.map(text)).collect::<BinaryArray>()),
+        ColumnType::Int32List => {
+            let mut lists = ListBuilder::new(Int32Builder::new());
+            lists.extend(values.map(|value| Some(items(value?).into_iter().map(|item| Some(item? as i32)))));
+            Arc::new(lists.finish())
+        }
+        ColumnType::TextList => {
+            let mut lists = ListBuilder::new(StringBuilder::new());
+            lists.extend(values.map(|value| Some(items(value?).into_iter().map(|item| item.map(text)))));
+            Arc::new(lists.finish())
+        }
+        ColumnType::TextMap => {
+            let mut maps = MapBuilder::new(None, StringBuilder::new(), StringBuilder::new());
+            for value in values {
+                for (key, item) in value.into_iter().flat_map(&mut items).enumerate() {
+                    maps.keys().append_value(key.to_string());
+                    maps.values().append_option(item.map(text));
+                }
+                maps.append(value.is_some()).unwrap();
+            }
+            Arc::new(maps.finish())
+        }
+        _ => {
+            let texts: StringArray = values.map(|value| value.map(text)).collect();
+            if random.bool() { Arc::new(texts) } else { Arc::new(texts.iter().collect::<DictionaryArray<Int32Type>>()) }
+        }
+    }
+}
+
+/// `Debug` tells NULL from an empty text in a list, which `Display` does not.
+fn values_of(array: &dyn Array) -> Vec<String> {
+    let value = |row| {
+        let nested = arrow_array::cast::AsArray::as_list_opt::<i32>(array).map(|lists| values_of(&lists.value(row)));
+        let in_map = arrow_array::cast::AsArray::as_map_opt(array).map(|maps| values_of(maps.value(row).column(1)));
+        format!("{} {} {nested:?} {in_map:?}", array.is_null(row), array_value_to_string(array, row).unwrap())
+    };
+    (0..array.len()).map(value).collect()
+}
+
+fn columns_of(table: &Table, arrays: &[ArrayRef]) -> Columns {
+    let rows = vec![(); arrays[0].len()];
+    let named = table.columns().skip(1).zip(arrays);
+    named.fold(Columns::of(&rows), |all, (column, array)| all.array(column.name, array.clone())).finish()
+}
+
+#[test]
+fn random_columns_of_every_table_read_back_as_they_were_written() {
+    let temporary = tempfile::tempdir().unwrap();
+    let folder = StagedFolder { path: temporary.path().to_owned(), trace_id: "id".to_owned() };
+    let seeds = std::env::var("XPARQ_SEEDS").map_or(3, |seeds| seeds.parse().unwrap());
+    let mut encoder = Encoder::default();
+    for (seed, table) in (0..).zip(TABLES.iter().cycle().take(seeds * TABLES.len())) {
+        let mut random = Rng::with_seed(seed);
+        let (count, skipped) = ([1, 8, 65, 129, 2500][random.usize(..5)], random.usize(..3) * 5);
+        let sliced = |column: &xparq_schema::Column| {
+            random_array(&mut random, column.column_type, skipped + count).slice(skipped, count)
+        };
+        let arrays: Vec<ArrayRef> = table.columns().skip(1).map(sliced).collect();
+        let writer = TableWriter::create(&folder, table).unwrap();
+        writer.append(0, encoder.row_group(&writer, columns_of(table, &arrays)).unwrap()).unwrap();
+        writer.finish().unwrap();
+
+        let reader = ParquetRecordBatchReaderBuilder::try_new(File::open(folder.file_of(table)).unwrap()).unwrap();
+        let group = reader.metadata().row_group(0).clone();
+        let batch = reader.with_batch_size(count).build().unwrap().next().unwrap().unwrap();
+        for (column, written) in table.columns().skip(1).zip(&arrays) {
+            let place = format!("{}.{}, seed {seed}", table.name, column.name);
+            assert_eq!(values_of(&batch[column.name]), values_of(written), "{place}");
+            // Readers skip row groups by these.
+            let chunk = group.columns().iter().find(|chunk| chunk.column_path().string() == column.name);
+            if let Some((numbers, Statistics::Int64(range))) =
+                written.as_any().downcast_ref::<Int64Array>().zip(chunk.and_then(|chunk| chunk.statistics()))
+            {
+                let expected =
+                    (numbers.iter().flatten().min(), numbers.iter().flatten().max(), Some(numbers.null_count() as u64));
+                assert_eq!(
+                    (range.min_opt().copied(), range.max_opt().copied(), range.null_count_opt()),
+                    expected,
+                    "{place}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_column_of_another_type_or_length_than_declared_is_refused() {
+    let temporary = tempfile::tempdir().unwrap();
+    let writer =
+        TableWriter::create(&StagedFolder { path: temporary.path().to_owned(), trace_id: "id".to_owned() }, &MARKS)
+            .unwrap();
+    let refusal = |times: ArrayRef| {
+        let columns = columns_of(&MARKS, &[times, Arc::new(StringArray::from(vec!["Start"]))]);
+        Encoder::default().row_group(&writer, columns).err().unwrap().to_string()
+    };
+    assert!(
+        refusal(Arc::new(Int32Array::from(vec![1])))
+            .ends_with("column ts_ns was built as Int32, but is declared as Int64")
+    );
+    assert!(refusal(Arc::new(Int64Array::from(vec![1, 2]))).ends_with("column label has 1 values for 2 rows"));
+}

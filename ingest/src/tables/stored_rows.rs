@@ -1,0 +1,20 @@
+use xparq_lake::{Error, Folder, Row, RowError};
+use xparq_schema::Table;
+
+/// Reads the rows of a stored table whose column `id` counts them from 1. `convert` returns `None` for a row that
+/// refers to something that is not there.
+pub fn numbered_rows<T>(
+    trace: &Folder,
+    table: &Table,
+    columns: &[&str],
+    id: &str,
+    mut convert: impl FnMut(&Row) -> Result<Option<T>, RowError>,
+) -> crate::error::Result<Vec<T>> {
+    let mut count = 0;
+    let rows = trace.rows(table, columns, |row| {
+        count += 1;
+        if row.int(id)? == count { convert(row) } else { Ok(None) }
+    })?;
+    let rows: Option<Vec<T>> = rows.into_iter().collect();
+    Ok(rows.ok_or_else(|| Error::damaged(&trace.file(&table.file_name()), "its ids do not fit"))?)
+}

@@ -1,0 +1,29 @@
+//! How traces and their files are named.
+
+pub const ARCHIVE_ENDINGS: [&str; 4] = [".zip", ".7z", ".gz", ".diagsession"];
+/// A copy of `traces.parquet` that keeps a trace's name in an object store while the trace is being redone.
+pub const BEING_REDONE: &str = "traces.previous";
+
+/// `run.etl.zip`, `run.zip` and `run.etl` all give `run`.
+pub fn without_endings(name: &str) -> &str {
+    ARCHIVE_ENDINGS.iter().chain(&[".etl"]).fold(name, |name, ending| name.strip_suffix(ending).unwrap_or(name))
+}
+
+/// As `run.etl.zip` is. `logs.zip` is not, nor `._run.etl`, in which macOS keeps the attributes of `run.etl`.
+pub fn is_named_like_a_trace(name: &str) -> bool {
+    if name.rsplit(['/', '\\']).next().is_some_and(|file| file.starts_with("._")) {
+        return false;
+    }
+    let name = name.to_lowercase();
+    let endings = &name[without_endings(&name).len()..];
+    endings.starts_with(".etl") || endings.ends_with(".diagsession")
+}
+
+pub fn is_trace_id(text: &str) -> bool {
+    text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// The file in a trace's folder that keeps the manifest with this hash.
+pub fn manifest_file(hash: &str) -> String {
+    format!("manifest-{hash}.xml")
+}

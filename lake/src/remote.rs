@@ -1,0 +1,218 @@
+//! A folder in S3, Azure Blob Storage or Google Cloud Storage.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::TryStreamExt;
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::azure::MicrosoftAzureBuilder;
+use object_store::gcp::GoogleCloudStorageBuilder;
+use object_store::path::Path as Key;
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, RetryConfig, UpdateVersion};
+use tokio::runtime::Runtime;
+use url::Url;
+
+use crate::error::{Error, Result};
+
+const PART_BYTES: u64 = 16 << 20;
+const MAX_PARTS: u64 = 10_000;
+
+static RUNTIME: LazyLock<io::Result<Runtime>> =
+    LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build());
+
+/// As opposed to a path.
+pub fn is_url(location: &Path) -> bool {
+    let scheme = location.to_str().and_then(|text| Some(text.split_once("://")?.0));
+    scheme.is_some_and(|scheme| scheme.len() > 1 && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+}
+
+/// The store of `SCHEME://BUCKET`, set up from the provider's usual environment variables.
+pub fn connect(bucket_url: &str) -> Result<Arc<dyn ObjectStore>> {
+    let retry = RetryConfig { max_retries: 4, retry_timeout: Duration::from_secs(60), ..RetryConfig::default() };
+    fn shared(store: impl ObjectStore) -> Arc<dyn ObjectStore> {
+        Arc::new(store)
+    }
+    let store = match bucket_url.split_once("://").map_or("", |(scheme, _)| scheme) {
+        "s3" => {
+            let mut builder = AmazonS3Builder::from_env().with_url(bucket_url).with_retry(retry);
+            let by_precedence = [AmazonS3ConfigKey::S3Endpoint, AmazonS3ConfigKey::Endpoint];
+            if let Some(endpoint) = by_precedence.iter().find_map(|key| builder.get_config_value(key)) {
+                let Some(url) = Url::parse(&endpoint).ok().filter(Url::has_host) else {
+                    let advice = "write AWS_ENDPOINT_URL as http://HOST:PORT or https://HOST, or unset it";
+                    return Err(Error::of_store(
+                        bucket_url.as_ref(),
+                        format!("the endpoint '{endpoint}' is no URL; {advice}"),
+                    ));
+                };
+                // As AWS's own tools do, take an endpoint's scheme at its word.
+                if url.scheme() == "http" {
+                    builder = builder.with_allow_http(true);
+                }
+            }
+            builder.build().map(shared)
+        }
+        "az" => MicrosoftAzureBuilder::from_env().with_url(bucket_url).with_retry(retry).build().map(shared),
+        "gs" => GoogleCloudStorageBuilder::from_env().with_url(bucket_url).with_retry(retry).build().map(shared),
+        _ => {
+            return Err(Error::of_store(
+                bucket_url.as_ref(),
+                "a lake is a folder, or a URL with s3://, az:// or gs://",
+            ));
+        }
+    };
+    store.map_err(|cause| Error::of_store(bucket_url.as_ref(), cause))
+}
+
+#[derive(Clone, Debug)]
+pub struct Remote {
+    /// `SCHEME://BUCKET`.
+    pub bucket_url: String,
+    store: Arc<dyn ObjectStore>,
+    prefix: Key,
+}
+
+impl Remote {
+    /// What follows the bucket is taken as it is, as the providers' own tools do: `%20` is no space.
+    pub(crate) fn at(url: &str) -> Result<Self> {
+        let host_start = url.find("://").map_or(0, |at| at + 3);
+        let (bucket_url, prefix) = url.split_at(url[host_start..].find('/').map_or(url.len(), |at| host_start + at));
+        let prefix = Key::parse(prefix).map_err(|cause| Error::of_store(url.as_ref(), cause))?;
+        Ok(Self { bucket_url: bucket_url.to_owned(), store: connect(bucket_url)?, prefix })
+    }
+
+    pub(crate) fn child(&self, name: &str) -> Self {
+        Self { prefix: self.key(name), ..self.clone() }
+    }
+
+    pub(crate) fn sibling(&self, name: &str) -> Self {
+        Self { prefix: self.prefix.parent().unwrap_or_default(), ..self.clone() }.child(name)
+    }
+
+    fn key(&self, name: &str) -> Key {
+        let joined = format!("{}/{name}", self.prefix);
+        Key::parse(&joined).unwrap_or_else(|_| Key::from(joined))
+    }
+
+    pub fn url_of(&self, name: &str) -> PathBuf {
+        format!("{}/{}", self.bucket_url, self.key(name)).into()
+    }
+
+    /// Runs a request on threads of this module, so that the caller can be on any.
+    fn request<T: Send + 'static, Pending: Future<Output = object_store::Result<T>> + Send + 'static>(
+        &self,
+        name: &str,
+        start: impl FnOnce(Arc<dyn ObjectStore>, Key) -> Pending,
+    ) -> Result<T> {
+        let url = self.url_of(name);
+        let runtime = RUNTIME.as_ref().map_err(|cause| Error::of_store(&url, cause))?;
+        let finished = futures::executor::block_on(runtime.spawn(start(self.store.clone(), self.key(name))));
+        finished
+            .map_err(|cause| Error::of_store(&url, cause))?
+            .map_err(|cause| Error::of_store(&url, explained(&cause)))
+    }
+
+    /// The object and its version; `None` if there is none.
+    pub fn get(&self, name: &str) -> Result<Option<(Bytes, UpdateVersion)>> {
+        self.request(name, |store, key| async move {
+            let Some(found) = unless_missing(store.get(&key).await)? else { return Ok(None) };
+            let version = UpdateVersion { e_tag: found.meta.e_tag.clone(), version: found.meta.version.clone() };
+            Ok(Some((found.bytes().await?, version)))
+        })
+    }
+
+    pub fn head(&self, name: &str) -> Result<Option<ObjectMeta>> {
+        self.request(name, |store, key| async move { unless_missing(store.head(&key).await) })
+    }
+
+    pub fn put(&self, name: &str, bytes: Bytes) -> Result<()> {
+        self.request(name, |store, key| async move { store.put(&key, bytes.into()).await.map(drop) })
+    }
+
+    /// Writes only if the object is still at `version`, or with `None` still missing.
+    pub fn put_if_unchanged(&self, name: &str, bytes: Bytes, version: Option<UpdateVersion>) -> Result<bool> {
+        self.request(name, |store, key| async move {
+            match store.put_opts(&key, bytes.into(), version.map_or(PutMode::Create, PutMode::Update).into()).await {
+                Err(object_store::Error::Precondition { .. } | object_store::Error::AlreadyExists { .. }) => Ok(false),
+                other => other.map(|_| true),
+            }
+        })
+    }
+
+    /// A large file goes in parts, and appears only when all have arrived.
+    pub fn upload(&self, name: &str, path: &Path) -> Result<()> {
+        let file = File::open(path).map_err(|cause| Error::of_store(path, cause))?;
+        let size = file.metadata().map_err(|cause| Error::of_store(path, cause))?.len();
+        let part_bytes = PART_BYTES.max(size.div_ceil(MAX_PARTS));
+        let next_part = move || {
+            let mut part = Vec::new();
+            let failure = |cause| object_store::Error::Generic { store: "staged file", source: Box::new(cause) };
+            (&file).take(part_bytes).read_to_end(&mut part).map_err(failure).map(|_| part)
+        };
+        self.request(name, |store, key| async move {
+            if size <= part_bytes {
+                return store.put(&key, next_part()?.into()).await.map(drop);
+            }
+            let mut upload = store.put_multipart(&key).await?;
+            let all_parts = async {
+                for _ in 0..size.div_ceil(part_bytes) {
+                    upload.put_part(next_part()?.into()).await?;
+                }
+                upload.complete().await.map(drop)
+            };
+            let result = all_parts.await;
+            if result.is_err() {
+                // Parts cost money until they are dropped. The first error is the one to report.
+                let _ = upload.abort().await;
+            }
+            result
+        })
+    }
+
+    pub fn delete(&self, name: &str) -> Result<()> {
+        self.request(name, |store, key| async move { unless_missing(store.delete(&key).await).map(drop) })
+    }
+
+    /// The names of the objects below, from here.
+    pub fn list(&self) -> Result<Vec<String>> {
+        self.request("", |store, prefix| async move {
+            let name = |object: ObjectMeta| {
+                object.location.as_ref()[prefix.as_ref().len()..].trim_start_matches('/').to_owned()
+            };
+            store.list(Some(&prefix)).map_ok(name).try_collect().await
+        })
+    }
+
+    pub(crate) fn folders_with(&self, file: &str) -> Result<Vec<String>> {
+        let folder = |name: &String| Some(name.split_once('/').filter(|(_, rest)| *rest == file)?.0.to_owned());
+        let mut folders: Vec<String> = self.list()?.iter().filter_map(folder).collect();
+        folders.sort();
+        Ok(folders)
+    }
+}
+
+/// A store's answer is XML that buries the cause.
+fn explained(cause: &object_store::Error) -> String {
+    let text = cause.to_string();
+    let meanings = [
+        ("NoSuchBucket", "there is no such bucket"),
+        ("InvalidAccessKeyId", "the store does not know this access key"),
+        ("SignatureDoesNotMatch", "the secret key is wrong"),
+    ];
+    match meanings.iter().find(|(code, _)| text.contains(&format!("<Code>{code}</Code>"))) {
+        Some((_, meaning)) => {
+            format!("{meaning} ({})", text.split("<?xml").next().unwrap_or_default().trim_end_matches([' ', ':']))
+        }
+        None => text,
+    }
+}
+
+fn unless_missing<T>(result: object_store::Result<T>) -> object_store::Result<Option<T>> {
+    match result {
+        Err(object_store::Error::NotFound { .. }) => Ok(None),
+        other => other.map(Some),
+    }
+}

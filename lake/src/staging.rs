@@ -1,0 +1,140 @@
+//! Where a run writes out of sight, and the clean-up after runs that were killed.
+//!
+//! ```text
+//! .staging/TRACE_ID.MACHINE.RUN.lock    locked, and touched every 30 s, while the run lives
+//! .staging/TRACE_ID.MACHINE.RUN/new/    the files being written
+//! .staging/TRACE_ID.MACHINE.RUN/old/    the folder being replaced, where two cannot be swapped
+//! .staging/TRACE_ID.lock                locked while the stored trace changes
+//! ```
+
+use std::hash::{BuildHasher, RandomState};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime};
+use std::{env, fs, thread};
+
+use walkdir::WalkDir;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::error::{InFile, Result};
+use crate::locks::Lock;
+use crate::names::is_trace_id;
+use crate::staged_folder::StagedFolder;
+
+const HEARTBEAT: Duration = Duration::from_secs(30);
+/// Locks may not reach across machines, so another's run counts as alive until it is this quiet.
+const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
+
+static MACHINE: LazyLock<String> = LazyLock::new(|| {
+    let name = fs::read("/proc/sys/kernel/hostname").ok().or_else(|| Some(env::var("COMPUTERNAME").ok()?.into_bytes()));
+    let name = name.or_else(|| Some(Command::new("hostname").output().ok()?.stdout));
+    format!("{:016x}", name.map_or_else(|| RandomState::new().hash_one(0), |name| xxh3_64(&name)))
+});
+
+/// The holders of this process.
+static IN_USE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn holders_in_use() -> MutexGuard<'static, Vec<PathBuf>> {
+    IN_USE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub struct Staging {
+    pub folder: StagedFolder,
+    pub holder: PathBuf,
+    _stops_heartbeat: Sender<()>,
+    _alive: Lock,
+}
+
+impl Staging {
+    pub fn new(area: &Path, trace_id: &str) -> Result<Self> {
+        let name = format!("{trace_id}.{}.{:016x}", *MACHINE, RandomState::new().hash_one(std::process::id()));
+        let mut in_use = holders_in_use();
+        let alive = Lock::acquire(area.join(format!("{name}.lock"))).in_file(area)?;
+        let (file, (stop, stopped)) = (alive.file().try_clone().in_file(area)?, mpsc::channel());
+        let beat = move || {
+            while stopped.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
+                let _ = file.set_modified(SystemTime::now());
+            }
+        };
+        thread::Builder::new().spawn(beat).in_file(area)?;
+        let holder = area.join(name);
+        in_use.push(holder.clone());
+        let folder = StagedFolder { path: holder.join("new"), trace_id: trace_id.to_owned() };
+        let staging = Self { folder, holder, _stops_heartbeat: stop, _alive: alive };
+        let created = fs::create_dir_all(&staging.folder.path).in_file(area);
+        drop(in_use);
+        created.map(|()| staging)
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.holder);
+        holders_in_use().retain(|holder| *holder != self.holder);
+    }
+}
+
+/// Removes what this process has staged in any lake, and makes its ingests stall. It is for a handler
+/// of Ctrl-C to call just before it ends the process; without it, the next run cleans up.
+pub fn abandon() {
+    let in_use = holders_in_use();
+    for holder in in_use.iter() {
+        // Moved first, so that a commit finds all of the files or none.
+        let is_withdrawn =
+            fs::rename(holder.join("new"), holder.join("abandoned")).is_ok() || !holder.join("new").exists();
+        if is_withdrawn && !holder.join("old").exists() && fs::remove_dir_all(holder).is_ok() {
+            let _ = fs::remove_file(holder.with_added_extension("lock"));
+            let _ = holder.parent().map(fs::remove_dir);
+        }
+    }
+    std::mem::forget(in_use);
+}
+
+/// Removes what dead runs left in `area`. A trace that one of them had moved aside goes back to `lake`.
+pub fn clean(area: &Path, lake: Option<&Path>) {
+    let is_quiet = |path: &Path| {
+        let age = |entry: walkdir::DirEntry| entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+        WalkDir::new(path).into_iter().flatten().all(|entry| age(entry).is_some_and(|age| age > ABANDONED_AFTER))
+    };
+    for entry in area.read_dir().into_iter().flatten().flatten() {
+        let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
+        if !is_staged_name(&name) || entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
+            continue;
+        }
+        let Some(run) = name.strip_suffix(".lock") else {
+            if is_quiet(&path) && !area.join(format!("{name}.lock")).exists() {
+                remove_holder(&path, &name, lake);
+            }
+            continue;
+        };
+        let is_quiet = is_quiet(&path);
+        if (is_quiet || run.split('.').nth(1).is_none_or(|machine| machine == *MACHINE))
+            && let Some(_dead) = Lock::take_over(path, is_quiet)
+            && run.contains('.')
+        {
+            remove_holder(&area.join(run), run, lake);
+        }
+    }
+    let _ = fs::remove_dir(area);
+}
+
+/// Whether it is one of the names above. Anything else in the area is a stranger's.
+fn is_staged_name(name: &str) -> bool {
+    let is_hex = |part: &str| part.len() == 16 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
+    match name.split('.').collect::<Vec<_>>()[..] {
+        [trace_id, "lock"] => is_trace_id(trace_id),
+        [trace_id, machine, run] | [trace_id, machine, run, "lock"] => {
+            is_trace_id(trace_id) && is_hex(machine) && is_hex(run)
+        }
+        _ => false,
+    }
+}
+
+fn remove_holder(holder: &Path, name: &str, lake: Option<&Path>) {
+    let (old, place) = (holder.join("old"), lake.zip(name.get(..32)).map(|(lake, trace_id)| lake.join(trace_id)));
+    if place.is_none_or(|place| place.exists() || !old.exists() || fs::rename(old, place).is_ok()) {
+        let _ = fs::remove_dir_all(holder);
+    }
+}

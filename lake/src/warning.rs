@@ -1,0 +1,55 @@
+use std::fmt::{self, Display};
+
+use crate::message::Message;
+
+/// Something that the reader of a result must know.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Warning {
+    pub kind: WarningKind,
+    pub message: Message,
+}
+
+/// What a [`Warning`] is about, for programs that act on some and not on others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WarningKind {
+    /// A trace has lost events or is damaged, so counts and times can be too low.
+    LostEvents,
+    /// A trace leaves some numbers unknown or less sure.
+    UncertainData,
+    /// A trace or a folder is not part of the result.
+    TraceLeftOut,
+    /// A table lacks rows that the trace's file has.
+    IncompleteTable,
+    /// Function names are missing, or PDBs could not be used.
+    Symbols,
+    /// The range may not be the one that was meant.
+    Range,
+    /// Nothing matches a filter or a name.
+    NoMatch,
+    /// The traces were not recorded or ingested alike.
+    MixedTraces,
+    /// A comparison needs more runs.
+    TooFewRuns,
+    /// A run did not do its work.
+    BrokenRun,
+    /// The request probably does not ask what was meant, or an option of it has no effect.
+    DoubtfulRequest,
+    /// Tags were changed, lost or not given.
+    Tags,
+    /// Nothing is wrong, but this may help.
+    Advice,
+}
+
+impl Warning {
+    pub fn new(kind: WarningKind, message: impl Into<Message>) -> Self {
+        Self { kind, message: message.into() }
+    }
+}
+
+impl Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.message.fmt(f)
+    }
+}

@@ -1,0 +1,173 @@
+//! Every change to a lake. Each one, if killed, leaves a state that reads correctly.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use walkdir::{DirEntry, WalkDir};
+use xparq_schema::{STAGING_FOLDER, TAGS, Table};
+
+use crate::error::{Cause, Error, InFile, Result};
+use crate::folder::Folder;
+use crate::locks::Lock;
+use crate::ownership::{self, is_own_file};
+use crate::recipe::Recipe;
+use crate::staging::{self, Staging};
+use crate::stored::StoredTrace;
+use crate::table_reader::Tags;
+use crate::upload;
+
+pub struct LakeWriter {
+    pub root: Folder,
+    /// In the lake, so that a rename commits; for an object store, on this machine.
+    area: PathBuf,
+}
+
+impl LakeWriter {
+    /// Also cleans up after runs that were killed.
+    pub fn open(location: &Path, temp_dir: &Path) -> Result<Self> {
+        let root = Folder::at(location)?;
+        let local = root.remote.is_none().then_some(location);
+        let user = ["USER", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok()).unwrap_or_default();
+        let area =
+            local.map_or_else(|| temp_dir.join(format!("xparq-staging-{user}")), |lake| lake.join(STAGING_FOLDER));
+        staging::clean(&area, local);
+        Ok(Self { root, area })
+    }
+
+    pub fn stage(&self, trace_id: &str) -> Result<Staging> {
+        Staging::new(&self.area, trace_id)
+    }
+
+    /// Keeps others from changing the trace. In an object store it binds only this machine.
+    pub fn lock(&self, trace_id: &str) -> Result<Lock> {
+        Lock::acquire(self.area.join(format!("{trace_id}.lock"))).in_file(&self.area)
+    }
+
+    /// Makes the staged trace visible, with its stored tags and `tags`. If another run has stored it
+    /// meanwhile and it is not to be replaced, nothing changes, and that one is returned.
+    pub fn commit<E: From<Error>>(
+        &self,
+        staged: &Staging,
+        tags: &Tags,
+        recipe: &Recipe,
+        replaces: &dyn Fn(&StoredTrace) -> Result<bool, E>,
+    ) -> Result<Option<StoredTrace>, E> {
+        let destination = self.root.child(&staged.folder.trace_id);
+        let _lock = self.lock(&staged.folder.trace_id)?;
+        let stored = StoredTrace::read(&destination).ok().flatten();
+        if stored.as_ref().map(replaces).transpose()? == Some(false) {
+            return Ok(stored);
+        }
+        let add_tags = |all: &mut Tags| all.extend(tags.clone());
+        if let Some(remote) = &destination.remote {
+            upload::trace(
+                remote,
+                &staged.folder,
+                recipe,
+                stored.is_some_and(|stored| stored.recipe != *recipe),
+                &add_tags,
+            )?;
+            return Ok(None);
+        }
+        // Replacing is also the repair for a trace that cannot be read.
+        let mut all = destination.tags().unwrap_or_default();
+        add_tags(&mut all);
+        staged.folder.write_tags(&all)?;
+        replace_folder(staged, &destination.path).in_file(&destination.path)?;
+        Ok(None)
+    }
+
+    /// Gives the trace's tags after the change.
+    pub fn change_tags(&self, trace: &Folder, trace_id: &str, change: &dyn Fn(&mut Tags)) -> Result<Tags> {
+        let (staged, _lock) = (self.stage(trace_id)?, self.lock(trace_id)?);
+        if !trace.holds_trace()? {
+            return Err(Cause::Removed).in_file(&trace.path);
+        } else if let Some(remote) = &trace.remote {
+            return upload::change_tags(remote, &staged.folder, false, change);
+        }
+        let mut tags = trace.tags()?;
+        change(&mut tags);
+        staged.folder.write_tags(&tags)?;
+        self.replace_tables(&staged, trace, &[&TAGS]).map(|()| tags)
+    }
+
+    /// Puts staged tables in place of the stored ones: all at once where the system can, and
+    /// otherwise in the order given. The caller holds the lock.
+    pub fn replace_tables(&self, staged: &Staging, trace: &Folder, tables: &[&Table]) -> Result<()> {
+        let (new, names) = (&staged.folder.path, tables.iter().map(|table| table.file_name()).collect::<Vec<_>>());
+        let link = |entry: io::Result<fs::DirEntry>| match entry? {
+            entry if names.iter().any(|name| entry.file_name() == **name) => Ok(()),
+            entry => fs::hard_link(entry.path(), new.join(entry.file_name())),
+        };
+        let swap = || trace.path.read_dir()?.try_for_each(link).and_then(|()| exchange(new, &trace.path));
+        if trace.remote.is_none() && tables.len() > 1 && swap().is_ok() {
+            return Ok(());
+        }
+        names.iter().try_for_each(|name| match &trace.remote {
+            Some(remote) => remote.upload(name, &new.join(name)),
+            None => fs::rename(new.join(name), trace.file(name)).in_file(&trace.file(name)),
+        })
+    }
+
+    /// Deletes what xparq wrote in the folder called `trace_id`, and nothing else.
+    pub fn remove(&self, trace: &Folder, trace_id: &str) -> Result<()> {
+        // A full disk has no room for these, and is when removing matters most.
+        let (staged, _lock) = (self.stage(trace_id).ok(), self.lock(trace_id).ok());
+        if trace.remote.is_none() && trace.path.is_symlink() {
+            // The folder belongs to another lake. On Windows, a link to a folder is removed as a folder.
+            return fs::remove_file(&trace.path).or_else(|_| fs::remove_dir(&trace.path)).in_file(&trace.path);
+        }
+        let (own, has_foreign) = ownership::own_files(trace)?;
+        if let Some(remote) = &trace.remote {
+            return own.iter().try_for_each(|name| remote.delete(name));
+        }
+        // A rename hides all files at once, also from other readers of Parquet.
+        if !has_foreign && staged.is_some_and(|staged| fs::rename(&trace.path, staged.holder.join("removed")).is_ok()) {
+            return Ok(());
+        }
+        own.iter().try_for_each(|name| fs::remove_file(trace.file(name)).in_file(&trace.file(name)))?;
+        if has_foreign { Ok(()) } else { fs::remove_dir(&trace.path).in_file(&trace.path) }
+    }
+}
+
+fn replace_folder(staged: &Staging, destination: &Path) -> io::Result<()> {
+    let (new, old) = (&staged.folder.path, staged.holder.join("old"));
+    if !destination.exists() {
+        return fs::rename(new, destination);
+    }
+    link_foreign_entries(destination, new)?;
+    exchange(new, destination).or_else(|_| {
+        fs::rename(destination, &old)?;
+        fs::rename(new, destination).inspect_err(|_| drop(fs::rename(&old, destination)))
+    })
+}
+
+/// Gives the new folder whatever a user has put into the old one, which is about to be deleted.
+fn link_foreign_entries(old: &Path, new: &Path) -> io::Result<()> {
+    let is_foreign = |entry: &DirEntry| {
+        entry.depth() > 1 || entry.file_type().is_dir() || !is_own_file(&entry.file_name().to_string_lossy())
+    };
+    for entry in WalkDir::new(old).min_depth(1).into_iter().filter_entry(is_foreign) {
+        let entry = entry?;
+        let target = new.join(entry.path().strip_prefix(old).map_err(io::Error::other)?);
+        if entry.file_type().is_dir() {
+            fs::create_dir(target)?;
+        } else {
+            // Some network shares have no hard links.
+            fs::hard_link(entry.path(), &target).or_else(|_| fs::copy(entry.path(), &target).map(drop))?;
+        }
+    }
+    Ok(())
+}
+
+/// Swaps two folders in one step, so that the trace is never missing.
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn exchange(a: &Path, b: &Path) -> io::Result<()> {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    Ok(renameat_with(CWD, a, CWD, b, RenameFlags::EXCHANGE)?)
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+fn exchange(_: &Path, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}

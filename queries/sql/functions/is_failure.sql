@@ -1,0 +1,3 @@
+-- Whether an NTSTATUS is an error: 0xC0000000 or above.
+-- @arguments status
+$status >= 3221225472

@@ -1,0 +1,6 @@
+-- The length of the range, or else of the trace, as the item [Total].
+-- @metric elapsed
+-- @unit ms
+-- @filters range
+SELECT trace_id, '[Total]' AS item, (until_ns - from_ns) / 1e6 AS value
+FROM scope

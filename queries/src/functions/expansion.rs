@@ -1,0 +1,239 @@
+//! Rewrites a parsed statement so that DataFusion knows everything in it.
+//!
+//! A call becomes the function's own SQL, with the arguments in place. The optimiser therefore sees through it:
+//! `in_range(ts_ns, NULL, NULL)` folds to `true`, and `in_range(ts_ns, 1, 2)` skips row groups.
+
+use std::ops::ControlFlow;
+
+use datafusion::sql::parser::{CopyToSource, Statement};
+use datafusion::sql::sqlparser::ast::{
+    self, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, Query, Select, SelectItem,
+    TableAlias, TableFactor, TableFunctionArgs, Value, VisitMut, VisitorMut, visit_expressions,
+};
+use xparq_lake::ErrorKind;
+
+use super::definition::{FunctionBody, SqlFunction};
+use crate::computed_table::COMPUTED_TABLE;
+use crate::error::{Error, Result};
+use crate::needs::Need;
+use crate::trace::{self, Trace};
+
+/// Returns the argument of each call of `wait_chains`. The statement now names their results by their index.
+pub fn expand_functions(statement: &mut Statement, traces: &[Trace]) -> Result<Vec<Query>> {
+    let mut expander = Expander { traces, waits: Vec::new() };
+    match statement {
+        Statement::Statement(inner) => apply(inner, &mut expander)?,
+        Statement::Explain(explain) => return expand_functions(&mut explain.statement, traces),
+        Statement::CopyTo(copy) => {
+            if let CopyToSource::Query(query) = &mut copy.source {
+                apply(query, &mut expander)?;
+            }
+        }
+        _ => {}
+    }
+    Ok(expander.waits)
+}
+
+fn apply(node: &mut impl VisitMut, visitor: &mut impl VisitorMut<Break = Error>) -> Result<()> {
+    node.visit(visitor).break_value().map_or(Ok(()), Err)
+}
+
+fn flow(result: Result<()>) -> ControlFlow<Error> {
+    result.map_or_else(ControlFlow::Break, ControlFlow::Continue)
+}
+
+fn misuse(message: String) -> Error {
+    Error::new(ErrorKind::Sql, message)
+}
+
+fn lower_case(name: &ObjectName) -> String {
+    name.to_string().to_lowercase()
+}
+
+/// The call's arguments, which must be as many as `names`.
+fn arguments_of(function: &str, names: &[&str], given: &[FunctionArg]) -> Result<Vec<Expr>> {
+    let plain = |argument: &FunctionArg| match argument {
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => Some(expr.clone()),
+        _ => None,
+    };
+    let arguments: Option<Vec<Expr>> = given.iter().map(plain).collect();
+    arguments
+        .filter(|arguments| arguments.len() == names.len())
+        .ok_or_else(|| misuse(format!("write {function}({})", names.join(", "))))
+}
+
+/// An argument that is a table: its name, or a query in parentheses.
+fn as_query(argument: &Expr) -> Result<Box<Query>> {
+    match argument {
+        Expr::Subquery(query) => return Ok(query.clone()),
+        Expr::Identifier(name) => {
+            if let FunctionBody::Table(query) = FunctionBody::parse(&format!("SELECT * FROM {name}"))? {
+                return Ok(query);
+            }
+        }
+        _ => {}
+    }
+    Err(misuse(format!("{argument} is neither a table's name nor a query in parentheses")))
+}
+
+fn derived_table(subquery: Box<Query>, alias: Option<TableAlias>, default_name: &str) -> TableFactor {
+    let alias =
+        alias.or(Some(TableAlias { explicit: true, name: Ident::new(default_name), columns: Vec::new(), at: None }));
+    TableFactor::Derived { lateral: false, subquery, alias, sample: None }
+}
+
+struct Expander<'a> {
+    traces: &'a [Trace],
+    waits: Vec<Query>,
+}
+
+impl Expander<'_> {
+    fn instantiate<Body: VisitMut + Clone>(
+        &mut self,
+        function: &SqlFunction,
+        body: &Body,
+        given: &[FunctionArg],
+    ) -> Result<Body> {
+        let values = arguments_of(function.name, &function.arguments, given)?;
+        let mut body = body.clone();
+        apply(&mut body, self)?;
+        apply(&mut body, &mut Substitution { names: &function.arguments, values })?;
+        Ok(body)
+    }
+
+    /// A condition on a trace's id, as a list of ids, so that a scan can skip the other traces' files.
+    fn trace_condition(&self, trace_id: &Expr, holds: impl Fn(&Trace) -> Result<bool> + Sync) -> Result<Expr> {
+        let verdicts = trace::for_each(&self.traces.iter().collect::<Vec<_>>(), holds)?;
+        let passing = self.traces.iter().zip(verdicts).filter(|(_, holds)| *holds);
+        let list: Vec<Expr> =
+            passing.map(|(trace, _)| Expr::value(Value::SingleQuotedString(trace.id.clone()))).collect();
+        Ok(if list.is_empty() || list.len() == self.traces.len() {
+            Expr::value(Value::Boolean(!list.is_empty()))
+        } else {
+            Expr::InList { expr: Box::new(trace_id.clone()), list, negated: false }
+        })
+    }
+
+    /// Returns `None` for a call of any other function.
+    fn value_of(&mut self, call: &ast::Function) -> Result<Option<Expr>> {
+        let FunctionArguments::List(given) = &call.args else { return Ok(None) };
+        let name = lower_case(&call.name);
+        Ok(Some(match (name.as_str(), SqlFunction::named(&name)) {
+            (_, Some(function @ SqlFunction { body: FunctionBody::Value(body), .. })) => {
+                *self.instantiate(function, body, &given.args)?
+            }
+            (_, Some(_)) => return Err(misuse(format!("{name} gives a table; write it after FROM"))),
+            ("has_precise_cpu_time", _) => {
+                self.trace_condition(&arguments_of(&name, &["trace_id"], &given.args)?[0], Trace::has_precise_cpu_time)?
+            }
+            ("has_events", _) => {
+                let arguments = arguments_of(&name, &["trace_id", "'name'"], &given.args)?;
+                let need = match &arguments[1] {
+                    Expr::Value(literal) => literal.clone().into_string().as_deref().and_then(Need::named),
+                    _ => None,
+                };
+                let need = need.ok_or_else(|| {
+                    let mut known: Vec<&str> =
+                        xparq_schema::TABLES.iter().flat_map(|table| table.sources).map(|source| source.name).collect();
+                    known.dedup();
+                    misuse(format!(
+                        "has_events does not know {}; it takes one of '{}'",
+                        arguments[1],
+                        known.join("', '")
+                    ))
+                })?;
+                self.trace_condition(&arguments[0], |trace| need.is_met_by(trace))?
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn expand_table(&mut self, factor: &mut TableFactor) -> Result<()> {
+        let TableFactor::Table { name: called, alias, args: Some(given), .. } = factor else { return Ok(()) };
+        let name = lower_case(called);
+        if let Some(function @ SqlFunction { body: FunctionBody::Table(body), .. }) = SqlFunction::named(&name) {
+            *factor = derived_table(self.instantiate(function, body, &given.args)?, alias.take(), &name);
+        } else if name == "wait_chains" {
+            let index = Expr::value(Value::Number(self.waits.len().to_string(), false));
+            self.waits.push(*as_query(&arguments_of(&name, &["waits"], &given.args)?[0])?);
+            *called = Ident::new(COMPUTED_TABLE).into();
+            *given =
+                TableFunctionArgs { args: vec![FunctionArg::Unnamed(FunctionArgExpr::Expr(index))], settings: None };
+            alias.get_or_insert(TableAlias { explicit: true, name: Ident::new(name), columns: Vec::new(), at: None });
+        }
+        Ok(())
+    }
+}
+
+fn calls_expanded_function(expr: &Expr) -> bool {
+    let is_expanded =
+        |name: &str| ["has_events", "has_precise_cpu_time"].contains(&name) || SqlFunction::named(name).is_some();
+    let search = visit_expressions(expr, |expr| match expr {
+        Expr::Function(call) if is_expanded(&lower_case(&call.name)) => ControlFlow::Break(()),
+        _ => ControlFlow::Continue(()),
+    });
+    search.is_break()
+}
+
+impl VisitorMut for Expander<'_> {
+    type Break = Error;
+
+    /// A column without a name is named after what the user wrote, not after what that becomes.
+    fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
+        for item in &mut select.projection {
+            if let SelectItem::UnnamedExpr(expr) = item
+                && calls_expanded_function(expr)
+            {
+                *item =
+                    SelectItem::ExprWithAlias { alias: Ident::with_quote('"', expr.to_string()), expr: expr.clone() };
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
+        let Expr::Function(call) = expr else { return ControlFlow::Continue(()) };
+        flow(self.value_of(call).map(|value| {
+            if let Some(value) = value {
+                *expr = Expr::Nested(Box::new(value));
+            }
+        }))
+    }
+
+    fn post_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<Error> {
+        flow(self.expand_table(factor))
+    }
+}
+
+/// Puts a call's arguments into a copy of the function's body.
+struct Substitution<'a> {
+    names: &'a [&'static str],
+    values: Vec<Expr>,
+}
+
+impl Substitution<'_> {
+    fn value(&self, name: &str) -> Option<&Expr> {
+        self.names.iter().position(|known| *known == name).map(|index| &self.values[index])
+    }
+}
+
+impl VisitorMut for Substitution<'_> {
+    type Break = Error;
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
+        if let Expr::Value(literal) = expr
+            && let Value::Placeholder(placeholder) = &literal.value
+            && let Some(value) = self.value(placeholder.trim_start_matches('$'))
+        {
+            *expr = Expr::Nested(Box::new(value.clone()));
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<Error> {
+        let TableFactor::Table { name, alias, args: None, .. } = factor else { return ControlFlow::Continue(()) };
+        let (name, alias) = (lower_case(name), alias.clone());
+        let Some(table) = self.value(&name) else { return ControlFlow::Continue(()) };
+        flow(as_query(table).map(|query| *factor = derived_table(query, alias, &name)))
+    }
+}

@@ -1,0 +1,181 @@
+//! Whether a trace has the events that a report needs, and what to advise if not.
+
+use xparq_lake::{ErrorKind, Message, Warning, WarningKind, message};
+use xparq_schema::{CSWITCH, EVENTS, EventSource, REGIONS, SAMPLES, TABLES, Table};
+
+use crate::error::{Error, Result};
+use crate::trace::{self, Trace, names};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Presence {
+    Events,
+    NoneHappened,
+    NotRecorded,
+    /// Their flag was on, and a running machine always has some.
+    Missing,
+    NotIngested,
+}
+
+/// A family of events, and the table that holds them.
+#[derive(Clone, Copy, Debug)]
+pub struct Need {
+    pub table: &'static Table,
+    pub source: &'static EventSource,
+}
+
+impl Need {
+    pub fn named(name: &str) -> Option<Self> {
+        TABLES
+            .iter()
+            .find_map(|table| Some(Self { table, source: table.sources.iter().find(|source| source.name == name)? }))
+    }
+
+    /// Returns `None` for a table that no particular kernel records fill.
+    pub fn of_table(table: &'static Table) -> Option<Self> {
+        Some(Self { table, source: table.sources.first()? })
+    }
+
+    /// The arguments of `xperf -on`.
+    pub fn xperf_arguments(&self) -> String {
+        let flags: Vec<&str> = self.source.xperf_flags.iter().map(|flag| flag.name).collect();
+        format!("{} {}", flags.join("+"), self.source.xperf_arguments).trim_end().to_owned()
+    }
+
+    fn how_to_record(&self) -> String {
+        let [after_xperf, after_wpr] = self
+            .source
+            .later_commands
+            .map(|command| command.map(|command| format!(", then `{command}`")).unwrap_or_default());
+        let with_wpr = self.source.wpr_profile.map(|profile| format!(" or `wpr -start {profile}`{after_wpr}"));
+        format!("`xperf -on {}`{after_xperf}{}", self.xperf_arguments(), with_wpr.unwrap_or_default())
+    }
+
+    fn record_count(&self, trace: &Trace) -> Result<u64> {
+        Ok(trace.hook_counts()?.iter().filter(|(hook, _)| self.source.has_hook(*hook)).map(|(_, count)| count).sum())
+    }
+
+    fn flag_on_in(&self, trace: &Trace) -> Option<&'static str> {
+        self.source
+            .enabled_by
+            .iter()
+            .map(|flag| flag.name)
+            .find(|flag| trace.stored().kernel_flags.iter().any(|on| on == flag))
+    }
+
+    fn presence(&self, trace: &Trace) -> Result<Presence> {
+        Ok(match self.record_count(trace)? {
+            1.. if trace.stored().recipe.lacks(self.table).is_some() => Presence::NotIngested,
+            1.. => Presence::Events,
+            0 if self.flag_on_in(trace).is_none() => Presence::NotRecorded,
+            0 if self.source.always_occurs => Presence::Missing,
+            0 => Presence::NoneHappened,
+        })
+    }
+
+    /// Whether the trace has these events, or would have them if any had happened.
+    pub fn is_met_by(&self, trace: &Trace) -> Result<bool> {
+        Ok(matches!(self.presence(trace)?, Presence::Events | Presence::NoneHappened))
+    }
+
+    /// A sentence that names the flag to turn on, if it was off in any of these traces.
+    pub fn advice(&self, traces: &[&Trace]) -> Result<String> {
+        let presences = trace::for_each(traces, |trace| self.presence(trace))?;
+        let flag = self.source.enabled_by.first().filter(|_| presences.contains(&Presence::NotRecorded));
+        Ok(flag
+            .map(|flag| format!(". The xperf flag {} records {}", flag.name, self.source.description))
+            .unwrap_or_default())
+    }
+
+    /// Returns the traces that meet the need. It is an error if none does.
+    pub fn filter<'a>(&self, traces: &[&'a Trace], warnings: &mut Vec<Warning>) -> Result<Vec<&'a Trace>> {
+        let presences = trace::for_each(traces, |trace| self.presence(trace))?;
+        let having = |wanted: &[Presence]| -> Vec<&Trace> {
+            traces
+                .iter()
+                .zip(&presences)
+                .filter(|(_, presence)| wanted.contains(presence))
+                .map(|(trace, _)| *trace)
+                .collect()
+        };
+        let description = self.source.description;
+        let quiet = having(&[Presence::NoneHappened]);
+        if !quiet.is_empty() {
+            let message = format!("no {description} happened in {}, though they were being recorded", names(&quiet));
+            warnings.push(Warning::new(WarningKind::NoMatch, message));
+        }
+        let [not_ingested, not_recorded, missing] =
+            [Presence::NotIngested, Presence::NotRecorded, Presence::Missing].map(|presence| having(&[presence]));
+        let mut lacks: Vec<Message> = Vec::new();
+        if let Some(reason) = not_ingested.first().and_then(|trace| trace.stored().recipe.lacks(self.table)) {
+            let (table, lacking) = (self.table.name, names(&not_ingested));
+            lacks.push(message!("{table} is empty for {lacking}: " (reason) "; ingest again to fill it"));
+        }
+        if !not_recorded.is_empty() {
+            lacks.push(
+                format!("no {description} in {}; record them with {}", names(&not_recorded), self.how_to_record())
+                    .into(),
+            );
+        }
+        if let Some(flag) = missing.first().and_then(|trace| self.flag_on_in(trace)) {
+            let lacking = names(&missing);
+            lacks.push(message!(
+                "no {description} in {lacking}, although {flag} was on: "
+                "they were lost or filtered out, or the machine could not log them"
+            ));
+        }
+        let able = having(&[Presence::Events, Presence::NoneHappened]);
+        if able.is_empty() {
+            // If the trace has lost events, these may well have been recorded.
+            let loss =
+                not_recorded.first().or(missing.first()).and_then(|trace| trace.losses().ok()?.into_iter().next());
+            let loss = loss.map(|loss| format!(". But some of the trace is missing: {loss}")).unwrap_or_default();
+            return Err(Error::new(ErrorKind::MissingEvents, lacks.into_iter().next().unwrap_or_default().and(loss)));
+        }
+        warnings.extend(
+            lacks.into_iter().map(|lack| Warning::new(WarningKind::TraceLeftOut, message!("left out: "(lack)))),
+        );
+        Ok(able)
+    }
+}
+
+impl Trace {
+    /// Whether its CPU time is by context switches, as opposed to samples. It is unless it has no switches,
+    /// or has samples and was filtered so that many runs have no end. Metrics and pages both go by this.
+    pub fn has_precise_cpu_time(&self) -> Result<bool> {
+        let [switches, samples] = [&CSWITCH, &SAMPLES].map(|table| Need { table, source: &table.sources[0] });
+        if !switches.is_met_by(self)? || !samples.is_met_by(self)? {
+            return switches.is_met_by(self);
+        }
+        let chain_breaks = self
+            .diagnostics()?
+            .iter()
+            .filter(|found| found.kind == "switch_chain_break")
+            .map(|found| found.count)
+            .sum();
+        Ok(!xparq_lake::is_filtered(chain_breaks, switches.record_count(self)?))
+    }
+}
+
+/// A warning if CPU time is by context switches in some of these traces, and by samples in others.
+pub fn mixed_cpu_time(traces: &[&Trace]) -> Result<Option<Warning>> {
+    let are_precise = trace::for_each(traces, Trace::has_precise_cpu_time)?;
+    let precise: Vec<&Trace> =
+        traces.iter().zip(are_precise).filter_map(|(trace, is_precise)| is_precise.then_some(*trace)).collect();
+    let message =
+        format!("mixed recordings: CPU time is by context switches in {}, and by samples in the rest", names(&precise));
+    Ok((1..traces.len()).contains(&precise.len()).then(|| Warning::new(WarningKind::MixedTraces, message)))
+}
+
+/// A warning if the table lacks rows that the .etl file of one of these traces may have.
+pub fn incomplete_table(table: &Table, traces: &[&Trace]) -> Option<Warning> {
+    let reason = |trace: &Trace| {
+        let recipe = &trace.stored().recipe;
+        let is_filtered = [EVENTS.name, REGIONS.name].contains(&table.name) && recipe.providers_kept.is_some();
+        recipe.lacks(table).or_else(|| is_filtered.then(|| message!(["providers"] " chose only some")))
+    };
+    let lacking: Vec<&Trace> = traces.iter().copied().filter(|trace| reason(trace).is_some()).collect();
+    let reason = reason(lacking.first()?)?;
+    let (table, lacking) = (table.name, names(&lacking));
+    let message = message!("{table} is not complete for {lacking}: " (reason) "; ingest again to fill it");
+    Some(Warning::new(WarningKind::IncompleteTable, message))
+}

@@ -1,0 +1,84 @@
+//! Runs SQL on a lake.
+
+use datafusion::arrow::array::RecordBatch;
+use datafusion::sql::parser::{DFParser, Statement};
+use datafusion::sql::sqlparser::ast;
+use xparq_lake::{Row, Warning, WarningKind, message};
+
+use crate::computed_table::{ComputedTable, ComputedTables};
+use crate::error::{Error, Result};
+use crate::functions::expand_functions;
+use crate::lake::Lake;
+use crate::needs::incomplete_table;
+use crate::planner::RunningQuery;
+use crate::rows::Rows;
+use crate::sql_text::comment_hides_a_line;
+use crate::trace::Trace;
+use crate::wait_chain::{ChainSource, wait_chains};
+
+impl Lake {
+    /// Runs statements separated by semicolons, and gives the rows of the last. Those before it can
+    /// create views or change settings, but cannot be queries, whose rows would be lost.
+    pub fn query(&self, sql: &str) -> Result<Rows<'static>> {
+        let query = self.start(sql)?;
+        let mixes_traces = |key: &String| {
+            let message = message!(
+                "this query joins on {key} without trace_id, so it mixes the rows of different traces; "
+                "add trace_id to the join, or choose one trace with " ["trace"]
+            );
+            Warning::new(WarningKind::DoubtfulRequest, message)
+        };
+        let mut warnings: Vec<Warning> = query.keys_across_traces.iter().map(mixes_traces).collect();
+        let traces: Vec<&Trace> = self.traces().iter().collect();
+        warnings.extend(query.tables.iter().filter_map(|table| incomplete_table(table, &traces)));
+        Ok(Rows::new(self.clone(), query, warnings))
+    }
+
+    /// The rows of one of xparq's own queries, whose result is small.
+    pub(crate) fn collect_rows(&self, sql: &str) -> Result<Vec<Row>> {
+        self.query(sql)?.into_rows().collect()
+    }
+
+    pub(crate) fn start(&self, sql: &str) -> Result<RunningQuery> {
+        if comment_hides_a_line(sql) {
+            return Err(Error::usage("a comment's line ends in CR alone; save the query with LF or CRLF line ends"));
+        }
+        let mut statements = DFParser::parse_sql(sql)?;
+        let last = statements.pop_back().ok_or_else(|| Error::usage("the query is empty"))?;
+        for mut statement in statements {
+            let computed = self.expand(&mut statement)?;
+            self.workers().run(&self.cancellation, self.planner.clone().execute(statement, computed))?;
+        }
+        self.start_statement(last)
+    }
+
+    fn start_statement(&self, mut statement: Statement) -> Result<RunningQuery> {
+        let computed = self.expand(&mut statement)?;
+        self.workers().run(&self.cancellation, self.planner.clone().start(statement, computed))
+    }
+
+    /// Replaces the calls of xparq's functions, and computes the table of each call of `wait_chains`.
+    fn expand(&self, statement: &mut Statement) -> Result<ComputedTables> {
+        let chains_of = |waits: ast::Query| {
+            let batches = self.memoized(&format!("wait_chains({waits})"), || {
+                let query =
+                    self.start_statement(Statement::Statement(Box::new(ast::Statement::Query(Box::new(waits)))))?;
+                let waits: Vec<Row> = Rows::new(self.clone(), query, Vec::new()).into_rows().collect::<Result<_>>()?;
+                wait_chains(&waits, self)
+            })?;
+            Ok(ComputedTable::new(crate::wait_chain::schema(), batches))
+        };
+        let waits = expand_functions(statement, self.traces())?;
+        Ok(ComputedTables::new(waits.into_iter().map(chains_of).collect::<Result<_>>()?))
+    }
+}
+
+impl ChainSource for Lake {
+    fn stream(&self, sql: &str) -> Result<Rows<'static>> {
+        self.query(sql)
+    }
+
+    fn collect_once(&self, sql: &str) -> Result<Vec<RecordBatch>> {
+        self.memoized(sql, || self.query(sql)?.collect())
+    }
+}

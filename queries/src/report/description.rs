@@ -1,0 +1,348 @@
+//! A report's header, parsed. docs/writing-reports.md explains each directive.
+
+use xparq_schema::Table;
+
+use super::dimensions::{Dimension, dimension};
+use super::options::parse_duration_ns;
+use crate::error::Result;
+use crate::header::{Directive, SqlFile};
+use crate::needs::Need;
+
+#[derive(Debug, Default)]
+pub struct Description {
+    pub name: &'static str,
+    pub prose: Vec<&'static str>,
+    pub body: &'static str,
+    /// The events without which it cannot answer.
+    pub need: Option<Need>,
+    /// It warns if these tables were not ingested whole.
+    pub reads: Vec<&'static Table>,
+    /// It repeats the diagnostics of these kinds, though they are only notes.
+    pub notes: Vec<&'static str>,
+    pub dimensions: Vec<&'static Dimension>,
+    pub default_dimensions: Vec<&'static Dimension>,
+    pub fixed_dimensions: Vec<&'static Dimension>,
+    /// A table for people shows these groups before the single rows.
+    pub leading_groups: Vec<&'static Dimension>,
+    pub filters: Vec<Filter>,
+    pub options: Vec<ReportOption>,
+    pub order: Vec<&'static str>,
+    pub layout: Layout,
+    pub columns: Vec<ReportColumn>,
+    pub stacks: Vec<&'static str>,
+    pub ungrouped_stacks: Vec<&'static str>,
+    pub table_rows: Option<usize>,
+    pub column_warnings: Vec<ColumnWarning>,
+    pub empty_messages: Vec<EmptyMessage>,
+    /// The two options that name the starts and the stops of regions.
+    pub paired_options: Option<[&'static str; 2]>,
+    /// The report that answers the same question from other events.
+    pub counterpart: Option<&'static str>,
+    /// The report that gives the same rows as a tree.
+    pub tree_form: Option<&'static str>,
+    /// The report whose first row is the wait that this one explains.
+    pub explains: Option<&'static str>,
+    /// It shows functions whatever it is grouped by.
+    pub shows_functions: bool,
+    /// Its rows can name a process without a thread, so the process is not looked up through the thread.
+    pub has_process_in_row: bool,
+    /// It takes CPU time from switches or from samples, whichever a trace has.
+    pub uses_cpu_time: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Filter {
+    Range,
+    Process,
+    Thread,
+}
+
+impl Filter {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Range => "range",
+            Self::Process => "process",
+            Self::Thread => "thread",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Range, Self::Process, Self::Thread].into_iter().find(|filter| filter.name() == name)
+    }
+}
+
+/// How a report's rows are best shown to people.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Layout {
+    #[default]
+    Table,
+    /// Each row is a list of names and values.
+    Record,
+    /// The rows have `depth`, `node` and `path`, in depth-first order. The column `weight` ranks siblings.
+    Tree { weight: String },
+    /// Each row names its parent's `key` in the column `parent`. The lines are drawn in front of `label`.
+    Hierarchy { key: String, parent: String, label: String },
+}
+
+/// An option that only some reports take.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ReportOption {
+    pub name: &'static str,
+    pub option_type: OptionType,
+    pub is_required: bool,
+    pub default: Option<&'static str>,
+    pub meaning: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum OptionType {
+    /// It is given or not, and has no value.
+    Flag,
+    Text,
+    /// A time such as `200ms`.
+    Time,
+    /// The length of a timeline's intervals.
+    Interval,
+    /// Names of metrics, separated by commas.
+    Metrics,
+    /// The table to summarise. The report is then grouped by that table's columns.
+    Table,
+    /// Columns of that table, separated by commas. The option's name is their aggregate function.
+    Columns,
+}
+
+impl OptionType {
+    fn named(name: &str) -> Option<Self> {
+        let all = [
+            ("flag", Self::Flag),
+            ("text", Self::Text),
+            ("time", Self::Time),
+            ("interval", Self::Interval),
+            ("metrics", Self::Metrics),
+            ("table", Self::Table),
+            ("columns", Self::Columns),
+        ];
+        all.into_iter().find(|known| known.0 == name).map(|known| known.1)
+    }
+
+    /// What stands for its value in help texts. A flag has none.
+    pub fn value_name(self) -> Option<&'static str> {
+        match self {
+            Self::Flag => None,
+            Self::Text => Some("TEXT"),
+            Self::Time | Self::Interval => Some("TIME"),
+            Self::Metrics => Some("METRICS"),
+            Self::Table => Some("TABLE"),
+            Self::Columns => Some("COLUMNS"),
+        }
+    }
+
+    /// Whether its value is a list, so that giving it twice adds to it.
+    pub fn is_list(self) -> bool {
+        matches!(self, Self::Metrics | Self::Columns)
+    }
+}
+
+#[derive(Debug)]
+pub struct ReportColumn {
+    pub name: &'static str,
+    pub condition: ColumnCondition,
+    /// It comes after the stacks.
+    pub is_last: bool,
+    pub meaning: &'static str,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ColumnCondition {
+    Always,
+    Grouped,
+    Ungrouped,
+    By(&'static Dimension),
+    /// It stands for one column for each tag that the traces have.
+    EachTag,
+}
+
+/// A warning that applies if the column is above 0 in any row.
+#[derive(Debug)]
+pub struct ColumnWarning {
+    pub column: &'static str,
+    /// The events whose lack is the usual cause.
+    pub need: Need,
+    pub text: &'static str,
+}
+
+/// What to say of an empty result, if any of these options was given or none is listed.
+#[derive(Debug)]
+pub struct EmptyMessage {
+    pub options: Vec<&'static str>,
+    pub text: &'static str,
+}
+
+impl Description {
+    pub fn parse(file: SqlFile) -> Result<Self> {
+        let mut description = Self { name: file.name, prose: file.prose, body: file.body, ..Self::default() };
+        // Other directives refer to the options, so those come first.
+        let (options, others): (Vec<_>, Vec<_>) =
+            file.directives.iter().partition(|directive| directive.name == "option");
+        options.into_iter().chain(others).try_for_each(|directive| description.add(directive))?;
+        Ok(description)
+    }
+
+    fn add(&mut self, directive: &Directive) -> Result<()> {
+        let dimensions = || directive.look_up_all("dimensions", dimension);
+        let need = |name| directive.look_up(name, "a kind of events", Need::named);
+        let own_options = || directive.look_up_all("options of this report", |name| Some(self.option(name)?.name));
+        match (directive.name, &directive.words()[..]) {
+            ("needs", [name]) => self.need = Some(need(name)?),
+            ("reads", _) => self.reads = directive.look_up_all("tables", xparq_schema::table)?,
+            ("notes", _) => self.notes = directive.items(),
+            ("by", _) => self.dimensions = dimensions()?,
+            ("default", _) => self.default_dimensions = dimensions()?,
+            ("always", _) => self.fixed_dimensions = dimensions()?,
+            ("leads", _) => self.leading_groups = dimensions()?,
+            ("filters", _) => self.filters = directive.look_up_all("range, process or thread", Filter::named)?,
+            ("option", _) => self.options.push(parse_option(directive)?),
+            ("order", _) => self.order = directive.items(),
+            ("layout", _) => self.layout = parse_layout(directive)?,
+            ("column", _) => self.columns.push(parse_column(directive)?),
+            ("stacks", _) => self.stacks = directive.items(),
+            ("ungrouped-stacks", _) => self.ungrouped_stacks = directive.items(),
+            ("rows", [count]) => {
+                self.table_rows = Some(directive.look_up(count, "a number", |count| count.parse().ok())?)
+            }
+            ("warn", &[column, name]) => {
+                self.column_warnings.push(ColumnWarning { column, need: need(name)?, text: directive.text })
+            }
+            ("empty", _) => self.empty_messages.push(EmptyMessage { options: own_options()?, text: directive.text }),
+            ("pairs", [_, _]) => self.paired_options = own_options()?.try_into().ok(),
+            ("counterpart", &[name]) => self.counterpart = Some(name),
+            ("tree-form", &[name]) => self.tree_form = Some(name),
+            ("explains", &[name]) => self.explains = Some(name),
+            ("shows", ["functions"]) => self.shows_functions = true,
+            ("process-in-row", []) => self.has_process_in_row = true,
+            ("cpu-time", []) => self.uses_cpu_time = true,
+            (
+                "needs" | "rows" | "warn" | "pairs" | "counterpart" | "tree-form" | "explains" | "shows"
+                | "process-in-row" | "cpu-time",
+                _,
+            ) => {
+                return Err(directive.error(&format!("@{} does not take '{}'", directive.name, directive.value)));
+            }
+            _ => return Err(directive.unknown()),
+        }
+        Ok(())
+    }
+
+    pub fn option(&self, name: &str) -> Option<&ReportOption> {
+        self.options.iter().find(|option| option.name == name)
+    }
+
+    pub fn option_of_type(&self, option_type: OptionType) -> Option<&ReportOption> {
+        self.options.iter().find(|option| option.option_type == option_type)
+    }
+
+    /// Whether its SQL sums rows into `$groups`. Any other report lists single rows, each with its `trace_id`.
+    pub fn is_grouped(&self) -> bool {
+        !self.dimensions.is_empty() || matches!(self.layout, Layout::Tree { .. })
+    }
+}
+
+fn parse_option(directive: &Directive) -> Result<ReportOption> {
+    let (name, type_name, is_optional, default) = match directive.words()[..] {
+        [name, type_name] => (name, type_name, false, None),
+        [name, type_name, "="] => (name, type_name, true, None),
+        [name, type_name, "=", default] => (name, type_name, true, Some(default)),
+        _ => return Err(directive.error("write @option NAME TYPE [= [DEFAULT]]: MEANING")),
+    };
+    let option_type = directive.look_up(
+        type_name,
+        "a type (flag, text, time, interval, metrics, table or columns)",
+        OptionType::named,
+    )?;
+    if let (OptionType::Time | OptionType::Interval, Some(default)) = (option_type, default) {
+        directive.look_up(default, "a time such as 200ms", parse_duration_ns)?;
+    }
+    let is_required = !is_optional && option_type != OptionType::Flag;
+    Ok(ReportOption { name, option_type, is_required, default, meaning: directive.text })
+}
+
+fn parse_layout(directive: &Directive) -> Result<Layout> {
+    let words: Vec<&str> = directive.words().iter().map(|word| word.trim_end_matches(',')).collect();
+    match words[..] {
+        ["record"] => Ok(Layout::Record),
+        ["tree", weight] => Ok(Layout::Tree { weight: weight.to_owned() }),
+        ["hierarchy", key, parent, label] => {
+            Ok(Layout::Hierarchy { key: key.to_owned(), parent: parent.to_owned(), label: label.to_owned() })
+        }
+        _ => Err(directive.error("@layout takes record, tree WEIGHT, or hierarchy KEY, PARENT, LABEL")),
+    }
+}
+
+fn parse_column(directive: &Directive) -> Result<ReportColumn> {
+    let mut words = directive.words();
+    let is_last = words.len() > 1 && words.pop_if(|word| *word == "last").is_some();
+    let condition = match words[..] {
+        ["tag:KEY"] => ColumnCondition::EachTag,
+        [_] => ColumnCondition::Always,
+        [_, "if", "grouped"] => ColumnCondition::Grouped,
+        [_, "if", "ungrouped"] => ColumnCondition::Ungrouped,
+        [_, "if", name] => {
+            ColumnCondition::By(directive.look_up(name, "grouped, ungrouped or a dimension", dimension)?)
+        }
+        _ => return Err(directive.error("write @column NAME [if CONDITION] [last]: MEANING")),
+    };
+    Ok(ReportColumn { name: words[0], condition, is_last, meaning: directive.text })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(header: &'static str) -> Result<Description> {
+        Description::parse(SqlFile::parse("mine", header))
+    }
+
+    #[test]
+    fn a_header_gives_typed_options_dimensions_columns_and_layout() {
+        let text = "-- Shows things.\n-- @by process, cpu\n-- @option gap time = 5ms: The gap.\n-- @layout tree size\n\
+            -- @column size if cpu last: Its size.\nSELECT 1\n";
+        let description = parse(text).unwrap();
+        assert_eq!((&description.prose[..], description.body), (&["Shows things."][..], "SELECT 1"));
+        assert_eq!(description.dimensions.iter().map(|by| by.name).collect::<Vec<_>>(), ["process", "cpu"]);
+        let ReportOption { name, option_type, is_required, default, meaning } = description.options[0].clone();
+        assert_eq!(
+            (name, option_type, is_required, default, meaning),
+            ("gap", OptionType::Time, false, Some("5ms"), "The gap.")
+        );
+        assert_eq!(description.layout, Layout::Tree { weight: "size".to_owned() });
+        assert!(matches!(
+            description.columns[0],
+            ReportColumn {
+                name: "size",
+                condition: ColumnCondition::By(Dimension { name: "cpu", .. }),
+                is_last: true,
+                ..
+            }
+        ));
+    }
+
+    #[test]
+    fn a_faulty_directive_is_refused_with_its_line() {
+        let cases = [
+            ("-- Prose.\n-- @colum a: A.\n", "line 2: there is no directive @colum"),
+            ("-- @by process, colour\n", "line 1: @by takes dimensions, and 'colour' is not one"),
+            ("-- @needs smaples\n", "'smaples' is not one"),
+            ("-- @option gap duration: The gap.\n", "'duration' is not one"),
+            ("-- @option gap time = soon: The gap.\n", "'soon' is not one"),
+            ("-- @rows 5 6\n", "@rows does not take '5 6'"),
+            ("-- @pairs start, stop\n", "'start' is not one"),
+        ];
+        for (header, expected) in cases {
+            let refusal = parse(header).unwrap_err().to_string();
+            assert!(refusal.starts_with("mine.sql") && refusal.ends_with(expected), "{refusal}");
+        }
+    }
+}
