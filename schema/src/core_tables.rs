@@ -116,7 +116,7 @@ pub static EVENT_COUNTS: Table = Table {
 
 pub static DIAGNOSTICS: Table = Table {
     name: "diagnostics",
-    meaning: "One row for each kind of trouble met at ingest.",
+    meaning: "One row for each kind of loss, damage or guess that ingest found.",
     first_decoder: 1,
     sources: &[],
     column_groups: &[columns! {

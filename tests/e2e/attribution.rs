@@ -1,12 +1,9 @@
-//! Events find their process, thread, file and code although Windows reuses every id.
+//! Reports keep reused ids apart, and say what had to be measured or is unknown.
 
 use serde_json::json;
-use xparq_simulator::{Format, Frame, Image, Interrupt, Machine, Operation, Stack, ms, reason, us};
+use xparq_simulator::{Format, Image, Interrupt, Machine, ms, reason, us};
 
 use crate::harness::Bench;
-
-const STACKS: &str =
-    "SELECT array_to_string(frames, ';') FROM samples LEFT JOIN stacks USING (stack_id) ORDER BY ts_ns";
 
 #[test]
 fn reused_pids_and_tids_are_separate_lifetimes_with_or_without_a_start_rundown() {
@@ -41,104 +38,6 @@ fn reused_pids_and_tids_are_separate_lifetimes_with_or_without_a_start_rundown()
             json!([["first.exe", null, ms(10), 3, "S-1-5-18"], ["second.exe", ms(17), null, null, "S-1-5-18"]])
         );
     }
-}
-
-#[test]
-fn a_thread_that_no_record_describes_takes_its_pid_from_a_stack_or_has_none() {
-    let mut machine = Machine::new(Format { start_rundown: false, closed: false, ..Format::default() });
-    let app = machine.process(100, "app.exe");
-    let (walked, unwalked) = (machine.thread(app, 104), machine.thread(app, 108));
-    machine.at(ms(1)).call(walked, &Stack::of(&[Frame::outside(0x5000)])).run(0, walked);
-    machine.run(1, unwalked);
-    let who = Bench::of(machine).sql("SELECT tid, pid, process_name FROM cswitch ORDER BY tid");
-    assert_eq!(who, json!([[104, 100, null], [108, null, null]]));
-}
-
-#[test]
-fn a_name_given_late_names_the_thread() {
-    let mut machine = Machine::new(Format::default());
-    let app = machine.process(100, "app.exe");
-    let thread = machine.start_thread(app, 104);
-    machine.at(ms(5)).name_thread(thread, "Zeichner \u{1F3A8}");
-    assert_eq!(Bench::of(machine).sql("SELECT name FROM threads WHERE tid = 104"), json!([["Zeichner \u{1F3A8}"]]));
-}
-
-#[test]
-fn a_reused_file_key_names_each_file_in_its_time() {
-    let mut machine = Machine::new(Format::default());
-    let app = machine.process(100, "app.exe");
-    let thread = machine.thread(app, 104);
-    machine.run(0, thread);
-    let read = machine.at(ms(1)).issue(thread, Operation::Read, 0, r"C:\first.txt", 0, 512);
-    machine.at(ms(2)).complete(1, read);
-    machine.at(ms(3)).close_file(r"C:\first.txt");
-    machine.at(ms(6)).hard_fault(thread, ms(4), r"C:\second.txt", 4096);
-    machine.at(ms(7));
-    let bench = Bench::of(machine);
-    assert_eq!(
-        bench.sql("SELECT path, process_name, priority FROM diskio"),
-        json!([[r"C:\first.txt", "app.exe", "Normal"]])
-    );
-    assert_eq!(
-        bench.sql("SELECT path, tid, duration_ns, size_bytes FROM hardfaults"),
-        json!([[r"C:\second.txt", 104, ms(2), 4096]])
-    );
-}
-
-#[test]
-fn an_address_belongs_to_the_image_that_is_mapped_at_the_time() {
-    let (old, new) = (Image::user("Old.dll", 0x1000_0000), Image::user("new.dll", 0x1000_0000));
-    let mut machine = Machine::new(Format::default());
-    let app = machine.process(100, "app.exe");
-    let thread = machine.thread(app, 104);
-    machine.image(app, &old);
-    machine.call(thread, &Stack::of(&[old.at(0x40)])).run(0, thread);
-    machine.at(ms(1)).sample(0);
-    machine.at(ms(2)).unload(app, &old);
-    machine.at(ms(3)).sample(0);
-    machine.at(ms(4)).load(app, &new);
-    machine.at(ms(5)).sample(0);
-    let bench = Bench::of(machine);
-    assert_eq!(bench.sql(STACKS), json!([["old.dll!0x40"], ["?!0x10000040"], ["new.dll!0x40"]]));
-    let images = "SELECT path, load_ns, unload_ns FROM images ORDER BY name DESC";
-    assert_eq!(bench.sql(images), json!([[r"C:\Apps\Old.dll", null, ms(2)], [r"C:\Apps\new.dll", ms(4), null]]));
-}
-
-#[test]
-fn one_late_user_half_serves_all_kernel_halves_across_chunks_and_cpus() {
-    let (kernel, program) = (Image::driver("ntoskrnl.exe", 0), Image::user("app.exe", 0x40_0000));
-    let mut machine = Machine::new(Format { deferred_user_stacks: true, buffer_size: 1024, ..Format::default() });
-    let app = machine.process(100, "app.exe");
-    let thread = machine.thread(app, 104);
-    machine.driver(&kernel);
-    machine.image(app, &program);
-    machine.run(0, thread);
-    for step in 1..=60 {
-        machine.after(ms(200)).call(thread, &Stack::of(&[program.at(0x10), kernel.at(step)])).sample(0);
-    }
-    machine.wait(thread, reason::EXECUTIVE);
-    machine.after(ms(14_000)).run(1, thread);
-    machine.after(us(5)).call(thread, &Stack::default());
-
-    let bench = Bench::new();
-    bench.ingest("trace.etl", &machine.finish().0, "--chunk-bytes 1");
-    let expected: Vec<_> = (1..=60).map(|step| [format!("app.exe!0x10;ntoskrnl.exe!{step:#x}")]).collect();
-    assert_eq!(bench.sql(STACKS), json!(expected));
-    // The sampled instruction is the stack's leaf, and no return address.
-    let leaves = "SELECT count(*) FROM samples s JOIN stacks USING (stack_id) JOIN frames USING (frame_id) WHERE frame_ids[2] = s.frame_id AND NOT is_return";
-    assert_eq!(bench.sql(leaves), json!([[60]]));
-}
-
-#[test]
-fn weight_is_the_time_since_the_last_sample_but_a_gap_counts_one_interval() {
-    let mut machine = Machine::new(Format { cpus: 1, ..Format::default() });
-    machine.log(0, 0x0F49, 2, machine.fields().u32(0).u32(10_000).u32(10_000));
-    [1000, 2100, 3000, 9000].into_iter().for_each(|at_us| machine.at(us(at_us)).sample(0));
-    machine.after(us(1));
-    machine.log(0, 0x0F48, 2, machine.fields().u32(0).u32(1_250).u32(10_000));
-    [9125, 9900].into_iter().for_each(|at_us| machine.at(us(at_us)).sample(0));
-    let weights = Bench::of(machine).sql("SELECT array_agg(weight_ns / 1000 ORDER BY ts_ns) FROM samples");
-    assert_eq!(weights, json!([[[1000, 1100, 900, 1000, 125, 125]]]));
 }
 
 #[test]

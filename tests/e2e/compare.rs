@@ -2,9 +2,9 @@
 
 use serde_json::json;
 use xparq_simulator::lab::{PLANTED_IN, noisy_run};
-use xparq_simulator::{Format, Machine, ms, reason};
+use xparq_simulator::{Format, Machine, busy_trace, ms, reason};
 
-use crate::harness::{Bench, Outcome, busy_trace, pick, repository};
+use crate::harness::{Bench, Outcome, pick, repository};
 
 /// `app.exe` runs for so long between two marks, under another pid each time.
 fn run(number: u32, busy_ms: i64, interval_ms: i64) -> Vec<u8> {

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use serde_json::json;
-use xparq_simulator::Format;
+use xparq_simulator::{Format, busy_trace};
 
-use crate::harness::{Bench, busy_trace};
+use crate::harness::Bench;
 use crate::tagging::tags;
 use crate::tools::wait_until;
 

@@ -1,9 +1,9 @@
 //! Truncated, damaged and lossy traces give what they can, and say what they cannot.
 
 use serde_json::json;
-use xparq_simulator::{Fields, Format, Machine, ms};
+use xparq_simulator::{Fields, Format, Machine, busy_trace, ms};
 
-use crate::harness::{Bench, busy_trace};
+use crate::harness::Bench;
 use crate::inputs::{gzip, zip};
 
 const BUFFER: usize = 1024;

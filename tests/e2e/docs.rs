@@ -17,7 +17,7 @@ fn assert_current(page: &str, text: &str) {
 
 #[test]
 fn the_table_reference_is_current() {
-    let mut page = "# Tables and views\n\nGenerated from `schema/src/tables.rs` and `queries/sql/views/`. Every table starts with `trace_id`;\n[lake.md](lake.md) has the conventions.\n".to_owned();
+    let mut page = "# Tables, views and functions\n\nGenerated from `schema/` and `queries/sql/`. Every table starts with `trace_id`;\n[lake.md](lake.md) has the conventions.\n".to_owned();
     for table in xparq_schema::TABLES {
         write!(page, "\n## {}\n\n{}\n\n| Column | Type | Meaning |\n|---|---|---|\n", table.name, table.meaning)
             .unwrap();
@@ -27,6 +27,11 @@ fn the_table_reference_is_current() {
     }
     page += "\n## Views\n\n| View | Rows |\n|---|---|\n";
     xparq_queries::views().for_each(|view| writeln!(page, "| `{}` | {} |", view.name, view.meaning).unwrap());
+    page += "\n## Functions\n\nA function that gives a table stands after `FROM`.\n\n| Function | Gives | Meaning |\n|---|---|---|\n";
+    for function in xparq_queries::functions() {
+        let gives = if function.is_table { "a table" } else { "a value" };
+        writeln!(page, "| `{}({})` | {gives} | {} |", function.name, function.arguments, function.meaning).unwrap();
+    }
     assert_current("tables.md", &page);
 }
 

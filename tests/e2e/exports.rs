@@ -1,11 +1,10 @@
 //! `xparq export`, read back by other people's programs.
 
 use serde_json::{Value, json};
-use xparq_simulator::Format;
+use xparq_simulator::{Format, random_trace};
 
 use crate::demo::demo;
 use crate::harness::Bench;
-use crate::schedules::random_trace;
 use crate::tools::tools;
 
 const PRIMES: &str = "lake --trace primes-slow --process primes";

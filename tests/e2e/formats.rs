@@ -1,42 +1,9 @@
-//! The ways in which Windows can lay a trace out.
+//! Wrapped and unclosed files, and records that are not the kernel's.
 
 use serde_json::json;
-use xparq_simulator::{Clock, Fields, Format, Header, Machine, ms, reason};
+use xparq_simulator::{Fields, Format, Machine, busy_trace, ms};
 
-use crate::harness::{Bench, busy_trace};
-use crate::schedules::{assert_is_true, random_trace};
-
-fn check(format: Format) {
-    let (etl, truth) = random_trace(7, 3000, format.clone());
-    assert_is_true(&Bench::with(&etl), &truth, &format, &format!("{format:?}"));
-}
-
-#[test]
-fn every_kernel_header_in_both_widths() {
-    for header in [Header::Usual, Header::Compact, Header::WithCounters, Header::Full, Header::Instance] {
-        [true, false].into_iter().for_each(|wide| check(Format { header, wide, ..Format::default() }));
-    }
-}
-
-#[test]
-fn every_clock() {
-    for clock in [Clock::SystemTime, Clock::Cycles { mhz: 2400 }, Clock::PerformanceCounter { hz: 30_000_000 }] {
-        check(Format { clock, ..Format::default() });
-    }
-}
-
-#[test]
-fn more_than_256_cpus() {
-    let mut machine = Machine::new(Format { cpus: 700, ..Format::default() });
-    let app = machine.process(100, "app.exe");
-    let (low, high) = (machine.thread(app, 104), machine.thread(app, 108));
-    machine.at(ms(1)).run(3, low);
-    machine.at(ms(2)).run(515, high);
-    machine.at(ms(5)).wait(low, reason::EXECUTIVE);
-    machine.at(ms(9)).wait(high, reason::EXECUTIVE);
-    let runs = "SELECT cpu, run_ns, cpu_count FROM cswitch, traces WHERE tid <> 0 ORDER BY 1";
-    assert_eq!(Bench::of(machine).sql(runs), json!([[3, ms(4), 700], [515, ms(7), 700]]));
-}
+use crate::harness::Bench;
 
 #[test]
 fn a_wrapped_circular_file_gives_its_last_events_in_order() {

@@ -1,9 +1,9 @@
 //! `compare --fail-over` passes no broken run, and trends and CPU time mean what they say.
 
 use serde_json::json;
-use xparq_simulator::{Event, Fields, Format, Machine, ms, reason};
+use xparq_simulator::{Event, Fields, Format, Machine, busy_trace, ms, reason};
 
-use crate::harness::{Bench, Outcome, busy_trace, pick, repository};
+use crate::harness::{Bench, Outcome, pick, repository};
 
 /// A region's name, its start, and its end if it has one.
 type Region = (&'static str, i64, Option<i64>);

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;
-use xparq_simulator::{Format, Machine, ms, reason};
+use xparq_simulator::Machine;
 
 pub struct Outcome {
     pub status: Option<i32>,
@@ -203,16 +203,6 @@ pub fn pick(objects: &[Value], columns: &str) -> Value {
     };
     let cell = |row: &Value, name| simplify(row.get(name).unwrap_or_else(|| panic!("no column {name} in {row}")));
     objects.iter().map(|row| columns.split_whitespace().map(|name| cell(row, name)).collect::<Value>()).collect()
-}
-
-/// A trace in which one thread runs for `busy_ms`, with that many samples.
-pub fn busy_trace(busy_ms: i64, format: Format) -> Vec<u8> {
-    let mut machine = Machine::new(Format { sample_interval_ns: Some(ms(1)), ..format });
-    let app = machine.process(100, "app.exe");
-    let thread = machine.thread(app, 104);
-    machine.run(0, thread);
-    machine.at(ms(busy_ms)).wait(thread, reason::USER_REQUEST);
-    machine.finish().0
 }
 
 pub fn repository() -> PathBuf {

@@ -3,9 +3,9 @@
 use std::io::{Cursor, Write};
 
 use serde_json::json;
-use xparq_simulator::{Clock, Format, Machine, ms};
+use xparq_simulator::{Clock, Format, Machine, busy_trace, ms};
 
-use crate::harness::{Bench, busy_trace, pick};
+use crate::harness::{Bench, pick};
 
 pub fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));

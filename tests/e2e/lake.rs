@@ -3,10 +3,10 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use xparq_simulator::Format;
+use xparq_simulator::{Format, busy_trace};
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::harness::{Bench, busy_trace, pick};
+use crate::harness::{Bench, pick};
 
 /// Three traces, a day apart from 2024-01-02, whose one thread runs for 10, 20 and 30 ms.
 pub fn three_days() -> Bench {

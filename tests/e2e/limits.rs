@@ -3,9 +3,9 @@
 use std::io::Write;
 
 use serde_json::json;
-use xparq_simulator::{Fields, Format, Image, Machine, Stack, ms, us};
+use xparq_simulator::{Fields, Format, Image, Machine, Stack, busy_trace, ms, us};
 
-use crate::harness::{Bench, Outcome, busy_trace};
+use crate::harness::{Bench, Outcome};
 use crate::inputs::{gzip, zip};
 
 /// Under a cap of 1 GiB, where the system has one.

@@ -8,7 +8,10 @@ mod compare;
 mod crashes;
 mod damage;
 mod demo;
+#[path = "../decoder/division.rs"]
+mod division;
 mod docs;
+mod engine;
 mod events;
 mod exports;
 mod formats;
@@ -17,6 +20,7 @@ mod harness;
 mod inputs;
 mod jit;
 mod lake;
+mod layout;
 mod limits;
 mod listings;
 #[cfg(unix)]
@@ -33,7 +37,8 @@ mod regions;
 mod released;
 mod released_api;
 mod reports;
-mod schedules;
+mod sql_functions;
+mod stored_waits;
 mod symbol_oracles;
 mod symbol_servers;
 mod symbols;

@@ -1,10 +1,9 @@
 //! pandas, Polars and DuckDB on the lake's files, and the example notebook.
 
 use serde_json::{Value, json};
-use xparq_simulator::{Format, ms};
+use xparq_simulator::{Format, ms, random_trace};
 
 use crate::harness::{Bench, repository};
-use crate::schedules::random_trace;
 use crate::tools::tools;
 use crate::{events, operations, regions};
 

@@ -5,9 +5,9 @@ use std::net::{TcpListener, TcpStream};
 use std::process::Command;
 
 use serde_json::json;
-use xparq_simulator::Format;
+use xparq_simulator::{Format, busy_trace};
 
-use crate::harness::{Bench, Outcome, busy_trace};
+use crate::harness::{Bench, Outcome};
 use crate::tools::{Server, Tools, free_ports, tools, wait_until};
 
 const LAKE: &str = "s3://traces/lab/lake";

@@ -345,7 +345,7 @@ fn tables_that_were_not_chosen_are_empty_and_say_so_until_a_later_ingest_fills_t
 
 #[test]
 fn a_narrower_choice_drops_no_stored_rows_without_force() {
-    let bench = Bench::with(&crate::harness::busy_trace(5, Format::default()));
+    let bench = Bench::with(&xparq_simulator::busy_trace(5, Format::default()));
     let samples = || bench.sql("SELECT count(*) FROM samples");
     bench.ok("ingest trace.etl --lake lake --tables diskio --providers Shop").says(&["present"]);
     assert_eq!(samples(), json!([[10]]));

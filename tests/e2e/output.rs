@@ -4,9 +4,9 @@ use std::io::Write;
 use std::process::Stdio;
 
 use serde_json::json;
-use xparq_simulator::Format;
+use xparq_simulator::{Format, busy_trace};
 
-use crate::harness::{Bench, Outcome, busy_trace, xparq};
+use crate::harness::{Bench, Outcome, xparq};
 
 const AWKWARD: &str =
     "SELECT 'a,\"b\"|<c>' || chr(27) AS text, 1.23456 AS time_ms, CAST(NULL AS INT) AS unknown, ['x', 'y'] AS stack";

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use xparq_simulator::Format;
+use xparq_simulator::{Format, busy_trace};
 
-use crate::harness::{Bench, Outcome, busy_trace};
+use crate::harness::{Bench, Outcome};
 use crate::lake::three_days;
 
 fn folder_of(bench: &Bench, name: &str) -> PathBuf {

@@ -1,12 +1,11 @@
 //! `xparq html`, in headless Chromium.
 
 use serde_json::{Value, json};
-use xparq_simulator::{Format, Machine, ms, reason};
+use xparq_simulator::{Format, Machine, ms, random_trace, reason};
 
 use crate::demo::demo;
 use crate::harness::Bench;
 use crate::real::real_lake;
-use crate::schedules::random_trace;
 use crate::tools::{Tools, tools};
 
 const HOSTILE: &str = "</script><img onerror=alert(1) src=x>";

@@ -309,3 +309,12 @@ fn disk_service_times_are_wpas() {
     // In six rows WPA counts an I/O that its own export does not show in flight.
     assert_eq!(rows.iter().zip(&ios).filter(|(row, io)| row["queue_depth"] == io.3).count(), 594);
 }
+
+#[test]
+#[cfg_attr(not(has_traces), ignore = "needs XPARQ_TRACES")]
+fn the_rows_of_real_traces_do_not_depend_on_threads_or_chunks() {
+    for name in ["etw.etl", "net.4.5.2.x64.etl.zip"] {
+        let etl = std::fs::read(crate::real::traces_folder().join(name)).unwrap();
+        crate::division::assert_division_does_not_matter(&etl, &[(3, 100_000)]);
+    }
+}

@@ -1,11 +1,10 @@
 //! Each report on a tiny scripted trace, with its rows worked out from the script.
 
 use serde_json::json;
-use xparq_simulator::{Format, Image, Interrupt, Machine, Operation, Stack, ms, reason, us};
+use xparq_simulator::{Format, Image, Interrupt, Machine, Operation, Stack, busy_trace, ms, random_trace, reason, us};
 
-use crate::harness::{Bench, busy_trace};
+use crate::harness::Bench;
 use crate::lake::three_days;
-use crate::schedules::random_trace;
 
 /// Two CPUs for 100 ms, sampled each millisecond:
 ///

@@ -1,10 +1,9 @@
 //! Batches, tags and retention.
 
 use serde_json::{Value, json};
-use xparq_simulator::Format;
+use xparq_simulator::{Format, busy_trace, random_trace};
 
-use crate::harness::{Bench, busy_trace};
-use crate::schedules::random_trace;
+use crate::harness::Bench;
 
 fn with_runs(paths: &[&str]) -> Bench {
     let bench = Bench::new();

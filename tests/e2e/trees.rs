@@ -30,7 +30,7 @@ fn calltree() {
 
 #[test]
 fn a_limit_keeps_exactly_the_heaviest_nodes() {
-    let bench = Bench::with(&crate::schedules::random_trace(2, 6000, xparq_simulator::Format::default()).0);
+    let bench = Bench::with(&xparq_simulator::random_trace(2, 6000, xparq_simulator::Format::default()).0);
     for (report, columns, limit) in [
         ("calltree --by thread", "inclusive_ms self_ms tid path", 40),
         ("waits --tree", "off_cpu_ms count path", 40),

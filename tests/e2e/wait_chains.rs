@@ -4,10 +4,12 @@ use serde_json::{Value, json};
 use xparq_queries::arrow::json::ArrayWriter;
 use xparq_queries::{Lake, LakeOptions, Moment, Report, ReportOptions};
 use xparq_simulator::reason::Reason;
-use xparq_simulator::{Format, Image, Machine, Operation, Stack, State, StateChange, Thread, Truth, ms, reason, us};
+use xparq_simulator::{
+    Format, Image, Machine, Operation, Stack, State, StateChange, Thread, Truth, ms, random_format, random_trace,
+    reason, us,
+};
 
 use crate::harness::Bench;
-use crate::schedules::{random_format, random_trace};
 
 /// What the chain must say of one moment: the level and the last change of the thread that holds everything
 /// up. There is no change before that thread's first.

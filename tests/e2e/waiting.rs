@@ -1,12 +1,11 @@
 //! Wait chains, thread states, hangs and waits for a CPU.
 
 use serde_json::json;
-use xparq_simulator::{Format, Frame, Machine, Stack, ms, reason};
+use xparq_simulator::{Format, Frame, Machine, Stack, ms, random_trace, reason};
 
 use crate::demo::demo;
 use crate::harness::Bench;
 use crate::reports::{story, story_bench};
-use crate::schedules::random_trace;
 
 #[test]
 fn switches_and_the_tree_of_waits() {

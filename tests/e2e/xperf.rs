@@ -1,9 +1,9 @@
 //! xperf's command line and text, on the traces in `reports.rs`.
 
-use xparq_simulator::Format;
+use xparq_simulator::{Format, busy_trace};
 
 use crate::demo::demo;
-use crate::harness::{Bench, busy_trace};
+use crate::harness::Bench;
 use crate::listings::configured_machine;
 use crate::reports::{disk_bench, interrupts_bench, story_bench};
 

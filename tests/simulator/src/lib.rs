@@ -30,6 +30,7 @@ mod log;
 mod machine;
 mod providers;
 pub mod random;
+mod ready_made;
 mod scheduler;
 mod stack_walks;
 mod truth;
@@ -41,6 +42,7 @@ pub use format::{Clock, Format, Header};
 pub use log::Fields;
 pub use machine::{Machine, Process, Thread};
 pub use providers::{Event, Property};
+pub use ready_made::{busy_trace, random_format, random_trace};
 pub use scheduler::{Preemption, reason};
 pub use truth::{State, StateChange, TrueInterrupt, TrueIo, TrueSample, TrueSwitch, Truth};
 
