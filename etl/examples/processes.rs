@@ -7,7 +7,8 @@ use xparq_etl::kernel::process::ProcessRecord;
 use xparq_etl::{Error, EtlFile, hooks};
 
 fn print_processes(path: &str) -> Result<(), Error> {
-    // A process is in several records, and Windows reuses pids. Its kernel object tells two of one pid apart.
+    // A process appears in several records, and Windows reuses pids. The address of the kernel object tells apart two
+    // processes with the same pid.
     let mut processes = BTreeMap::new();
     let damage = EtlFile::open(path)?.for_each_record(|_, record| {
         if matches!(record.hook, hooks::PROCESS_START..=hooks::PROCESS_DC_END | hooks::PROCESS_DEFUNCT)

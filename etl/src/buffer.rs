@@ -12,13 +12,13 @@ const COMPRESSED: u16 = 0x40;
 /// The header in front of one CPU's records.
 #[derive(Clone, Copy, Debug)]
 pub struct BufferHeader {
-    /// Bytes in the file, header included: the step to the next buffer.
+    /// The buffer's size in the file, header included. The next buffer starts this many bytes after this one.
     pub size: u32,
-    /// Valid bytes after decompression, header included.
+    /// The number of valid bytes after decompression, header included.
     pub filled: u32,
     pub sequence: i64,
     pub cpu: u16,
-    /// In the first buffer of a compressed file, the algorithm.
+    /// The buffer's state. In the first buffer of a compressed file, this field names the compression algorithm.
     pub state: u32,
     flags: u16,
 }
@@ -27,7 +27,8 @@ impl BufferHeader {
     /// The header's own size in bytes.
     pub const SIZE: usize = HEADER_SIZE;
 
-    /// `None` if these bytes cannot be a buffer's header. The format has no magic number.
+    /// Parses a buffer header. The format has no magic number, so this returns `None` only if `bytes` is too short or
+    /// the sizes are impossible.
     pub fn parse(bytes: &[u8]) -> Option<Self> {
         let mut fields = Payload::new(bytes.get(..HEADER_SIZE)?, false);
         let size = fields.u32()?;
@@ -51,12 +52,12 @@ impl BufferHeader {
         self.flags & (EVENTS_LOST | BUFFER_LOST) != 0
     }
 
-    /// Bytes of records, after decompression.
+    /// The size of the buffer's records in bytes, after decompression.
     pub fn body_size(&self) -> usize {
         self.filled as usize - HEADER_SIZE
     }
 
-    /// Bytes to read after the header to get those records.
+    /// The number of bytes that the records take in the file, after the header.
     pub fn stored_size(&self) -> usize {
         (if self.is_compressed() { self.size } else { self.filled }) as usize - HEADER_SIZE
     }

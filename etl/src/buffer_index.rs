@@ -7,10 +7,10 @@ use crate::buffer::{BufferHeader, HEADER_SIZE};
 use crate::error::Error;
 use crate::logfile::LogfileHeader;
 use crate::positioned_file::PositionedFile;
-use crate::record::{TICKS_REACH, first_ticks};
+use crate::record::{MAX_TIMESTAMP_END, first_ticks};
 use crate::xpress;
 
-/// Enough for a buffer's header and, even compressed, the timestamp of its first record.
+/// This many bytes hold a buffer's header and the timestamp of its first record, even if the buffer is compressed.
 const PEEK_SIZE: usize = HEADER_SIZE + 56;
 const SEARCH_WINDOW: u64 = 1 << 16;
 /// Real compressed traces expand less than 10 times.
@@ -24,14 +24,14 @@ const ALWAYS_ALLOWED_BYTES: u64 = 32 << 20;
 pub struct BufferEntry {
     pub offset: u64,
     pub header: BufferHeader,
-    /// The bytes of the body that the file holds. They are fewer than the header says if the file is cut short.
+    /// The number of body bytes in the file. It is less than the header says if the file is truncated.
     pub stored: u32,
-    /// The timestamp of its first record, or `None` if it has none.
+    /// The timestamp of the buffer's first record, or `None` if there is no such record or it has no timestamp.
     pub first_ticks: Option<i64>,
 }
 
 impl BufferEntry {
-    /// Where its records start in the file.
+    /// The file offset at which the buffer's records start.
     pub fn body_offset(&self) -> u64 {
         self.offset + HEADER_SIZE as u64
     }
@@ -40,19 +40,20 @@ impl BufferEntry {
 /// A part of a trace that is lost. Offsets are bytes from the start of the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Damage {
-    /// These bytes are no buffer. Reading went on at the next intact one.
+    /// These bytes are not a valid buffer. Reading resumed at the next intact one.
     SkippedBytes { offset: u64, count: u64 },
-    /// The file ends before this many of its buffers do.
+    /// The file is truncated, so this many buffers are missing or incomplete.
     MissingBuffers { count: u64 },
-    /// Windows marked this buffer as following lost events, although the file's header admits no loss.
+    /// Windows marked this buffer as following lost events, although the file's header reports no loss.
     LossFlagged { offset: u64 },
     /// This buffer is a copy of an earlier one, and is left out.
     RepeatedBuffer { offset: u64 },
-    /// This buffer's records could be read only up to some point. [`BufferIndex`] does not look for that.
+    /// Only part of this buffer's records could be read. [`BufferIndex`] does not parse records, so it never reports
+    /// this.
     IncompleteBuffer { offset: u64 },
 }
 
-/// A file's buffers in file order, and what is wrong between them.
+/// A file's buffers in file order, and the damage that was found while locating them.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct BufferIndex {
@@ -74,24 +75,27 @@ impl BufferWalk<'_> {
             let flagged = index.buffers.iter().filter(|buffer| buffer.header.follows_a_loss());
             index.damage.extend(flagged.map(|buffer| Damage::LossFlagged { offset: buffer.offset }));
         }
-        self.without_copies(index)
+        self.without_duplicates(index)
     }
 
     fn walk(&self) -> Result<BufferIndex, Error> {
         let size = self.file.size;
         let mut index = BufferIndex::default();
-        let (mut offset, mut whole_buffers, mut is_cut) = (0, 0, false);
+        let mut offset = 0;
+        let mut whole_buffers = 0;
+        let mut is_truncated = false;
         while offset < size {
             let mut peek = [0; PEEK_SIZE];
             let peek = &mut peek[..(size - offset).min(PEEK_SIZE as u64) as usize];
             self.file.read_at(offset, peek)?;
-            let Some(header) = BufferHeader::parse(peek).filter(|header| offset == 0 || self.has_room_for(header))
+            let Some(header) =
+                BufferHeader::parse(peek).filter(|header| offset == 0 || self.has_plausible_size(header))
             else {
                 let (next, is_blank) = self.next_buffer(offset)?;
                 // Space that was reserved for the file and never used is no loss.
                 if !(is_blank && next == size) {
-                    is_cut = peek.len() < HEADER_SIZE;
-                    if !is_cut {
+                    is_truncated = peek.len() < HEADER_SIZE;
+                    if !is_truncated {
                         index.damage.push(Damage::SkippedBytes { offset, count: next - offset });
                     }
                 }
@@ -102,26 +106,28 @@ impl BufferWalk<'_> {
             let first_ticks = first_record_ticks(&header, &peek[HEADER_SIZE..]);
             index.buffers.push(BufferEntry { offset, header, stored, first_ticks });
             offset += u64::from(header.size);
-            is_cut = offset > size;
-            whole_buffers += u32::from(!is_cut);
+            is_truncated = offset > size;
+            whole_buffers += u32::from(!is_truncated);
         }
         let knows_count = self.logfile.is_whole_log() && index.damage.is_empty();
         let missing = if knows_count { self.logfile.buffers_written.saturating_sub(whole_buffers) } else { 0 };
-        if missing > 0 || is_cut {
+        if missing > 0 || is_truncated {
             index.damage.push(Damage::MissingBuffers { count: missing.max(1).into() });
         }
         Ok(index)
     }
 
     /// A size beyond the logger's buffer size is damage, and would make the walk skip intact buffers.
-    fn has_room_for(&self, header: &BufferHeader) -> bool {
+    fn has_plausible_size(&self, header: &BufferHeader) -> bool {
         let largest = self.logfile.buffer_size.max(self.first_buffer.size);
         header.filled <= largest && header.size <= largest.saturating_add(largest / 4)
     }
 
-    /// Searches past bytes that are no buffer. Gives the next buffer's offset, and whether they were all padding.
+    /// Searches for the next buffer after `from`. Returns its offset, or the file's size if there is none, and whether
+    /// all the skipped bytes were padding.
     fn next_buffer(&self, from: u64) -> Result<(u64, bool), Error> {
-        let (mut window, mut is_blank) = (Vec::new(), true);
+        let mut window = Vec::new();
+        let mut is_blank = true;
         for start in (from..self.file.size).step_by(SEARCH_WINDOW as usize) {
             window.resize((self.file.size - start).min(SEARCH_WINDOW + PEEK_SIZE as u64) as usize, 0);
             self.file.read_at(start, &mut window)?;
@@ -141,7 +147,7 @@ impl BufferWalk<'_> {
     /// This test is stricter than the walk's, because a search tries every position.
     fn looks_like_a_buffer(&self, bytes: &[u8]) -> bool {
         BufferHeader::parse(bytes).is_some_and(|header| {
-            self.has_room_for(&header)
+            self.has_plausible_size(&header)
                 && (header.is_compressed() || header.size == self.logfile.buffer_size)
                 && (0..1 << 40).contains(&header.sequence)
                 && header.state < 16
@@ -161,17 +167,21 @@ impl BufferWalk<'_> {
         Ok(())
     }
 
-    /// A buffer that is in the file twice would count twice. Only buffers that start alike are read and compared.
-    fn without_copies(&self, BufferIndex { buffers, mut damage }: BufferIndex) -> Result<BufferIndex, Error> {
+    /// Drops repeated buffers, whose events would be counted twice. Only buffers with the same CPU, sequence number and
+    /// first timestamp are read and compared.
+    fn without_duplicates(&self, BufferIndex { buffers, mut damage }: BufferIndex) -> Result<BufferIndex, Error> {
         let start_of = |buffer: &BufferEntry| (buffer.header.cpu, buffer.header.sequence, buffer.first_ticks);
         let mut starts: HashMap<_, u32> = HashMap::default();
         buffers.iter().for_each(|buffer| *starts.entry(start_of(buffer)).or_default() += 1);
-        let (mut kept, mut seen, mut body) = (Vec::with_capacity(buffers.len()), HashSet::default(), Vec::new());
+        let mut kept = Vec::with_capacity(buffers.len());
+        let mut seen = HashSet::default();
+        let mut body = Vec::new();
         for buffer in buffers {
-            // Within one tick of a coarse clock, only sequence numbers tell a repeated event's buffers apart.
-            let can_tell =
+            // With a coarse clock, an event that repeats within one tick can fill two identical buffers. Only sequence
+            // numbers tell that from a duplicate.
+            let can_detect_duplicate =
                 buffer.first_ticks.is_some() && (buffer.header.sequence != 0 || !self.logfile.has_coarse_clock());
-            if can_tell && starts[&start_of(&buffer)] > 1 {
+            if can_detect_duplicate && starts[&start_of(&buffer)] > 1 {
                 body.resize(buffer.stored as usize, 0);
                 self.file.read_at(buffer.body_offset(), &mut body)?;
                 if !seen.insert((start_of(&buffer), xxh3_128(&body))) {
@@ -191,7 +201,7 @@ fn first_record_ticks(header: &BufferHeader, stored: &[u8]) -> Option<i64> {
     } else if !header.is_compressed() {
         return first_ticks(stored);
     }
-    let mut start = [0; TICKS_REACH];
+    let mut start = [0; MAX_TIMESTAMP_END];
     let size = xpress::decompress(stored, &mut start);
     first_ticks(&start[..size])
 }

@@ -1,20 +1,24 @@
 const NS_PER_SECOND: u64 = 1_000_000_000;
-/// About 36 years. A time further from the start is damage, and sums of times cannot overflow.
+/// The largest distance from the trace's start, about 36 years. A larger one means a corrupt timestamp, and the limit
+/// keeps sums of times from overflowing.
 const MAX_NS: u64 = 1 << 60;
 pub const UNIX_EPOCH_AS_FILETIME: i64 = 116_444_736_000_000_000;
 
-/// Turns ticks of one frequency into nanoseconds, rounded down, without a division for each.
+/// Converts ticks of one frequency to nanoseconds, rounded down. It multiplies, because a division for each timestamp
+/// is slow.
 #[derive(Clone, Copy, Debug)]
 pub struct Rate {
     hz: u64,
     whole_ns: u64,
-    /// `NS_PER_SECOND % hz`, and the same as a fraction of `hz` in 64-bit fixed point.
+    /// `NS_PER_SECOND % hz`.
     remainder: u64,
+    /// `remainder / hz` in 64-bit fixed point.
     fraction: u64,
     max_ticks: u64,
 }
 
 impl Rate {
+    /// Returns `None` unless `hz` is positive and below 2^40.
     pub fn new(hz: i64) -> Option<Self> {
         let hz = u64::try_from(hz).ok().filter(|hz| (1..1 << 40).contains(hz))?;
         let remainder = NS_PER_SECOND % hz;
@@ -32,6 +36,7 @@ impl Rate {
         self.hz as i64
     }
 
+    /// Converts a duration to nanoseconds. Returns `None` if it is longer than about 36 years.
     #[inline(always)]
     pub fn ns(&self, ticks: u64) -> Option<i64> {
         if ticks > self.max_ticks {
@@ -48,14 +53,16 @@ impl Rate {
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {
     pub rate: Rate,
-    /// Disk response times count this clock whichever one stamps the records.
+    /// The performance counter's rate, or `None` if the header's value is impossible. Disk response times use it,
+    /// whichever clock stamps the records.
     pub performance_counter: Option<Rate>,
     pub zero_ticks: i64,
-    /// The time of `zero_ticks`: not 0 in a merged file that started later on another clock.
+    /// The time of `zero_ticks`. It is 0, except in a merged file that has its own clock and started later.
     pub zero_ns: i64,
 }
 
 impl Clock {
+    /// Converts a timestamp. Returns `None` if it is more than about 36 years from the start.
     #[inline(always)]
     pub fn ns(&self, ticks: i64) -> Option<i64> {
         let distance = self.rate.ns(ticks.abs_diff(self.zero_ticks))?;
@@ -63,7 +70,8 @@ impl Clock {
     }
 }
 
-/// Microseconds since 1970. Windows writes 0 for a time that it does not know.
+/// Converts a FILETIME to microseconds since 1970. Returns `None` if it is out of range or 0, which Windows writes for
+/// an unknown time.
 pub fn filetime_to_unix_us(filetime: i64) -> Option<i64> {
     const YEAR_9999: i64 = 2_650_000_000_000_000_000;
     (1..YEAR_9999).contains(&filetime).then(|| (filetime - UNIX_EPOCH_AS_FILETIME).div_euclid(10))
@@ -74,7 +82,7 @@ mod tests {
     use super::Rate;
 
     #[test]
-    fn conversion_equals_128_bit_division() {
+    fn ticks_convert_to_the_same_nanoseconds_as_with_128_bit_division() {
         for hz in [1, 3, 2_143_632, 10_000_000, 14_318_180, 3_592_000_000] {
             let rate = Rate::new(hz).unwrap();
             let near_whole_seconds = (0..2000).map(|n| (n / 3 * hz as u64 + n % 3).saturating_sub(1));

@@ -62,7 +62,8 @@ impl EtlFile {
     /// Records come in the order of the file. That is not the order of time, because each CPU fills its own buffers.
     pub fn for_each_record(&self, mut each: impl FnMut(u16, &Record)) -> Result<Vec<Damage>, Error> {
         let BufferIndex { buffers, mut damage } = self.buffers()?;
-        let (mut stored, mut expanded) = (Vec::new(), Vec::new());
+        let mut stored = Vec::new();
+        let mut expanded = Vec::new();
         for buffer in buffers {
             stored.resize(buffer.stored as usize, 0);
             self.read_at(buffer.body_offset(), &mut stored)?;

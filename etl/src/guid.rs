@@ -1,6 +1,6 @@
 use std::fmt;
 
-/// A GUID as the number that its printed form spells.
+/// A GUID, held as one number whose hexadecimal digits are in the order in which the GUID is printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Guid(pub u128);
 
@@ -13,7 +13,7 @@ impl Guid {
         Self(u128::from_be_bytes(bytes))
     }
 
-    /// With or without braces and dashes.
+    /// Parses a GUID with or without braces and dashes. Returns `None` unless it has 32 hexadecimal digits.
     pub fn parse(text: &str) -> Option<Self> {
         let digits = text.trim().trim_matches(['{', '}']).replace('-', "");
         u128::from_str_radix(&digits, 16).ok().filter(|_| digits.len() == 32).map(Self)

@@ -165,6 +165,7 @@ hooks! {
 pub const IMAGE_ID_CLASS: Guid = Guid(0xb3e675d7_2554_4f18_830b_2762732560de);
 /// The class of the records in which a merge gives the Windows build and drive letters.
 pub const SYSTEM_INFO_CLASS: Guid = Guid(0x9b79ee91_b5fd_41c0_a243_4248e266e9d0);
+/// The class of the records in which a merge stores event schemas and value maps.
 pub const SCHEMA_CLASS: Guid = Guid(0xbbccf6c1_6cd1_48c4_80ff_839482e37671);
 /// The class of the records in which a merge gives the machine's WinSAT scores.
 pub const WINSAT_CLASS: Guid = Guid(0xed54dff8_c409_4cf6_bf83_05e1e61a09c4);
@@ -198,7 +199,8 @@ pub fn provider_of(hook: u16) -> (String, Option<Guid>) {
     }
 }
 
-/// The provider's and the event's name for a record that a merge adds.
+/// Returns the provider name and, if known, the event name of a record that a merge adds. Returns `None` for any other
+/// class.
 pub fn merge_record_names(class: Guid, opcode: u16) -> Option<(&'static str, Option<&'static str>)> {
     let (provider, events): (_, &[(u16, &str)]) = match class {
         IMAGE_ID_CLASS => {

@@ -1,8 +1,9 @@
 //! Parses Windows ETW traces (`.etl`) on any OS, without Windows' own decoder.
 //!
-//! A file is a row of buffers, and a buffer holds the records that one CPU logged. [`EtlFile`] finds the
-//! buffers, and gives each [`Record`] with its payload still raw. The parsers in [`kernel`] read the kernel's
-//! payloads, which [`hooks`] tells apart. Those in [`providers`] read any other provider's, by its schema.
+//! A file is a sequence of buffers, and a buffer holds the records that one CPU logged. [`EtlFile`] finds the buffers,
+//! and returns each [`Record`] with its payload still raw. A kernel record is identified by its hook id, listed in
+//! [`hooks`], and the parsers in [`kernel`] read its payload. The parsers in [`providers`] read any other provider's
+//! payload, using the event's schema.
 //!
 //! ```no_run
 //! use xparq_etl::kernel::sample::Sample;

@@ -16,7 +16,7 @@ pub struct LogfileHeader {
     pub os_version: (u8, u8),
     pub os_build: u32,
     pub cpu_count: u32,
-    /// FILETIME; 0 if the logger never stopped.
+    /// When the logger stopped, as a FILETIME. It is 0 if the logger never stopped.
     pub end_time: i64,
     pub mode: u32,
     pub buffers_written: u32,
@@ -28,20 +28,21 @@ pub struct LogfileHeader {
     pub start_time: i64,
     pub clock_type: u32,
     pub buffers_lost: u32,
-    /// The timestamp of the moment `start_time`.
+    /// The raw timestamp that corresponds to `start_time`.
     pub start_ticks: i64,
 }
 
 impl LogfileHeader {
-    /// Enough of a file's start for [`Self::starts`].
+    /// The number of bytes that [`Self::starts`] needs from the start of a file.
     pub const SIGNATURE_SIZE: usize = HEADER_SIZE + 8;
 
-    /// Whether a file that starts with these bytes is meant to be a trace.
+    /// Whether these first bytes of a file look like the start of a trace.
     pub fn starts(file: &[u8]) -> bool {
         let first_record = file.get(HEADER_SIZE + 2..Self::SIGNATURE_SIZE);
         BufferHeader::parse(file).is_some() && matches!(first_record, Some([1 | 2, 0xC0..=0xFF, _, _, 0, 0]))
     }
 
+    /// Parses the header from the start of a file. Returns `None` if the first record is not a complete logfile header.
     pub fn parse(file: &[u8]) -> Option<Self> {
         let record = Record::parse(file.get(HEADER_SIZE..)?)?;
         if record.family != Family::Kernel || record.hook != hooks::LOGFILE_HEADER {
@@ -78,7 +79,7 @@ impl LogfileHeader {
         })
     }
 
-    /// `None` if the clock's type is unknown or its frequency impossible.
+    /// Returns the trace's clock, or `None` if its type is unknown or its frequency is impossible.
     pub fn clock(&self) -> Option<Clock> {
         let hz = match self.clock_type {
             1 => self.performance_hz,
@@ -102,27 +103,28 @@ impl LogfileHeader {
         }
     }
 
-    /// System time moves in timer ticks of up to 16 ms.
+    /// Whether the clock is the system time, which advances in steps of up to 16 ms.
     pub fn has_coarse_clock(&self) -> bool {
         self.clock_type == 2
     }
 
-    /// The logger overwrites its oldest buffers.
+    /// Whether the logger overwrote its oldest buffers when it ran out of space.
     pub fn is_ring(&self) -> bool {
         self.mode & (CIRCULAR | IN_MEMORY) != 0
     }
 
-    /// A merge or a filter wrote the file, so its mode and sequence numbers are not the logger's.
+    /// Whether a merge or a filter wrote the file. If so, its mode and sequence numbers are not the original logger's.
     pub fn is_relogged(&self) -> bool {
         self.mode & RELOGGED != 0
     }
 
-    /// All CPUs wrote to the same buffers, so a buffer's CPU means nothing.
+    /// Whether all CPUs wrote to the same buffers. If so, a buffer's CPU number is meaningless.
     pub fn shares_buffers(&self) -> bool {
         self.mode & SHARED_BUFFERS != 0
     }
 
-    /// Only then is `buffers_written` the number of buffers in this file.
+    /// Whether the file holds everything that the logger wrote. Only then is `buffers_written` the number of buffers in
+    /// this file.
     pub fn is_whole_log(&self) -> bool {
         self.was_closed() && !self.is_ring() && self.mode & NEW_FILE_WHEN_FULL == 0
     }

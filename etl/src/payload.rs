@@ -1,7 +1,7 @@
 use crate::guid::Guid;
 
-/// Reads a payload's packed fields in order. A number past the end is `None`; text is lenient,
-/// because Windows does not validate it and may leave the last string out.
+/// Reads a payload's packed fields in order. Reading a number past the end returns `None`. Reading terminated text
+/// never fails, because Windows does not validate it and may leave the last string out.
 #[derive(Clone, Copy)]
 pub struct Payload<'a> {
     rest: &'a [u8],
@@ -43,7 +43,7 @@ impl<'a> Payload<'a> {
         self.bytes(count).map(|_| ())
     }
 
-    /// A reader that starts `offset` bytes further on.
+    /// Returns a reader that starts `offset` bytes further on, or `None` if that is past the end.
     #[inline]
     pub fn at(mut self, offset: usize) -> Option<Self> {
         self.skip(offset).map(|()| self)
@@ -68,27 +68,27 @@ impl<'a> Payload<'a> {
         self.array().map(Guid::from_stored)
     }
 
-    /// UTF-16 text up to its terminator.
+    /// Reads UTF-16 text up to its terminator.
     pub fn wide_text(&mut self) -> String {
         let mut text = String::new();
         self.rest = &self.rest[push_wide_text(self.rest, &mut text)..];
         text
     }
 
-    /// As in `S-1-5-18`.
+    /// Reads a SID and formats it like `S-1-5-18`. Returns `None` if it is cut short.
     pub fn sid(&mut self) -> Option<String> {
         let (revision, parts) = (self.u8()?, self.u8()?);
         let authority = self.array::<6>()?.iter().fold(0, |high, &low| high << 8 | u64::from(low));
         (0..parts).try_fold(format!("S-{revision}-{authority}"), |text, _| Some(format!("{text}-{}", self.u32()?)))
     }
 
-    /// UTF-16 text in a field of `units` code units.
+    /// Reads UTF-16 text from a field of `units` code units. Returns `None` if the field is cut short.
     pub fn fixed_wide_text(&mut self, units: usize) -> Option<String> {
         Some(Self::new(self.bytes(2 * units)?, self.wide).wide_text())
     }
 
-    /// 8-bit text up to its terminator. The trace does not name its code page, so what is not
-    /// UTF-8 becomes U+FFFD.
+    /// Reads 8-bit text up to its terminator. The trace does not name its code page, so bytes that are not UTF-8 become
+    /// U+FFFD.
     pub fn narrow_text(&mut self) -> String {
         let length = self.rest.iter().position(|&byte| byte == 0).unwrap_or(self.rest.len());
         let text = String::from_utf8_lossy(&self.rest[..length]).into_owned();
@@ -119,7 +119,7 @@ pub fn push_wide_text(bytes: &[u8], out: &mut String) -> usize {
     bytes.len().min(2 * units.len() + 2)
 }
 
-/// Empty text is unknown, and unknown is NULL.
+/// Returns `None` for empty text, so that an unknown value is stored as NULL.
 pub fn non_empty(text: String) -> Option<String> {
     (!text.is_empty()).then_some(text)
 }

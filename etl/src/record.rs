@@ -26,7 +26,8 @@ pub struct RecordKind {
     pub guid: Option<Guid>,
     pub number: u16,
     pub version: u16,
-    /// In TraceLogging the number means nothing, and this tells events apart. Elsewhere it is 0.
+    /// The hash of a TraceLogging event's schema, which identifies the event because its number does not. It is 0 for
+    /// other records.
     pub schema_hash: u64,
 }
 
@@ -37,9 +38,9 @@ pub struct Record<'a> {
     /// `group << 8 | opcode`, or [`NOT_KERNEL`].
     pub hook: u16,
     pub version: u16,
-    /// Pointers have 8 bytes. One file mixes both widths.
+    /// Whether pointers in the payload have 8 bytes, not 4. One file can mix both widths.
     pub wide: bool,
-    /// Only WPP messages can lack a time.
+    /// The raw timestamp. It is `None` only for a WPP message that was logged without one.
     pub ticks: Option<i64>,
     pub tid: u32,
     pub pid: u32,
@@ -80,7 +81,8 @@ impl<'a> Record<'a> {
         })
     }
 
-    // Out of line, these would make every record pass through memory, which doubles the walk's time.
+    // This and `parse_wpp` must be inlined. Otherwise every `Record` is returned through memory, which doubles the time
+    // to iterate over a buffer.
     #[inline(always)]
     fn parse_other(bytes: &'a [u8]) -> Option<Self> {
         let &[size_low, size_high, header_type, flags] = bytes.first_chunk()?;
@@ -115,17 +117,18 @@ impl<'a> Record<'a> {
         let ticks = if has(WPP_HAS_TIME) { Some(fields.i64()?) } else { None };
         let (tid, pid) = if has(0x20) { (fields.u32()?, fields.u32()?) } else { (NO_ID, NO_ID) };
         let header_size = bytes.len() - fields.rest().len();
-        let (family, hook, wide) = (Family::Wpp, NOT_KERNEL, has(0x80));
-        Some(Self { family, hook, version: 0, wide, ticks, tid, pid, bytes, header_size })
+        let wide = has(0x80);
+        Some(Self { family: Family::Wpp, hook: NOT_KERNEL, version: 0, wide, ticks, tid, pid, bytes, header_size })
     }
 
-    /// What follows the header. In an EVENT_HEADER record that starts with its extended items.
+    /// Returns the bytes after the header. In an EVENT_HEADER record, they start with the extended items.
     #[inline(always)]
     pub fn payload(&self) -> Payload<'a> {
         Payload::new(&self.bytes[self.header_size..], self.wide)
     }
 
-    /// The provider or event class, and the event's number in it.
+    /// Returns the GUID of the provider or event class, and the event's number in it. The GUID is `None` for a kernel
+    /// record, and for a WPP message without one.
     #[inline(always)]
     pub fn identity(&self) -> (Option<Guid>, u16) {
         let at = |offset| Payload::new(self.bytes, false).at(offset);
@@ -161,7 +164,8 @@ impl<'a> Records<'a> {
         self.body.get(self.offset..).is_some_and(is_damage)
     }
 
-    /// Whether the record just read can be damaged, because the next one is from its first bytes on.
+    /// Whether the record just read may be damaged. If the next record's header is already corrupt, the damage may have
+    /// begun inside this one.
     #[inline(always)]
     pub fn may_have_torn_last(&self) -> bool {
         !matches!(self.body.get(self.offset..), Some([_, _, 0x01..=0x15, 0xC0, ..])) && self.is_at_damage()
@@ -171,7 +175,8 @@ impl<'a> Records<'a> {
 #[inline(never)]
 fn is_damage(rest: &[u8]) -> bool {
     let is_padding = || rest.iter().all(|&byte| byte == 0 || byte == 0xFF);
-    // Padding inside the valid length is at most a marker; more means records were wiped.
+    // Real padding inside the valid length is only an end marker. More than 8 bytes that start with a zero mean that
+    // records were overwritten.
     Record::parse(rest).is_none() && (!is_padding() || (rest.len() > 8 && rest[0] == 0))
 }
 
@@ -187,10 +192,11 @@ impl<'a> Iterator for Records<'a> {
     }
 }
 
-/// Every kind of header has its timestamp within so many bytes.
-pub const TICKS_REACH: usize = 36;
+/// In every kind of header, the timestamp ends within this many bytes.
+pub const MAX_TIMESTAMP_END: usize = 36;
 
-/// The timestamp of a record of which only the first [`TICKS_REACH`] bytes are at hand.
+/// Reads a record's timestamp from its first [`MAX_TIMESTAMP_END`] bytes. Returns `None` if the header is of an unknown
+/// kind, is cut short or has no timestamp.
 pub fn first_ticks(bytes: &[u8]) -> Option<i64> {
     let offset = match *bytes {
         [_, _, 0x10 | 0x11, 0xC0..=0xFF, ..] => 8,
@@ -208,7 +214,8 @@ fn is_wpp(flags: u8) -> bool {
     flags & 0xD0 == 0x90
 }
 
-/// A sequence number can come first, and then a component's id or a GUID.
+/// Returns the offset of a WPP message's timestamp, which follows an optional sequence number and an optional component
+/// id or GUID.
 #[inline(always)]
 fn wpp_ticks_offset(options: u8) -> usize {
     let size_with = |bit: u8, size: usize| (options & bit != 0).then_some(size);

@@ -8,15 +8,17 @@ const STRIDE: usize = 32;
 /// A stream's last match may be followed by this much padding.
 const MAX_PADDING: usize = 64;
 
-/// Fills `output` and returns how many bytes it got: fewer if the input is cut short or damaged.
+/// Decompresses until `output` is full, and returns the number of bytes written. That is less than the size of `output`
+/// if the input is cut short or damaged.
 pub fn decompress(input: &[u8], output: &mut [u8]) -> usize {
     let mut written = 0;
     expand(Payload::new(input, false), output, &mut written, false);
     written
 }
 
-/// The same for an `output` with room for all. It stops before a match that shows the input to be
-/// damaged, and which would fill the rest with sound-looking copies of earlier records.
+/// Like [`decompress`], for an `output` that has room for the whole stream. A long match that reaches the end of
+/// `output` while input remains means damage, so this stops before it. Copying it would fill the rest with
+/// valid-looking copies of earlier records.
 pub fn decompress_whole(input: &[u8], output: &mut [u8]) -> usize {
     let mut written = 0;
     expand(Payload::new(input, false), output, &mut written, true);
@@ -70,7 +72,7 @@ fn long_length(input: &mut Payload, spare_nibble: &mut Option<u8>) -> Option<usi
     })
 }
 
-/// `None` once the output is full or the input is used up.
+/// Copies `count` literal bytes. Returns `None` if the output or the input ends first.
 #[inline(always)]
 fn copy_literals(input: &mut Payload, output: &mut [u8], written: &mut usize, count: usize) -> Option<()> {
     let (source, target) = (input.rest(), &mut output[*written..]);
@@ -85,7 +87,7 @@ fn copy_literals(input: &mut Payload, output: &mut [u8], written: &mut usize, co
     input.skip(count).filter(|()| possible == count)
 }
 
-/// `None` once the output is full, or if the match starts before it.
+/// Copies a match. Returns `None` once the output is full, or if the match starts before the output does.
 #[inline(always)]
 fn copy_match(output: &mut [u8], written: &mut usize, distance: usize, length: usize) -> Option<()> {
     let start = *written;
@@ -140,7 +142,7 @@ mod tests {
     }
 
     #[test]
-    fn damage_keeps_what_came_before() {
+    fn a_damaged_stream_keeps_the_bytes_before_the_damage() {
         assert_eq!(expand(&[0, 0, 0, 0x40, b'a', 0xF8, 0], 9), b"a");
         assert_eq!(expand(&[0, 0, 0, 0, b'a', b'b'], 9), b"ab");
     }

@@ -1,4 +1,4 @@
-//! The crate by itself, on simulated traces.
+//! Tests the crate's public API on simulated traces.
 
 use std::io::Write;
 
@@ -25,7 +25,7 @@ fn open(etl: &[u8]) -> Result<EtlFile, Error> {
     EtlFile::new(file)
 }
 
-/// Each sample's CPU, tid and time.
+/// Returns each sample's CPU, tid and time, and the damage that was found.
 fn samples(etl: &[u8]) -> (Vec<(u16, u32, i64)>, Vec<Damage>) {
     let file = open(etl).unwrap();
     let mut samples = Vec::new();

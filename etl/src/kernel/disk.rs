@@ -7,7 +7,7 @@ use crate::record::Record;
 pub const OPERATIONS: [&str; 3] = ["Read", "Write", "Flush"];
 pub const PRIORITIES: [&str; 5] = ["VeryLow", "Low", "Normal", "High", "Critical"];
 
-/// In the order of [`OPERATIONS`].
+/// The kind of a disk request. The variants are in the order of [`OPERATIONS`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DiskOperation {
     Read,
@@ -50,7 +50,7 @@ impl DiskIo {
         Some(Self { operation, disk, irp_flags, size, offset, file_key, irp, io_ns, issuing_tid })
     }
 
-    /// An index into [`PRIORITIES`], if the request has a priority.
+    /// Returns an index into [`PRIORITIES`], or `None` if the request has no known priority.
     pub fn priority(&self) -> Option<usize> {
         (self.irp_flags as usize >> 17 & 7).checked_sub(1).filter(|&index| index < PRIORITIES.len())
     }

@@ -6,8 +6,9 @@ use crate::record::Record;
 
 pub const DISPOSITIONS: [&str; 6] = ["Supersede", "Open", "Create", "OpenIf", "Overwrite", "OverwriteIf"];
 
-/// From Windows 8.1, these operations are logged twice under one IRP and with one end: once with a path.
-const HALVES: [[u16; 2]; 3] =
+/// Since Windows 8.1, each of these operations is logged as two records, one of them with a path. The two share one IRP
+/// and one end record.
+const PAIRED_HOOKS: [[u16; 2]; 3] =
     [[FILE_DELETE, FILE_DELETE_PATH], [FILE_RENAME, FILE_RENAME_PATH], [FILE_SET_INFO, FILE_LINK_PATH]];
 
 #[derive(Clone, Copy, Default)]
@@ -22,13 +23,14 @@ pub struct FileOperation<'a> {
     pub size: Option<u32>,
     pub class: Option<u32>,
     pub create_options: Option<u32>,
-    /// A create's path, a rename's or link's new one, or a listing's pattern.
+    /// The path of a create, the new path of a rename or link, or the pattern of a directory listing.
     pub text: Option<Payload<'a>>,
 }
 
 impl<'a> FileOperation<'a> {
     pub fn parse(record: &Record<'a>) -> Option<Self> {
-        let (hook, mut fields) = (record.hook, record.payload());
+        let hook = record.hook;
+        let mut fields = record.payload();
         event_name(record.hook).filter(|_| record.version >= 2)?;
         let offset = if matches!(hook, FILE_READ | FILE_WRITE) { Some(fields.u64()?) } else { None };
         let irp = fields.pointer()?;
@@ -54,17 +56,18 @@ impl<'a> FileOperation<'a> {
         Some(operation)
     }
 
+    /// Whether Windows may log this operation as two records.
     pub fn can_be_half(&self) -> bool {
-        HALVES.iter().any(|pair| pair.contains(&self.hook))
+        PAIRED_HOOKS.iter().any(|pair| pair.contains(&self.hook))
     }
 
     /// Whether `next`, the next record with this IRP, is this operation's second record.
     pub fn is_continued_by(&self, next: &FileOperation) -> bool {
         self.object == next.object
-            && HALVES.iter().any(|pair| *pair == [self.hook, next.hook] || *pair == [next.hook, self.hook])
+            && PAIRED_HOOKS.iter().any(|pair| *pair == [self.hook, next.hook] || *pair == [next.hook, self.hook])
     }
 
-    /// Its text, unless that is empty.
+    /// Decodes [`Self::text`]. Returns `None` if the operation has no text, or if it is empty.
     pub fn argument(&self) -> Option<String> {
         non_empty(self.text?.wide_text())
     }
@@ -73,7 +76,7 @@ impl<'a> FileOperation<'a> {
 #[derive(Clone, Copy)]
 pub struct FileEnd {
     pub irp: u64,
-    /// For a read or write, the bytes moved.
+    /// For a read or write, this is the number of bytes transferred.
     pub information: u64,
     pub status: u32,
 }

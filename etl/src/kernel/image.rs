@@ -6,7 +6,8 @@ use crate::guid::Guid;
 use crate::payload::{Payload, non_empty};
 use crate::record::Record;
 
-/// The caller decodes and shares the text: a rundown repeats each path for every process.
+/// An image load, unload or rundown. The caller decodes the path into a `Text` that it can share, because a rundown
+/// repeats each path for every process.
 #[derive(Clone, Debug)]
 pub struct ImageRecord<Text> {
     pub stage: Stage,
@@ -20,7 +21,7 @@ pub struct ImageRecord<Text> {
 }
 
 impl<Text> ImageRecord<Text> {
-    pub fn parse(record: &Record, keep: impl FnOnce(Payload) -> Text) -> Option<Self> {
+    pub fn parse(record: &Record, decode_path: impl FnOnce(Payload) -> Text) -> Option<Self> {
         if record.version == 0 {
             return None;
         }
@@ -33,7 +34,8 @@ impl<Text> ImageRecord<Text> {
         }
         // A large-address-aware 32-bit process has images above 2 GB too, but under its own pid.
         let in_kernel = is_kernel_address(base, record.wide) && (record.wide || pid == 0);
-        let (stage, path) = (Stage::of(record.hook), keep(fields));
+        let stage = Stage::of(record.hook);
+        let path = decode_path(fields);
         Some(Self { stage, base, size, pid, checksum, pe_timestamp, in_kernel, path })
     }
 }

@@ -6,7 +6,7 @@ use crate::record::Record;
 
 pub const INTERRUPT_KINDS: [&str; 4] = ["DPC", "TimerDPC", "ThreadedDPC", "ISR"];
 
-/// In the order of [`INTERRUPT_KINDS`].
+/// The kind of a DPC or ISR. The variants are in the order of [`INTERRUPT_KINDS`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InterruptKind {
     Dpc,
@@ -20,7 +20,7 @@ pub struct Interrupt {
     pub start_ns: i64,
     pub routine: u64,
     pub kind: InterruptKind,
-    /// Meaningful in an ISR only.
+    /// The interrupt vector of an ISR. It is 0 for a DPC.
     pub vector: u16,
     pub wide: bool,
 }

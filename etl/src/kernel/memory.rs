@@ -18,7 +18,8 @@ pub struct Allocation {
 
 impl Allocation {
     pub fn parse(record: &Record) -> Option<Self> {
-        let (is_free, mut fields) = (record.hook & 1 == 1, record.payload());
+        let is_free = record.hook & 1 == 1;
+        let mut fields = record.payload();
         Some(Self {
             is_free,
             base: fields.pointer()?,
@@ -52,12 +53,13 @@ pub struct PageFault {
 
 impl PageFault {
     pub fn parse(record: &Record) -> Option<Self> {
-        let (kind, mut fields) = (FAULT_KINDS.get(usize::from(record.hook & 0xFF).checked_sub(10)?)?, record.payload());
+        let kind = FAULT_KINDS.get(usize::from(record.hook & 0xFF).checked_sub(10)?)?;
+        let mut fields = record.payload();
         Some(Self { kind, address: fields.pointer()?, instruction: fields.pointer()? })
     }
 }
 
-/// In the order of the record.
+/// The names of the counters in [`MemoryCounters::bytes`], in the order in which the record holds them.
 pub const COUNTER_COLUMNS: [&str; 11] = [
     "peak_virtual_bytes",
     "peak_working_set_bytes",

@@ -1,7 +1,7 @@
-//! The payloads of the kernel's records, and of those that a merge adds. One file for each kind.
+//! Parsers for the payloads of the kernel's records, and of those that a merge adds. Each kind has its own file.
 //!
-//! A parser returns `None` for a payload that is too short or of a version before those known.
-//! Extra bytes at the end are accepted, because payloads grow without a new version.
+//! A parser returns `None` if the payload is too short or its version is older than those it knows. Extra bytes at the
+//! end are accepted, because Windows adds fields without raising the version.
 
 pub mod disk;
 pub mod fault;

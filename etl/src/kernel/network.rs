@@ -21,10 +21,12 @@ pub struct Packet {
 }
 
 impl Packet {
-    /// A failure names neither process nor address, and is left to `events`.
+    /// Also returns `None` for a `Fail` record, because it names neither a process nor an address.
     pub fn parse(record: &Record) -> Option<Self> {
-        let ([opcode, group], mut fields) = (record.hook.to_le_bytes(), record.payload());
-        let (is_tcp, is_v6) = (group == 0x06, opcode >= FIRST_OPCODE + IPV6_OFFSET);
+        let [opcode, group] = record.hook.to_le_bytes();
+        let mut fields = record.payload();
+        let is_tcp = group == 0x06;
+        let is_v6 = opcode >= FIRST_OPCODE + IPV6_OFFSET;
         let operation = *OPERATIONS.get(usize::from(opcode.checked_sub(FIRST_OPCODE)? % IPV6_OFFSET))?;
         if operation == "Fail" || record.version < 2 {
             return None;

@@ -1,4 +1,5 @@
-//! The records whose number grows with the length of a trace. Both passes read them here.
+//! Parses the high-volume kernel records and classifies the rest. A caller that reads a trace twice uses this both
+//! times, so that the passes agree on which records are valid.
 
 use super::disk::DiskIo;
 use super::fault::HardFault;
@@ -24,14 +25,14 @@ pub enum ParsedRecord<'a> {
     },
     HardFault(HardFault),
     Stack(StackHalf<'a>),
-    /// An operation, or any provider's event: it is read when its row is made.
+    /// A record that is not parsed here, such as a file operation or another provider's event.
     Other,
-    /// It describes processes, files, the machine or the trace itself.
+    /// A record that describes processes, files, the machine or the trace itself.
     Definition,
 }
 
 impl<'a> ParsedRecord<'a> {
-    /// `None` if the record, logged at `ts_ns`, is malformed.
+    /// Parses a record that was logged at `ts_ns`. Returns `None` if it is malformed, or if it starts after `ts_ns`.
     #[inline(always)]
     pub fn parse(record: &Record<'a>, ts_ns: i64, clock: &Clock) -> Option<Self> {
         Some(match record.hook {

@@ -8,7 +8,7 @@ pub struct PowerChange {
     pub kind: &'static str,
     pub state: u32,
     pub old_state: Option<u32>,
-    /// Those of the logging CPU's group of 64. `None` is the logging CPU itself.
+    /// The affected CPUs, as bits within the logging CPU's group of 64. `None` means the logging CPU itself.
     pub cpu_mask: Option<u64>,
 }
 
@@ -18,7 +18,7 @@ impl PowerChange {
         let (kind, state, old_state, cpu_mask) = match record.hook {
             hooks::FREQUENCY_CHANGE => {
                 let (_type, new, old, status) = (fields.u32()?, fields.u32()?, fields.u32()?, fields.i32()?);
-                // A change that failed changed nothing.
+                // A negative status means that the change failed, so the frequency stayed the same.
                 (status >= 0).then_some(("Frequency", new, Some(old), Some(fields.u64()?)))?
             }
             hooks::IDLE_STATE_CHANGE => ("IdleState", fields.u32()?, Some(fields.u32()?), Some(fields.u64()?)),

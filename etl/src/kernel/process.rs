@@ -64,7 +64,8 @@ impl ProcessRecord {
     }
 }
 
-/// Two pointers and a SID, or one zero `u32` for none.
+/// Reads a TOKEN_USER, which is two pointers and a SID. Windows writes a single zero `u32` if there is no user, and the
+/// text is then empty. Returns `None` if the field is cut short.
 pub fn sid(fields: &mut Payload) -> Option<String> {
     let after_pointers = fields.at(2 * fields.pointer_size());
     let has_revision = after_pointers.is_some_and(|sid| matches!(sid.rest(), [1, 0..=15, 0, 0, ..]));

@@ -23,7 +23,7 @@ impl<'a> RegistryOperation<'a> {
         Some(Self { hook: record.hook, start_ns, status, index, key_block, name: fields })
     }
 
-    /// Its name is a value's, where that of any other is a path below the key block.
+    /// Whether `name` is the name of a registry value. In other operations it is a path relative to the key block.
     pub fn names_a_value(&self) -> bool {
         matches!(self.hook, hooks::REGISTRY_SET_VALUE | hooks::REGISTRY_DELETE_VALUE | hooks::REGISTRY_QUERY_VALUE)
     }

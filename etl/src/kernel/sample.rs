@@ -38,7 +38,7 @@ impl Sample {
     }
 }
 
-/// Sampling starts, ends or changes its interval.
+/// A record that is logged when sampling starts, ends or changes its interval.
 #[derive(Clone, Debug)]
 pub struct IntervalRecord {
     /// Source 0 is the timer, whose intervals are in units of 100 ns. The others count events.
@@ -56,7 +56,7 @@ impl IntervalRecord {
     }
 }
 
-/// A hardware counter reached its interval.
+/// A sample that was taken because a hardware counter reached its interval.
 pub struct CounterSample {
     pub address: u64,
     pub tid: u32,

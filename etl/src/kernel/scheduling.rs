@@ -74,8 +74,8 @@ impl ThreadState {
     const TERMINATED: Self = Self(4);
     const WAITING: Self = Self(5);
 
-    /// The thread was preempted or yielded: it needs a CPU, not a wake-up. Windows logs it as Standby or
-    /// Running if another CPU has already taken it.
+    /// Whether the thread was preempted or yielded, and so needs a CPU but no wake-up. Windows logs such a thread as
+    /// Standby or Running if another CPU has already taken it.
     pub fn is_runnable(self) -> bool {
         matches!(self.0, 1 | 2 | 3 | 7)
     }
@@ -92,7 +92,8 @@ impl ThreadState {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Switch {
-    /// [`NO_ID`] in a compact switch, until the next one on its CPU tells.
+    /// The thread that starts to run. In a compact switch this is [`NO_ID`], because only the next switch on the same
+    /// CPU names the thread.
     pub new_tid: u32,
     pub old_tid: u32,
     pub new_priority: Option<i8>,
@@ -120,7 +121,8 @@ impl Switch {
 
 /// Calls `each` with the time and content of every switch in a compact batch.
 ///
-/// Returns `None` if the batch ends inside a packet; the switches before it are given.
+/// Returns `None` if the batch ends inside a packet or a time is out of range. `each` has then been called for the
+/// switches before that point.
 #[inline(always)]
 pub fn expand_batch(record: &Record, clock: &Clock, os_build: u32, mut each: impl FnMut(i64, Switch)) -> Option<()> {
     let mut fields = record.payload();
@@ -161,7 +163,7 @@ pub fn expand_batch(record: &Record, clock: &Clock, os_build: u32, mut each: imp
 /// Later builds may have more wait reasons.
 const LATEST_KNOWN_BUILD: u32 = 26200;
 
-/// How many wait reasons a build can have, by the types in Microsoft's public PDBs.
+/// Returns the possible numbers of wait reasons in a Windows build, according to Microsoft's public PDBs.
 fn wait_reason_counts(os_build: u32) -> RangeInclusive<u8> {
     match os_build {
         ..=7601 => 37..=37,
@@ -178,10 +180,11 @@ fn wait_reason_counts(os_build: u32) -> RangeInclusive<u8> {
     }
 }
 
-/// A code is a wait reason or, from the build's number of wait reasons up, a state.
+/// Splits a compact switch's code into a state and a wait reason. A code below the build's number of wait reasons is a
+/// wait reason. Any other code is that number plus a state.
 ///
-/// That number is known only for some builds. Between them the likeliest reading is taken, and
-/// the trace gets a diagnostic.
+/// That number is known only for some builds. For the others this picks the likeliest meaning, and
+/// [`knows_compact_states`] returns false so that the caller can warn.
 fn unpack_code(code: u8, os_build: u32) -> (Option<ThreadState>, Option<u8>) {
     let reason_counts = wait_reason_counts(os_build);
     if code < *reason_counts.start() {

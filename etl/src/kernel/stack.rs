@@ -8,15 +8,15 @@ use crate::record::Record;
 
 /// Windows stops a stack walk at this many frames.
 pub const WALK_LIMIT: usize = 192;
-/// The trees of deeper stacks take memory by the square of the depth.
-const DEEPEST_HALF: usize = 1024;
+/// The most frames that a stack half may have. A call tree needs memory that grows with the square of the depth.
+const MAX_HALF_FRAMES: usize = 1024;
 
 /// Code addresses as the record holds them, innermost first.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Addresses<'a> {
     pub bytes: &'a [u8],
     pub wide: bool,
-    /// The record is as long as Windows allows, so the outermost frames are missing.
+    /// Whether the walk reached [`WALK_LIMIT`], in which case the outermost frames are missing.
     pub is_truncated: bool,
 }
 
@@ -34,7 +34,7 @@ impl<'a> Addresses<'a> {
 
     #[inline(always)]
     fn unless_too_deep(self) -> Option<Self> {
-        (self.bytes.len() <= DEEPEST_HALF * if self.wide { 8 } else { 4 }).then_some(self)
+        (self.bytes.len() <= MAX_HALF_FRAMES * if self.wide { 8 } else { 4 }).then_some(self)
     }
 
     #[inline]
@@ -43,13 +43,13 @@ impl<'a> Addresses<'a> {
         std::iter::from_fn(move || fields.pointer())
     }
 
-    /// A half whose outermost frame is in the kernel; any other ends in user mode.
+    /// Whether the outermost frame is in the kernel. If it is not, the half ends in user mode.
     #[inline(always)]
     pub fn is_kernel_half(&self) -> bool {
         self.bytes.last().is_some_and(|top_byte| top_byte & 0x80 != 0)
     }
 
-    /// Windows 7 can put both halves in one record.
+    /// Drops the leading kernel frames, because Windows 7 can put both halves in one record.
     pub fn without_kernel_frames(self) -> Self {
         let kernel_frames = self.iter().take_while(|&address| is_kernel_address(address, self.wide)).count();
         Self { bytes: &self.bytes[kernel_frames * if self.wide { 8 } else { 4 }..], ..self }
@@ -87,7 +87,8 @@ impl<'a> StackHalf<'a> {
     }
 }
 
-/// A key's eviction or rundown, which defines the uses before it.
+/// Parses the eviction or rundown of a stack key, which gives the addresses for the earlier uses of that key. Returns
+/// `None` if the record is cut short or the stack is too deep.
 pub fn parse_key_definition<'a>(record: &Record<'a>) -> Option<(u64, Addresses<'a>)> {
     let mut fields = record.payload();
     Some((fields.pointer()?, Addresses::rest_of(fields, record.wide).unless_too_deep()?))

@@ -1,10 +1,10 @@
-//! Facts about the machine, from the kernel's configuration records and a merge's.
+//! Facts about the machine, from the kernel's configuration records and from those that a merge adds.
 
 use crate::hooks;
 use crate::payload::Payload;
 use crate::record::Record;
 
-/// What one record says about one item.
+/// What one record says about one item, such as a disk or a service.
 #[derive(Clone, Debug)]
 pub struct Facts {
     pub section: &'static str,
@@ -20,7 +20,7 @@ macro_rules! facts {
 
 type Parser = fn(Payload, u16) -> Option<Facts>;
 
-/// The parser for a kernel configuration record, if it is of a kind that gives facts.
+/// Returns the parser for a kernel configuration record, or `None` if the hook has no parser here.
 pub fn parser(hook: u16) -> Option<Parser> {
     Some(match hook {
         hooks::CONFIG_CPU => machine,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::schema::{Amount, DEEPEST_STRUCT, EventSchema, Field, MAX_FIELDS, Shown, ValueMap, tidy_name, types};
+use super::schema::{Amount, EventSchema, Field, MAX_FIELDS, MAX_STRUCT_DEPTH, Shown, ValueMap, trim_name, types};
 use crate::guid::Guid;
 use crate::payload::{Payload, non_empty};
 
@@ -18,11 +18,11 @@ const FIXED_LENGTH: u32 = 0x10;
 const FIXED_COUNT: u32 = 0x20;
 const FROM_MOF: u32 = 1;
 
-/// By provider and name.
+/// Value maps, keyed by provider and map name.
 pub type ValueMaps = HashMap<(Guid, String), Arc<ValueMap>>;
 
 pub struct EventInfo {
-    /// The provider and the event's id or, for a classic event, its class and opcode.
+    /// `guid` and `number` are the provider and the event's id. For a classic event they are its class and opcode.
     pub guid: Guid,
     pub number: u16,
     pub version: u8,
@@ -34,17 +34,18 @@ fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
     Payload::new(bytes, false).at(offset)?.u32()
 }
 
-/// The name to which the number at `offset` points.
+/// Reads the name whose position is stored at `offset`. Returns `None` if it is absent, empty or out of bounds.
 fn name_at(bytes: &[u8], offset: usize) -> Option<String> {
     let name = bytes.get(u32_at(bytes, offset).filter(|&start| start > 0)? as usize..)?;
-    non_empty(tidy_name(&Payload::new(&name[..name.len().min(1024)], false).wide_text()))
+    non_empty(trim_name(&Payload::new(&name[..name.len().min(1024)], false).wide_text()))
 }
 
 pub fn add_map(payload: &[u8], maps: &mut ValueMaps) -> Option<()> {
     let (provider, block) = (Payload::new(payload, false).guid()?, payload.get(16..)?);
     let (kind, count) = (u32_at(block, 4)?, u32_at(block, 8).filter(|&count| count as usize <= block.len() / 8)?);
     let entry = |index: usize| Some((u32_at(block, 20 + 8 * index)?, name_at(block, 16 + 8 * index)?));
-    // The other kinds, those of MOF classes, have other entries.
+    // Kinds 1 and 2 are a manifest's value map and bit map. The other kinds belong to MOF classes, and their entries
+    // have a different layout.
     if matches!(kind, 1 | 2) {
         let map = ValueMap { is_bits: kind == 2, labels: (0..count as usize).filter_map(entry).collect() };
         maps.insert((provider, name_at(block, 0)?), Arc::new(map));
@@ -56,7 +57,8 @@ pub fn parse(bytes: &[u8], maps: &ValueMaps) -> Option<EventInfo> {
     let mut start = Payload::new(bytes, false);
     let (provider, class, id) = (start.guid()?, start.guid()?, start.u16()?);
     let [version, _channel, _level, opcode] = start.array()?;
-    let mut properties = Properties { bytes, provider, maps, count: u32_at(bytes, 100)? as usize, left: MAX_FIELDS };
+    let mut properties =
+        Properties { bytes, provider, maps, count: u32_at(bytes, 100)? as usize, fields_left: MAX_FIELDS };
     let fields = properties.fields(0..u32_at(bytes, 104)? as usize, 0)?;
     let (guid, number) = if u32_at(bytes, 48)? == FROM_MOF { (class, opcode.into()) } else { (provider, id) };
     let schema = EventSchema::of_task(name_at(bytes, 68), name_at(bytes, 72), fields);
@@ -68,7 +70,7 @@ struct Properties<'a> {
     provider: Guid,
     maps: &'a ValueMaps,
     count: usize,
-    left: usize,
+    fields_left: usize,
 }
 
 impl Properties<'_> {
@@ -77,7 +79,8 @@ impl Properties<'_> {
     }
 
     fn field(&mut self, index: usize, depth: usize) -> Option<Field> {
-        self.left = self.left.checked_sub(1).filter(|_| depth <= DEEPEST_STRUCT && index < self.count)?;
+        self.fields_left =
+            self.fields_left.checked_sub(1).filter(|_| depth <= MAX_STRUCT_DEPTH && index < self.count)?;
         let offset = FIRST_PROPERTY + PROPERTY_SIZE * index;
         let mut entry = Payload::new(self.bytes, false).at(offset)?;
         let (flags, _name, value_type, out_type) = (entry.u32()?, entry.u32()?, entry.u16()?, entry.u16()?);

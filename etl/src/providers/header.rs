@@ -20,18 +20,19 @@ pub struct EventHeader<'a> {
     pub keywords: Option<u64>,
     pub activity: Option<Guid>,
     pub related_activity: Option<Guid>,
-    /// TraceLogging's: the event's schema, and its provider's traits.
+    /// `schema` and `traits` are a TraceLogging event's schema and its provider's traits. Both are empty for other
+    /// events.
     pub schema: &'a [u8],
     pub traits: &'a [u8],
     pub stack: Option<HalfContent<'a>>,
-    /// If not 0, the stack is one half, and another event with this id has the other.
+    /// If this is not 0, `stack` is only one half of a stack, and another event with the same id has the other half.
     pub match_id: u64,
-    /// The payload is one string.
+    /// Whether the payload is a single string.
     pub is_text: bool,
     pub payload: Payload<'a>,
 }
 
-fn known(guid: Option<Guid>) -> Option<Guid> {
+fn non_zero(guid: Option<Guid>) -> Option<Guid> {
     guid.filter(|guid| guid.0 != 0)
 }
 
@@ -59,7 +60,7 @@ impl<'a> EventHeader<'a> {
                 (header.opcode, header.level) = (record.bytes.get(4).copied(), record.bytes.get(5).copied())
             }
             Family::Wpp => {}
-            // Where items are damaged, what is left of them stays in the payload.
+            // If an extended item is damaged, it and the items after it stay in the payload.
             Family::Event => _ = header.read_event(record),
         }
         header
@@ -67,9 +68,11 @@ impl<'a> EventHeader<'a> {
 
     fn read_event(&mut self, record: &Record<'a>) -> Option<()> {
         let whole = Payload::new(record.bytes, record.wide);
-        let (flags, mut fields) = (whole.at(4)?.u16()?, whole.at(44)?);
+        let flags = whole.at(4)?.u16()?;
+        let mut fields = whole.at(44)?;
         (self.level, self.opcode, self.task, self.keywords) = (fields.u8(), fields.u8(), fields.u16(), fields.u64());
-        (self.activity, self.is_text) = (known(fields.at(8)?.guid()), flags & IS_TEXT != 0);
+        self.activity = non_zero(fields.at(8)?.guid());
+        self.is_text = flags & IS_TEXT != 0;
         let mut has_item = flags & HAS_ITEMS != 0;
         while has_item {
             let mut item = self.payload;
@@ -78,7 +81,7 @@ impl<'a> EventHeader<'a> {
             self.payload.skip(size.into())?;
             has_item = link & 1 != 0;
             match item_type {
-                1 => self.related_activity = known(Payload::new(data, false).guid()),
+                1 => self.related_activity = non_zero(Payload::new(data, false).guid()),
                 5 | 6 => _ = self.read_stack(Payload::new(data, item_type == 6), false),
                 17 | 18 => _ = self.read_stack(Payload::new(data, item_type == 18), true),
                 11 => self.schema = data,
@@ -106,7 +109,8 @@ impl<'a> EventHeader<'a> {
         Some(())
     }
 
-    /// Its payload is a stack, of which its schema describes only the first two frames.
+    /// Whether this is the CLR's stack event. Its payload is a stack, of which its schema describes only the first two
+    /// frames.
     pub fn is_clr_stack(&self) -> bool {
         self.kind.number == CLR_STACK && self.kind.guid == Some(CLR)
     }

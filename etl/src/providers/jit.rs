@@ -1,4 +1,4 @@
-//! The events by which .NET, JScript and V8 name code that lies in no image.
+//! The events in which .NET, JScript and V8 name JIT-compiled code, which is outside any image.
 
 use super::header::EventHeader;
 use super::{CLR, CLR_RUNDOWN, JSCRIPT};
@@ -24,9 +24,11 @@ pub struct JitRecord {
 }
 
 impl JitRecord {
-    /// `None` for an event of another kind.
+    /// Returns `None` if the event describes no method, module or script, or if it is malformed.
     pub fn parse(header: &EventHeader, pid: u32) -> Option<Self> {
-        let (provider, id, mut fields) = (header.kind.guid?, header.kind.number, header.payload);
+        let provider = header.kind.guid?;
+        let id = header.kind.number;
+        let mut fields = header.payload;
         let item = match (provider, id) {
             (CLR | CLR_RUNDOWN, 143 | 144) => {
                 let (_method, module, address, size) = (fields.u64()?, fields.u64()?, fields.u64()?, fields.u32()?);

@@ -5,20 +5,20 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use roxmltree::{Document, Node};
 
-use super::schema::{Amount, DEEPEST_STRUCT, EventSchema, Field, MAX_FIELDS, Shown, ValueMap, tidy_name, types};
+use super::schema::{Amount, EventSchema, Field, MAX_FIELDS, MAX_STRUCT_DEPTH, Shown, ValueMap, trim_name, types};
 use crate::guid::Guid;
 
-/// Real ones nest about 10 deep. The XML parser recurses.
-const DEEPEST_XML: usize = 64;
-/// Of all events together, each of which has a copy of its template's.
-const MAX_FIELDS_IN_ALL: usize = 1 << 20;
+/// The deepest nesting that is accepted, because the XML parser recurses. Real manifests nest about 10 deep.
+const MAX_XML_DEPTH: usize = 64;
+/// The most fields in all of a manifest's events together. Each event has its own copy of its template's fields.
+const MAX_TOTAL_FIELDS: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Manifest {
     pub providers: Vec<(Guid, String)>,
-    /// By provider, id and version.
+    /// The events' schemas, keyed by provider, id and version.
     pub events: HashMap<(Guid, u16, u16), Arc<EventSchema>>,
-    /// Why an event is not among them, if any is not.
+    /// Why the first invalid event was left out of `events`, or `None` if all were valid.
     pub first_flaw: Option<String>,
     fields: usize,
 }
@@ -38,7 +38,7 @@ fn without_prefix(name: &str) -> &str {
     name.rsplit(':').next().unwrap_or(name)
 }
 
-/// Counts open tags, erring on the high side.
+/// Estimates the nesting depth by counting open tags, without parsing. The estimate errs on the high side.
 fn is_too_deep(xml: &str) -> bool {
     let mut depth = 0_usize;
     xml.split('<').skip(1).any(|tag| {
@@ -50,14 +50,14 @@ fn is_too_deep(xml: &str) -> bool {
             Some(b'!' | b'?') => {}
             _ => depth += usize::from(!closes_itself),
         }
-        depth > DEEPEST_XML
+        depth > MAX_XML_DEPTH
     })
 }
 
 impl Manifest {
     pub fn parse(xml: &str) -> Result<Self, String> {
         if is_too_deep(xml) {
-            return Err(format!("its XML nests more than {DEEPEST_XML} deep"));
+            return Err(format!("its XML nests more than {MAX_XML_DEPTH} deep"));
         }
         let document = Document::parse(
             xml.trim_start_matches(['\u{FEFF}', ' ', '\t', '\r', '\n']).trim_end_matches(['\0', '\u{1A}']),
@@ -69,13 +69,14 @@ impl Manifest {
         }
         let text = |message: &str| {
             let id = message.strip_prefix("$(string.").and_then(|rest| rest.strip_suffix(')'));
-            tidy_name(strings.get(&id).copied().flatten().or(id).unwrap_or(message))
+            trim_name(strings.get(&id).copied().flatten().or(id).unwrap_or(message))
         };
         let mut manifest = Self::default();
         // Performance counters have providers too, with no `guid`.
         for provider in named(document.root(), "provider").filter(|provider| provider.has_attribute("guid")) {
-            let guid = provider.attribute("guid").and_then(Guid::parse).ok_or("a provider's guid is no GUID")?;
-            manifest.providers.extend(provider.attribute("name").map(|name| (guid, tidy_name(name))));
+            let guid =
+                provider.attribute("guid").and_then(Guid::parse).ok_or("a provider's guid is not a valid GUID")?;
+            manifest.providers.extend(provider.attribute("name").map(|name| (guid, trim_name(name))));
             manifest.add_events(guid, provider, &value_maps(provider, text));
         }
         if manifest.providers.is_empty() {
@@ -85,7 +86,8 @@ impl Manifest {
         }
     }
 
-    /// Whether it gives one of `other`'s events other names or another layout, so that their fields could be lost.
+    /// Whether this manifest describes one of `other`'s events with different field names or a different layout. If it
+    /// takes precedence, `other`'s fields could be lost.
     pub fn hides_fields_of(&self, other: &Self) -> bool {
         fn is_same(ours: &[Field], theirs: &[Field]) -> bool {
             let layout = |field: &Field| (field.name.clone(), field.value_type, field.count, field.length);
@@ -107,17 +109,17 @@ impl Manifest {
                     |name, default| event.attribute(name).map_or(default, |text| u16::try_from(number(text)?).ok());
                 let (id, version) = attribute("value", None)
                     .zip(attribute("version", Some(0)))
-                    .ok_or("its value or version is no number")?;
+                    .ok_or("its value or version is not a number")?;
                 let mut template = Template { maps, slots: HashMap::default(), count: 0 };
                 let fields = match event.attribute("template") {
                     None => Vec::new(),
-                    _ if *fields_so_far > MAX_FIELDS_IN_ALL => {
+                    _ if *fields_so_far > MAX_TOTAL_FIELDS => {
                         return Err("the manifest has too many fields".to_owned());
                     }
                     id => template.fields(*templates.get(&id).ok_or("its template is missing")?, 0)?,
                 };
                 *fields_so_far += template.count;
-                let name = |attribute| event.attribute(attribute).map(|name| tidy_name(without_prefix(name)));
+                let name = |attribute| event.attribute(attribute).map(|name| trim_name(without_prefix(name)));
                 let schema = match (name("task").filter(|task| task != "None"), name("name").or(name("symbol"))) {
                     (None, Some(symbol)) => EventSchema::new(Some(symbol), None, fields),
                     (task, _) => EventSchema::of_task(task, name("opcode"), fields),
@@ -141,7 +143,8 @@ type Maps = HashMap<String, Arc<ValueMap>>;
 fn value_maps(provider: Node, text: impl Fn(&str) -> String) -> Maps {
     let entry = |entry: Node| Some((number(entry.attribute("value")?)? as u32, text(entry.attribute("message")?)));
     let map = |map: Node| {
-        let (is_bits, labels) = (map.tag_name().name() == "bitMap", map.children().filter_map(entry).collect());
+        let is_bits = map.tag_name().name() == "bitMap";
+        let labels = map.children().filter_map(entry).collect();
         Some((map.attribute("name")?.to_owned(), Arc::new(ValueMap { is_bits, labels })))
     };
     named(provider, "valueMap").chain(named(provider, "bitMap")).filter_map(map).collect()
@@ -149,7 +152,7 @@ fn value_maps(provider: Node, text: impl Fn(&str) -> String) -> Maps {
 
 struct Template<'a> {
     maps: &'a Maps,
-    /// The fields so far, by name.
+    /// The slot of each field that has been read so far, by name.
     slots: HashMap<String, u16>,
     count: usize,
 }
@@ -161,7 +164,7 @@ impl Template<'_> {
     }
 
     fn field(&mut self, node: Node, depth: usize) -> Result<Field, String> {
-        if depth > DEEPEST_STRUCT || self.count == MAX_FIELDS {
+        if depth > MAX_STRUCT_DEPTH || self.count == MAX_FIELDS {
             return Err("its template is too large or too deep".to_owned());
         }
         let name = node.attribute("name").unwrap_or_default();
@@ -174,7 +177,7 @@ impl Template<'_> {
                 }),
         };
         let field = Field {
-            name: tidy_name(name),
+            name: trim_name(name),
             count: amount("count")?,
             length: amount("length")?,
             slot: self.count as u16,

@@ -1,15 +1,15 @@
-//! How an event's payload is laid out, whichever source says so.
+//! The layout of an event's payload, whether it comes from a manifest, TraceLogging or a merge.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-/// Far beyond any real schema, so that one made to be huge or circular is refused at once.
+/// The most fields in one schema. Real schemas have far fewer, and the limit rejects a huge or circular one quickly.
 pub const MAX_FIELDS: usize = 4096;
-pub const DEEPEST_STRUCT: usize = 16;
-const LONGEST_NAME: usize = 256;
+pub const MAX_STRUCT_DEPTH: usize = 16;
+const MAX_NAME_CHARS: usize = 256;
 
-/// The codes that manifests and TraceLogging share.
+/// The type codes of fields. Manifests and TraceLogging use the same ones.
 pub mod types {
     pub const NULL: u16 = 0;
     pub const WIDE_TEXT: u16 = 1;
@@ -37,7 +37,8 @@ pub mod types {
     pub const COUNTED_TEXT: u16 = 23;
     pub const STRUCT: u16 = 24;
     pub const COUNTED_BINARY: u16 = 25;
-    // Only embedded schemas have these. Of two kinds of text, the wide one has the even code.
+    // Only the schemas that a merge embeds use the codes below. In each pair of text types, the UTF-16 one has the even
+    // code.
     pub const MOF_COUNTED_WIDE_TEXT: u16 = 300;
     pub const BIG_ENDIAN_COUNTED_WIDE_TEXT: u16 = 302;
     pub const BIG_ENDIAN_COUNTED_TEXT: u16 = 303;
@@ -49,7 +50,7 @@ pub mod types {
     pub const HEX_DUMP: u16 = 309;
     pub const TOKEN_USER: u16 = 310;
 
-    /// By code, as a manifest spells them after `win:`.
+    /// The types' names, indexed by code, as a manifest spells them after `win:`.
     #[rustfmt::skip]
     pub const NAMES: [&str; 26] = [
         "Null", "UnicodeString", "AnsiString", "Int8", "UInt8", "Int16", "UInt16", "Int32", "UInt32", "Int64", "UInt64",
@@ -80,9 +81,9 @@ pub enum Amount {
     #[default]
     Unstated,
     Fixed(u16),
-    /// A `u16` in front.
+    /// The amount is a `u16` just before the value.
     InPayload,
-    /// The value of the earlier field with this slot.
+    /// The amount is the value of the earlier field with this slot.
     InSlot(u16),
 }
 
@@ -100,34 +101,34 @@ pub struct Field {
     pub length: Amount,
     pub map: Option<Arc<ValueMap>>,
     pub members: Vec<Field>,
-    /// Where its value is kept for later fields' amounts.
+    /// The index under which this field's value is saved, so that a later field can use it as a count or length.
     pub slot: u16,
 }
 
 #[derive(Default)]
 pub struct EventSchema {
     pub name: Option<String>,
-    /// What its start and stop event have in common.
+    /// The name that an activity's start event and stop event share.
     pub task: Option<String>,
     pub fields: Vec<Field>,
-    /// One for each value that an event gives, in order. A struct's members are `outer.inner`.
+    /// The name of each value that an event yields, in order. A struct's members are named `outer.inner`.
     pub keys: Vec<String>,
     pub slots: usize,
 }
 
-/// Names are repeated in every event's text, so they are cut.
-pub fn tidy_name(name: &str) -> String {
-    name.trim().chars().take(LONGEST_NAME).collect()
+/// Trims a name and limits its length, because names are repeated in the text of every event.
+pub fn trim_name(name: &str) -> String {
+    name.trim().chars().take(MAX_NAME_CHARS).collect()
 }
 
 impl EventSchema {
     pub fn new(name: Option<String>, task: Option<String>, fields: Vec<Field>) -> Self {
         let mut schema = Self { name, task, ..Self::default() };
-        schema.describe(&fields, Some(""), &mut HashMap::default());
+        schema.add_keys(&fields, Some(""), &mut HashMap::default());
         Self { fields, ..schema }
     }
 
-    /// As TraceEvent names them: `Task/Opcode`, or the task alone.
+    /// Creates a schema whose event is named as TraceEvent would name it: `Task/Opcode`, or the task alone.
     pub fn of_task(task: Option<String>, opcode: Option<String>, fields: Vec<Field>) -> Self {
         let opcode = opcode.map(|name| name.trim_start_matches("win:").to_owned()).filter(|name| name != "Info");
         Self::new(
@@ -137,8 +138,9 @@ impl EventSchema {
         )
     }
 
-    /// Inside an array there is no `prefix`: the array as a whole is one value.
-    fn describe(&mut self, fields: &[Field], prefix: Option<&str>, uses: &mut HashMap<String, usize>) {
+    /// Adds the keys of `fields` and counts the slots that they need. `prefix` is `None` inside an array, whose members
+    /// get no keys because the whole array is one value.
+    fn add_keys(&mut self, fields: &[Field], prefix: Option<&str>, uses: &mut HashMap<String, usize>) {
         for field in fields {
             for amount in [field.count, field.length] {
                 if let Amount::InSlot(slot) = amount {
@@ -147,11 +149,11 @@ impl EventSchema {
             }
             let key = prefix.map(|prefix| format!("{prefix}{}", field.name));
             if field.is_unfolded() {
-                self.describe(&field.members, key.map(|key| key + ".").as_deref(), uses);
+                self.add_keys(&field.members, key.map(|key| key + ".").as_deref(), uses);
                 continue;
             }
-            self.describe(&field.members, None, uses);
-            // A map's keys must differ.
+            self.add_keys(&field.members, None, uses);
+            // The keys of a map must be unique, so a repeated name gets a suffix such as `#2`.
             let Some(mut key) = key else { continue };
             while let count @ 2.. = *uses.entry(key.clone()).and_modify(|count| *count += 1).or_insert(1) {
                 key = format!("{key}#{count}");
@@ -162,7 +164,7 @@ impl EventSchema {
 }
 
 impl Field {
-    /// A single struct, whose members are values of their own.
+    /// Whether the field is a struct but not an array, so that each of its members becomes a separate value.
     pub fn is_unfolded(&self) -> bool {
         self.value_type == types::STRUCT && self.count == Amount::Unstated
     }

@@ -1,4 +1,4 @@
-//! Every schema that a trace or the user gives, by kind of record.
+//! The schemas from a trace and from the user's manifests, indexed by kind of record.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,13 +16,13 @@ use crate::record::{Family, RecordKind};
 const MANIFEST_EVENT: u16 = 65534;
 const MANIFEST_MAGIC: u8 = 0x5B;
 
-/// The schemas' bytes as the survey meets them. Of several copies the least is kept, whichever
-/// worker saw it.
+/// The raw schemas that were collected from a trace. If copies of a manifest's piece differ, the one that sorts first
+/// is kept, so that the result does not depend on which thread saw which copy.
 #[derive(Default)]
 pub struct SchemaRecords {
-    /// By hash: the provider, the schema and the traits.
+    /// The provider, schema and provider traits of each TraceLogging event, keyed by the schema's hash.
     tracelogging: HashMap<u64, (Guid, Bytes, Bytes)>,
-    /// By provider, pid and number of pieces, and then by piece.
+    /// The pieces of logged manifests, keyed by provider, pid and number of pieces, and then by the piece's index.
     manifests: BTreeMap<(Guid, u32, u16), BTreeMap<u16, Bytes>>,
     pub event_infos: Vec<Bytes>,
     pub value_maps: Vec<Bytes>,
@@ -32,7 +32,8 @@ type Bytes = Box<[u8]>;
 
 impl SchemaRecords {
     pub fn add(&mut self, header: &EventHeader, pid: u32) -> Option<()> {
-        let (RecordKind { guid, number, schema_hash, .. }, mut payload) = (header.kind, header.payload);
+        let RecordKind { guid, number, schema_hash, .. } = header.kind;
+        let mut payload = header.payload;
         if schema_hash != 0 {
             let guid = guid?;
             self.tracelogging.entry(schema_hash).or_insert_with(|| (guid, header.schema.into(), header.traits.into()));
@@ -58,15 +59,15 @@ impl SchemaRecords {
     }
 }
 
-/// A schema, and the one process that it holds for if it is not for all.
-pub type Candidate = (Option<u32>, Arc<EventSchema>);
+/// A schema, with the pid of the only process that it applies to. `None` means that it applies to all processes.
+pub type ScopedSchema = (Option<u32>, Arc<EventSchema>);
 
 #[derive(Default)]
 pub struct Schemas {
     providers: HashMap<Guid, String>,
-    tracelogging: HashMap<u64, Candidate>,
-    /// By provider, number and version; the best first.
-    others: HashMap<(Guid, u16, u16), Vec<Candidate>>,
+    tracelogging: HashMap<u64, ScopedSchema>,
+    /// The other schemas, keyed by provider, number and version. Each list is in order of precedence.
+    others: HashMap<(Guid, u16, u16), Vec<ScopedSchema>>,
     /// How many schemas and value maps in the trace could not be read.
     pub unreadable: u64,
 }
@@ -78,10 +79,12 @@ pub struct Names {
 }
 
 impl Schemas {
-    /// A user's manifest goes first, then a process's own, then the recording machine's.
-    pub fn new(mut records: SchemaRecords, of_user: &[&Manifest]) -> Self {
-        let (mut schemas, mut unreadable) = (Self::default(), 0);
-        of_user.iter().for_each(|manifest| schemas.add_manifest(manifest, None));
+    /// Parses the collected schemas. A user's manifest takes precedence, then the manifest that the event's own process
+    /// logged, then the schema that a merge copied from the recording machine.
+    pub fn new(mut records: SchemaRecords, user_manifests: &[&Manifest]) -> Self {
+        let mut schemas = Self::default();
+        let mut unreadable = 0;
+        user_manifests.iter().for_each(|manifest| schemas.add_manifest(manifest, None));
         let mut by_text: BTreeMap<Vec<u8>, Vec<u32>> = BTreeMap::new();
         for ((_, pid, count), pieces) in records.manifests {
             let text =
@@ -134,7 +137,7 @@ impl Schemas {
         }
     }
 
-    pub fn candidates(&self, kind: &RecordKind) -> &[Candidate] {
+    pub fn candidates(&self, kind: &RecordKind) -> &[ScopedSchema] {
         let found = match (kind.family, kind.guid) {
             _ if kind.schema_hash != 0 => self.tracelogging.get(&kind.schema_hash).map(std::slice::from_ref),
             (Family::Event | Family::Classic, Some(guid)) => {
@@ -145,20 +148,21 @@ impl Schemas {
         found.unwrap_or_default()
     }
 
-    /// With what the schemas add.
+    /// Returns the provider and event names from the schemas, or the built-in names where the schemas have none.
     pub fn names_of(&self, kind: &RecordKind) -> Names {
         let Names { provider, event, guid } = Names::built_in(kind);
-        let of_schema = self.candidates(kind).first().and_then(|candidate| candidate.1.name.clone());
+        let schema_name = self.candidates(kind).first().and_then(|candidate| candidate.1.name.clone());
         Names {
             provider: kind.guid.and_then(|guid| self.providers.get(&guid).cloned()).unwrap_or(provider),
-            event: (kind.number == MANIFEST_EVENT).then(|| "ManifestData".to_owned()).or(of_schema).unwrap_or(event),
+            event: (kind.number == MANIFEST_EVENT).then(|| "ManifestData".to_owned()).or(schema_name).unwrap_or(event),
             guid,
         }
     }
 }
 
 impl Names {
-    /// Only the kernel's and a merge's records have names here. The others have their GUID and number.
+    /// Returns the names that need no schema. Only the kernel's records and those that a merge adds have real names;
+    /// any other record is named by its GUID and number.
     pub fn built_in(kind: &RecordKind) -> Self {
         if kind.family == Family::Kernel {
             let (provider, guid) = hooks::provider_of(kind.number);

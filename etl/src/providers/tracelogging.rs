@@ -1,20 +1,21 @@
 //! TraceLogging, whose events carry their own schema.
 
-use super::schema::{Amount, DEEPEST_STRUCT, EventSchema, Field, MAX_FIELDS, Shown, tidy_name, types};
+use super::schema::{Amount, EventSchema, Field, MAX_FIELDS, MAX_STRUCT_DEPTH, Shown, trim_name, types};
 use crate::payload::{Payload, non_empty};
 
 const MORE_FOLLOWS: u8 = 0x80;
 
 pub fn provider_name(traits: &[u8]) -> Option<String> {
-    non_empty(tidy_name(&Payload::new(traits, false).at(2)?.narrow_text()))
+    non_empty(trim_name(&Payload::new(traits, false).at(2)?.narrow_text()))
 }
 
 pub fn parse(bytes: &[u8]) -> Option<EventSchema> {
     let size = Payload::new(bytes, false).u16()?;
     let mut rest = Payload::new(bytes.get(2..size.into())?, false);
     skip_tags(&mut rest)?;
-    let name = tidy_name(&rest.narrow_text());
-    let (mut fields, mut fields_left) = (Vec::new(), MAX_FIELDS);
+    let name = trim_name(&rest.narrow_text());
+    let mut fields = Vec::new();
+    let mut fields_left = MAX_FIELDS;
     while !rest.rest().is_empty() {
         fields.push(field(&mut rest, 0, &mut fields_left)?);
     }
@@ -30,8 +31,8 @@ fn skip_tags(rest: &mut Payload) -> Option<()> {
 }
 
 fn field(rest: &mut Payload, depth: usize, fields_left: &mut usize) -> Option<Field> {
-    *fields_left = fields_left.checked_sub(1).filter(|_| depth <= DEEPEST_STRUCT)?;
-    let (name, in_type) = (tidy_name(&rest.narrow_text()), rest.u8()?);
+    *fields_left = fields_left.checked_sub(1).filter(|_| depth <= MAX_STRUCT_DEPTH)?;
+    let (name, in_type) = (trim_name(&rest.narrow_text()), rest.u8()?);
     let out_type = if in_type & MORE_FOLLOWS != 0 { rest.u8()? } else { 0 };
     if out_type & MORE_FOLLOWS != 0 {
         skip_tags(rest)?;
@@ -40,7 +41,7 @@ fn field(rest: &mut Payload, depth: usize, fields_left: &mut usize) -> Option<Fi
     match in_type & 0x60 {
         0x20 => field.count = Amount::Fixed(rest.u16()?),
         0x40 => field.count = Amount::InPayload,
-        // A custom type, which only its own decoder knows.
+        // Only the provider's own decoder understands a custom type, so its value is shown as bytes.
         0x60 => {
             return rest
                 .u16()

@@ -1,4 +1,4 @@
-//! A payload's values as text. An array is one value, in JSON.
+//! Formats a payload's values as text. An array becomes one value, in JSON.
 
 use std::fmt::Write;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -9,16 +9,17 @@ use super::schema::{Amount, EventSchema, Field, Shown, ValueMap, types};
 use crate::clock::UNIX_EPOCH_AS_FILETIME;
 use crate::payload::{Payload, push_wide_text};
 
-/// Arrow's offsets have 31 bits.
+/// The most text that [`Values`] holds, because Arrow's string offsets have only 31 bits.
 const MAX_TEXT_BYTES: usize = 1 << 30;
 
-/// The values of many events, end to end.
+/// The values of many events, concatenated in `text`. `ends` holds the offset at which each value ends.
 #[derive(Default)]
 pub struct Values {
     pub text: String,
     pub ends: Vec<i32>,
     slots: Vec<Option<u64>>,
-    /// What an event may still cost. Both go by its size, so a schema cannot make much of little.
+    /// This and `text_limit` bound the work and the text for the current event. Both are proportional to the payload's
+    /// size, so a hostile schema cannot expand a small payload without limit.
     steps_left: usize,
     text_limit: usize,
 }
@@ -32,11 +33,14 @@ impl Values {
         self.ends.clear();
     }
 
-    /// Adds a value for each of the schema's keys and returns the number of bytes left over, or
-    /// else adds nothing.
+    /// Adds a value for each of the schema's keys, and returns the number of payload bytes left over. Returns `None`,
+    /// and adds nothing, if the payload does not fit the schema or exceeds the limits.
     pub fn add(&mut self, schema: &EventSchema, mut payload: Payload) -> Option<usize> {
-        let (text_before, ends_before, size) = (self.text.len(), self.ends.len(), payload.rest().len());
-        (self.steps_left, self.text_limit) = (4 * size + 256, (text_before + 64 * size + 2048).min(MAX_TEXT_BYTES));
+        let text_before = self.text.len();
+        let ends_before = self.ends.len();
+        let size = payload.rest().len();
+        self.steps_left = 4 * size + 256;
+        self.text_limit = (text_before + 64 * size + 2048).min(MAX_TEXT_BYTES);
         self.slots.clear();
         self.slots.resize(schema.slots, None);
         if self.unfold(&schema.fields, &mut payload).is_some() {
@@ -65,7 +69,7 @@ impl Values {
         Some(())
     }
 
-    /// `Some(None)` if the schema states none.
+    /// Resolves a count or length. Returns `Some(None)` if the schema states none, and `None` if it cannot be read.
     fn amount(&self, amount: Amount, payload: &mut Payload) -> Option<Option<usize>> {
         Some(match amount {
             Amount::Unstated => None,
@@ -137,7 +141,8 @@ impl Values {
                     types::REST_AS_WIDE_TEXT | types::REST_AS_TEXT => payload.rest().len(),
                     _ => payload.u16()?.into(),
                 };
-                let (is_wide, bytes) = (field.value_type.is_multiple_of(2), payload.bytes(size)?);
+                let is_wide = field.value_type.is_multiple_of(2);
+                let bytes = payload.bytes(size)?;
                 self.text(&mut Payload::new(bytes, false), is_wide, Some(size >> u8::from(is_wide)))
             }
             types::WIDE_CHARACTER | types::CHARACTER => {
@@ -182,14 +187,14 @@ impl Values {
         payload.skip(if length.is_some() { 0 } else { used }).map(|()| true)
     }
 
-    fn remember(&mut self, field: &Field, value: u64) {
+    fn save_in_slot(&mut self, field: &Field, value: u64) {
         if let Some(slot) = self.slots.get_mut(usize::from(field.slot)) {
             *slot = Some(value);
         }
     }
 
     fn number(&mut self, field: &Field, value: i128) -> Option<IsText> {
-        self.remember(field, value as u64);
+        self.save_in_slot(field, value as u64);
         match (field.shown, &field.map) {
             (_, Some(map)) if self.label(map, value as u64) => Some(true),
             (Shown::Boolean, _) => self.show(value != 0, false),
@@ -214,7 +219,7 @@ impl Values {
     }
 
     fn hexadecimal(&mut self, field: &Field, value: u64) -> Option<IsText> {
-        self.remember(field, value);
+        self.save_in_slot(field, value);
         if field.map.as_ref().is_some_and(|map| self.label(map, value)) { Some(true) } else { self.hex_digits(value) }
     }
 
@@ -225,13 +230,14 @@ impl Values {
         Some(true)
     }
 
-    /// False, with nothing written, if the map has no word for the value.
+    /// Writes the value's label, or the labels of its bits. Returns false, and writes nothing, if the map has none.
     fn label(&mut self, map: &ValueMap, value: u64) -> bool {
-        // Maps have 32 bits, and a negative value has the others set.
+        // A map's values have 32 bits, but a negative value arrives here sign-extended to 64.
         let Some(value) = u32::try_from(value).ok().or(i32::try_from(value as i64).ok().map(i32::cast_unsigned)) else {
             return false;
         };
-        let (start, mut unnamed) = (self.text.len(), value);
+        let start = self.text.len();
+        let mut unnamed = value;
         if let Some((_, label)) = map.labels.iter().find(|entry| entry.0 == value) {
             self.text += label;
             return true;
