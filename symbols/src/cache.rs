@@ -1,4 +1,5 @@
-//! What has been looked up in a PDB, kept between runs. A file is, with little-endian numbers:
+//! Keeps the symbols that were looked up in a PDB between runs. A cache file has this layout, with little-endian
+//! numbers:
 //!
 //! ```text
 //! signature | u64 size of the PDB | entries | u64 XXH3 of all before
@@ -19,12 +20,13 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::store::{StoreKey, write_atomically};
 use crate::symbol::Symbol;
 
-/// Change it whenever the same PDB would give other names.
+/// Change the version in this signature whenever a change to the code makes the same PDB give different names.
 const SIGNATURE: &[u8] = b"xparq symbols 1\n";
 
 #[derive(Default)]
-pub struct Lookups {
-    /// A build's public and private PDB have one identity, and only this tells them apart.
+pub struct CachedSymbols {
+    /// The size of the PDB. A build's public and private PDBs have the same identity, so only the size tells them
+    /// apart.
     pub pdb_size: u64,
     pub by_rva: HashMap<u32, Option<Symbol>>,
 }
@@ -39,8 +41,9 @@ fn take_text(rest: &mut &[u8]) -> Option<String> {
     Some(text.to_string_lossy().into_owned())
 }
 
-impl Lookups {
-    /// `None` if the file is missing, damaged or of another version: it is then made anew.
+impl CachedSymbols {
+    /// Reads a cache file. Returns `None` if it is missing, damaged or of another version, and the next write replaces
+    /// it.
     pub fn read(file: &Path) -> Option<Self> {
         let bytes = fs::read(file).ok()?;
         let (content, checksum) = bytes.split_last_chunk()?;
@@ -62,7 +65,7 @@ impl Lookups {
         Some(lookups)
     }
 
-    /// With what another run has added meanwhile.
+    /// Writes the cache file, keeping the entries that another run has added in the meantime.
     pub fn write(mut self, file: &Path) -> io::Result<()> {
         self.by_rva
             .extend(Self::read(file).filter(|theirs| theirs.pdb_size == self.pdb_size).unwrap_or_default().by_rva);

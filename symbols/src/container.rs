@@ -1,4 +1,4 @@
-//! The wrappings of a PDB: a cabinet, or the compressed MSFZ container.
+//! Unpacks a PDB from a cabinet or from the compressed MSFZ container.
 
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
@@ -8,9 +8,9 @@ use ms_pdb_msfz::Msfz;
 
 use crate::pdb_file::Unusable;
 
-/// A PDB cannot be larger with the page sizes that linkers use.
-pub const LARGEST_PDB: u64 = 32 << 30;
-const PAGE: u64 = 1 << 13;
+/// The largest possible PDB, given the page sizes that linkers use.
+pub const MAX_PDB_BYTES: u64 = 32 << 30;
+const PAGE_SIZE: u64 = 1 << 13;
 const MSF_SIGNATURE: &[u8] = b"Microsoft C/C++ MSF 7.00\r\n\x1aDS\0\0\0";
 
 #[derive(PartialEq)]
@@ -36,7 +36,7 @@ impl Container {
     }
 }
 
-/// The one file in a symbol store's cabinet.
+/// Extracts the single file in a symbol store's cabinet to a temporary file.
 pub fn expand_cabinet(file: &File, temp_dir: &Path) -> Result<File, Unusable> {
     let mut cabinet = cab::Cabinet::new(BufReader::new(file)).map_err(Unusable::damaged)?;
     let name =
@@ -47,14 +47,14 @@ pub fn expand_cabinet(file: &File, temp_dir: &Path) -> Result<File, Unusable> {
     Ok(expanded)
 }
 
-/// Lays an MSFZ file's streams out in the pages of a plain PDB, which is all that the PDB crates read:
+/// Rewrites an MSFZ file as a plain PDB, because the PDB crates read nothing else. The pages are in this order:
 ///
 /// ```text
 /// header | two unused pages | each stream | directory of their pages | list of its pages
 /// ```
 pub fn expand_msfz(file: &File, temp_dir: &Path) -> Result<File, Unusable> {
     let msfz = Msfz::from_file(sync_file::RandomAccessFile::from(file.try_clone()?)).map_err(Unusable::damaged)?;
-    let mut pages = Pages { out: BufWriter::new(tempfile::tempfile_in(temp_dir)?), next: 3 };
+    let mut pages = MsfPageWriter { out: BufWriter::new(tempfile::tempfile_in(temp_dir)?), next: 3 };
     let (mut sizes, mut page_numbers) = (vec![msfz.num_streams()], Vec::new());
     for stream in 0..msfz.num_streams() {
         if !msfz.is_stream_valid(stream) {
@@ -68,29 +68,29 @@ pub fn expand_msfz(file: &File, temp_dir: &Path) -> Result<File, Unusable> {
     let bytes = |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<u8>>();
     let (directory_size, directory) = pages.add(&mut &bytes(&[sizes, page_numbers].concat())[..])?;
     let (_, list) = pages.add(&mut &bytes(&directory)[..])?;
-    let Pages { mut out, next } = pages;
+    let MsfPageWriter { mut out, next } = pages;
     out.rewind()?;
-    out.write_all(&[MSF_SIGNATURE, &bytes(&[PAGE as u32, 1, next, directory_size, 0]), &bytes(&list)].concat())?;
+    out.write_all(&[MSF_SIGNATURE, &bytes(&[PAGE_SIZE as u32, 1, next, directory_size, 0]), &bytes(&list)].concat())?;
     let expanded = out.into_inner().map_err(io::IntoInnerError::into_error)?;
-    expanded.set_len(u64::from(next) * PAGE)?;
+    expanded.set_len(u64::from(next) * PAGE_SIZE)?;
     Ok(expanded)
 }
 
-struct Pages {
+struct MsfPageWriter {
     out: BufWriter<File>,
     next: u32,
 }
 
-impl Pages {
-    /// Gives the stream's size and pages.
+impl MsfPageWriter {
+    /// Writes a stream from the next free page on, and returns its size and its page numbers.
     fn add(&mut self, stream: &mut dyn Read) -> Result<(u32, Vec<u32>), Unusable> {
-        let start = self.out.seek(SeekFrom::Start(u64::from(self.next) * PAGE))?;
+        let start = self.out.seek(SeekFrom::Start(u64::from(self.next) * PAGE_SIZE))?;
         let size = io::copy(&mut stream.take(u32::MAX.into()), &mut self.out).map_err(Unusable::damaged)?;
-        if start + size > LARGEST_PDB || size == u64::from(u32::MAX) {
+        if start + size > MAX_PDB_BYTES || size == u64::from(u32::MAX) {
             return Err(Unusable::damaged("it expands beyond the size of any PDB"));
         }
         let first = self.next;
-        self.next += size.div_ceil(PAGE) as u32;
+        self.next += size.div_ceil(PAGE_SIZE) as u32;
         Ok((size as u32, (first..self.next).collect()))
     }
 }

@@ -1,6 +1,6 @@
 use msvc_demangler::DemangleFlags;
 
-/// A public symbol's linker name as its source spells it, without parameters.
+/// Converts a public symbol's linker name to the name in the source code, without parameters.
 pub fn demangle(name: &str, is_x86: bool) -> String {
     if name.starts_with('?') {
         return msvc_demangler::demangle(name, DemangleFlags::NAME_ONLY | DemangleFlags::NO_CLASS_TYPE)
@@ -21,7 +21,7 @@ mod tests {
     use super::demangle;
 
     #[test]
-    fn names_lose_their_decoration() {
+    fn cpp_rust_and_stdcall_names_are_demangled_and_plain_names_are_kept() {
         assert_eq!(demangle("?Draw@Button@ui@@QEAAXH@Z", false), "ui::Button::Draw");
         assert_eq!(demangle("_ZN4shop4cart5total17h0123456789abcdefE", false), "shop::cart::total");
         assert_eq!(demangle("_Sleep@4", true), "Sleep");

@@ -18,6 +18,7 @@
 mod cache;
 mod container;
 mod demangle;
+mod mutex;
 mod options;
 mod path;
 mod pdb_file;
@@ -28,16 +29,9 @@ mod store;
 mod symbol;
 mod symbolizer;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use options::{SymbolObserver, SymbolOptions};
-pub use path::{Location, locations};
+pub use path::{SymbolLocation, locations};
 pub use search::{Missing, NearbyPdbs, OpenPdb};
 pub use symbol::{PdbIdentity, Symbol};
 pub use symbolizer::Symbolizer;
 pub use uuid::Uuid;
-
-/// A poisoned lock only repeats a panic that is already on its way up.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

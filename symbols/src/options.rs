@@ -14,15 +14,15 @@ pub struct SymbolOptions {
     pub retry_missing: bool,
 }
 
-/// Hears what a search has to say. Calls can come from any thread.
+/// Receives messages and progress from a symbol search. Calls can come from any thread.
 pub trait SymbolObserver: Send + Sync {
-    /// The user should know this, but nothing is wrong.
+    /// Reports something that the user should know, although nothing is wrong.
     fn noted(&self, _message: &str) {}
-    /// This is probably a mistake of the user's.
+    /// Reports what is probably a mistake by the user.
     fn warned(&self, _message: &str) {}
-    /// This many bytes of a PDB have arrived from a symbol server.
+    /// Reports how many bytes of a PDB have arrived from a symbol server. `total` is `None` if the server gave no size.
     fn downloading(&self, _file: &str, _bytes: u64, _total: Option<u64>) {}
-    /// A PDB had to be parsed, because no cache held its names.
+    /// Reports that a PDB had to be parsed, because no cache held its names.
     fn pdb_parsed(&self, _file: &str) {}
     /// A download stops as soon as this returns true.
     fn is_cancelled(&self) -> bool {

@@ -9,7 +9,7 @@ use crate::options::SymbolObserver;
 /// A place that a symbol path names.
 #[derive(Debug, PartialEq)]
 #[non_exhaustive]
-pub enum Location {
+pub enum SymbolLocation {
     Folder(PathBuf),
     Server(Url),
 }
@@ -17,20 +17,22 @@ pub enum Location {
 /// One place to look.
 #[derive(Debug, PartialEq)]
 pub struct SearchStep {
-    pub location: Location,
-    /// The stores that get a copy of what is found here, from the left.
+    pub location: SymbolLocation,
+    /// The stores that get a copy of a PDB that is found here, in the order in which the symbol path names them.
     pub caches: Vec<PathBuf>,
 }
 
-/// The places that a symbol path names, in the order of search. None of them is read or asked for anything.
-pub fn locations(symbol_path: &str, observer: &dyn SymbolObserver) -> Vec<Location> {
+/// Returns the places that a symbol path names, in search order. This opens no PDB and contacts no server.
+pub fn locations(symbol_path: &str, observer: &dyn SymbolObserver) -> Vec<SymbolLocation> {
     parse(symbol_path, None, observer).into_iter().map(|step| step.location).collect()
 }
 
-/// The steps in the order of search.
+/// Parses a symbol path into its steps, in search order. Invalid items are reported to `observer` and skipped.
 pub fn parse(text: &str, default_store: Option<&PathBuf>, observer: &dyn SymbolObserver) -> Vec<SearchStep> {
-    let warn = |flaw: String| observer.warned(&format!("symbol path: {flaw}"));
-    let (mut steps, mut lasting_caches) = (Vec::new(), Vec::new());
+    let warn = |problem: String| observer.warned(&format!("symbol path: {problem}"));
+    let mut steps = Vec::new();
+    // A `cache*` entry applies to every entry after it.
+    let mut global_caches = Vec::new();
     for entry in text.split(';') {
         let items: Vec<&str> = entry.split('*').map(|item| item.trim_matches([' ', '\t', '\r', '\n', '"'])).collect();
         let keyword = items.get(1).map(|_| items[0].to_ascii_lowercase());
@@ -40,17 +42,21 @@ pub fn parse(text: &str, default_store: Option<&PathBuf>, observer: &dyn SymbolO
             Some("symsrv") => &items[2..],
             _ => &items[..],
         };
-        let (is_cache, mut caches) = (keyword.as_deref() == Some("cache"), lasting_caches.clone());
+        let is_cache = keyword.as_deref() == Some("cache");
+        let mut caches = global_caches.clone();
         for (index, &item) in items.iter().enumerate() {
             let is_written = is_cache || index + 1 < items.len();
             if item.contains("://") {
                 match Url::parse(item).ok().filter(|url| ["http", "https"].contains(&url.scheme())) {
                     Some(server) => {
                         if let Some(default) = default_store.filter(|_| caches.is_empty()) {
-                            steps.push(SearchStep { location: Location::Folder(default.clone()), caches: Vec::new() });
+                            steps.push(SearchStep {
+                                location: SymbolLocation::Folder(default.clone()),
+                                caches: Vec::new(),
+                            });
                             caches.push(default.clone());
                         }
-                        steps.push(SearchStep { location: Location::Server(server), caches: caches.clone() });
+                        steps.push(SearchStep { location: SymbolLocation::Server(server), caches: caches.clone() });
                     }
                     None => warn(format!("{} is not an http or https URL", item.rsplit('@').next().unwrap_or(item))),
                 }
@@ -72,15 +78,18 @@ pub fn parse(text: &str, default_store: Option<&PathBuf>, observer: &dyn SymbolO
                 }
             };
             let Some(folder) = folder else { continue };
-            steps.push(SearchStep { location: Location::Folder(folder.clone()), caches: caches.clone() });
-            lasting_caches.extend(is_cache.then(|| folder.clone()));
+            steps.push(SearchStep { location: SymbolLocation::Folder(folder.clone()), caches: caches.clone() });
+            if is_cache {
+                global_caches.push(folder.clone());
+            }
             caches.push(folder);
         }
     }
     steps
 }
 
-/// `None` for a drive or a share on a system that has neither.
+/// Converts a path that may be in Windows syntax to a path on this system. Outside Windows, this returns `None` for a
+/// path with a drive letter or a UNC share.
 pub fn local_path(text: &str) -> Option<PathBuf> {
     if cfg!(windows) || std::path::Path::new(text).exists() {
         return Some(text.into());
@@ -91,18 +100,18 @@ pub fn local_path(text: &str) -> Option<PathBuf> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Location, parse};
+    use super::{SymbolLocation, parse};
 
     fn described(text: &str) -> Vec<String> {
         let describe = |step: super::SearchStep| match step.location {
-            Location::Folder(path) => format!("{} {:?}", path.display(), step.caches),
-            Location::Server(url) => format!("{url} {:?}", step.caches),
+            SymbolLocation::Folder(path) => format!("{} {:?}", path.display(), step.caches),
+            SymbolLocation::Server(url) => format!("{url} {:?}", step.caches),
         };
         parse(text, Some(&"home".into()), &()).into_iter().map(describe).collect()
     }
 
     #[test]
-    fn each_stop_is_cached_by_the_stores_on_its_left() {
+    fn each_location_is_cached_in_the_stores_to_its_left() {
         let chain = described(r#" CACHE*c ;; "SymSrv*symsrv.dll*a*b*http://127.0.0.1/s" ; src"#);
         assert_eq!(
             chain,

@@ -41,20 +41,22 @@ impl From<pdb::Error> for Unusable {
     }
 }
 
-/// The crates that read PDBs and their wrappings index by the file's own numbers. A bad file must
-/// cost only its own names.
-pub fn guarded<T>(read: impl FnOnce() -> Result<T, Unusable>) -> Result<T, Unusable> {
+/// Runs `read`, and turns a panic into an error. The crates that read PDBs and their containers use numbers from the
+/// file as indexes, so they can panic on damage. One bad PDB must not stop the look-ups in others.
+pub fn catch_reader_panic<T>(read: impl FnOnce() -> Result<T, Unusable>) -> Result<T, Unusable> {
     catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(Unusable::damaged("its reader gave up")))
 }
 
 #[derive(Clone, Debug)]
 enum Handle {
-    /// Opened for each read, because a batch uses more PDBs than a process may keep open.
+    /// The file's path and modification time. It is reopened for each read, because a batch can use more PDBs than a
+    /// process may keep open.
     Named(PathBuf, Option<SystemTime>),
-    Nameless(Arc<RandomAccessFile>),
+    /// A file that has no path, and so must stay open.
+    Open(Arc<RandomAccessFile>),
 }
 
-/// A plain PDB.
+/// An uncompressed PDB file.
 #[derive(Clone, Debug)]
 pub struct PdbFile {
     handle: Handle,
@@ -62,9 +64,9 @@ pub struct PdbFile {
 }
 
 #[derive(Debug)]
-struct View(Vec<u8>);
+struct StreamBytes(Vec<u8>);
 
-impl SourceView<'_> for View {
+impl SourceView<'_> for StreamBytes {
     fn as_slice(&self) -> &[u8] {
         &self.0
     }
@@ -73,7 +75,7 @@ impl SourceView<'_> for View {
 impl Source<'static> for PdbFile {
     fn view(&mut self, slices: &[SourceSlice]) -> io::Result<Box<dyn SourceView<'static> + Send + Sync>> {
         let file = match &self.handle {
-            Handle::Nameless(file) => file.clone(),
+            Handle::Open(file) => file.clone(),
             Handle::Named(path, modified) => {
                 let file = File::open(path)?;
                 let metadata = file.metadata()?;
@@ -94,7 +96,7 @@ impl Source<'static> for PdbFile {
             (target, free) = free.split_at_mut(slice.size);
             file.read_exact_at(target, slice.offset)?;
         }
-        Ok(Box::new(View(bytes)))
+        Ok(Box::new(StreamBytes(bytes)))
     }
 }
 
@@ -103,19 +105,19 @@ impl PdbFile {
         let metadata = file.metadata()?;
         let handle = match path {
             Some(path) => Handle::Named(path, metadata.modified().ok()),
-            None => Handle::Nameless(Arc::new(file.try_clone()?.into())),
+            None => Handle::Open(Arc::new(file.try_clone()?.into())),
         };
         Ok(Self { handle, size: metadata.len() })
     }
 
     pub fn stays_open(&self) -> bool {
-        matches!(self.handle, Handle::Nameless(_))
+        matches!(self.handle, Handle::Open(_))
     }
 
     pub fn check(&self, wanted: &PdbIdentity) -> Result<(), Unusable> {
         let mut pdb = PDB::open(self.clone())?;
         let (information, debug) = (pdb.pdb_information()?, pdb.debug_information()?);
-        // Tools that edit a PDB raise the other age; the image holds this one.
+        // The image holds the age from the DBI stream. Tools that edit a PDB raise the age in its information stream.
         let (found_guid, found_age) = (information.guid, debug.age().unwrap_or(information.age));
         if (found_guid, found_age) == (wanted.guid, wanted.age) {
             return Ok(());
@@ -127,7 +129,7 @@ impl PdbFile {
         let mut pdb = PDB::open(self.clone())?;
         let debug = pdb.debug_information()?;
         let is_x86 = debug.machine_type().is_ok_and(|machine| machine == MachineType::X86);
-        // pdb-addr2line finds every address through the section contributions.
+        // pdb-addr2line finds addresses through the section contributions, so a PDB without any needs another index.
         if !debug.section_contributions().and_then(|mut all| all.next()).is_ok_and(|first| first.is_some()) {
             return Ok(ParsedPdb { index: Index::Publics(Publics::read(&mut pdb)?), is_x86 });
         }
@@ -160,12 +162,13 @@ pub struct ParsedPdb {
 }
 
 impl ParsedPdb {
-    /// Fails if the part of the PDB that covers `rva` cannot be read.
+    /// Returns the symbol at `rva`, or `None` if no function covers it. It fails if that part of the PDB cannot be
+    /// read.
     pub fn symbol_at(&self, rva: u32) -> Result<Option<Symbol>, Unusable> {
         let named = |name: &str| Symbol { function: demangle(name, self.is_x86), ..Symbol::default() };
         let in_module = |context: &Context| {
             let Ok(found) = context.find_frames(rva) else {
-                // Unreadable line information need not cost the name.
+                // If the line information is unreadable, the function's name may still be readable.
                 return Ok(context
                     .find_function(rva)
                     .map_err(Unusable::damaged)?

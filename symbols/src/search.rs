@@ -1,4 +1,4 @@
-//! Walks the symbol path until a file is the wanted PDB.
+//! Searches the symbol path for the PDB with a given identity.
 
 use std::fs::{self, File};
 use std::io::{Read, Seek};
@@ -10,9 +10,9 @@ use url::Url;
 
 use crate::container::{Container, expand_cabinet, expand_msfz};
 use crate::options::{SymbolObserver, SymbolOptions};
-use crate::path::{self, Location, SearchStep};
-use crate::pdb_file::{PdbFile, Unusable, guarded};
-use crate::server::{Failure, Miss, Servers, shown};
+use crate::path::{self, SearchStep, SymbolLocation};
+use crate::pdb_file::{PdbFile, Unusable, catch_reader_panic};
+use crate::server::{DownloadError, MissMarker, Servers, redacted_url};
 use crate::store::{Finder, MSFZ_FOLDER, POINTER, StoreKey, copy_atomically, follow_pointer};
 use crate::symbol::PdbIdentity;
 
@@ -26,14 +26,14 @@ pub struct NearbyPdbs {
 /// A PDB that has no path, such as one unpacked from an archive.
 #[derive(Clone)]
 pub struct OpenPdb {
-    /// Its file name.
+    /// The PDB's file name.
     pub name: String,
-    /// How messages name it.
+    /// The name by which messages refer to the PDB.
     pub label: String,
     pub file: Arc<File>,
 }
 
-/// Why a search failed. Of several reasons the greatest is given.
+/// Why a PDB could not be used. If a search meets several reasons, it reports the one that is declared last here.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Missing {
@@ -53,7 +53,7 @@ impl Missing {
             Self::RecentlyNotFound => {
                 "the server did not have the PDB within the last hour; --retry-missing asks again"
             }
-            Self::BadName => "the PDB's name cannot be that of a file",
+            Self::BadName => "the PDB's name is not a valid file name",
             Self::Unreachable(reason) | Self::Unusable(reason) => reason,
         }
     }
@@ -69,12 +69,12 @@ pub struct Search<'a> {
     pub observer: Box<dyn SymbolObserver + 'a>,
 }
 
-/// One PDB's search.
+/// The state of the search for one PDB.
 pub struct PdbSearch<'a> {
     search: &'a Search<'a>,
     identity: &'a PdbIdentity,
     key: &'a StoreKey<'a>,
-    /// Sees each file of the right identity, and can still refuse it.
+    /// This is called with each file that has the right identity. If it returns an error, the search goes on.
     accept: &'a mut dyn FnMut(PdbFile) -> Result<(), Unusable>,
     pub missing: Missing,
 }
@@ -97,7 +97,7 @@ impl<'a> Search<'a> {
     }
 
     pub fn has_servers(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step.location, Location::Server(_)))
+        self.steps.iter().any(|step| matches!(step.location, SymbolLocation::Server(_)))
     }
 
     /// WPR leaves the PDBs of precompiled .NET code in a folder beside the trace.
@@ -131,13 +131,14 @@ impl PdbSearch<'_> {
 
     pub fn on_path(&mut self, asks_servers: bool) -> bool {
         self.search.steps.iter().any(|SearchStep { location, caches }| match location {
-            Location::Folder(folder) => self.in_folder(folder, caches),
-            Location::Server(server) => asks_servers && self.on_server(server, caches),
+            SymbolLocation::Folder(folder) => self.in_folder(folder, caches),
+            SymbolLocation::Server(server) => asks_servers && self.on_server(server, caches),
         })
     }
 
+    /// Records why an attempt failed. It always returns false, which callers pass on as "not found".
     fn fail(&mut self, missing: Missing) -> bool {
-        // Among equal kinds the first reason stands.
+        // Of two reasons of the same kind, the first is kept.
         if std::mem::discriminant(&missing) != std::mem::discriminant(&self.missing) && missing > self.missing {
             self.missing = missing;
         }
@@ -156,13 +157,13 @@ impl PdbSearch<'_> {
 
     fn on_server(&mut self, server: &Url, caches: &[PathBuf]) -> bool {
         let Search { servers, temp_dir, observer, default_store, .. } = self.search;
-        let miss = caches.first().or(default_store.as_ref()).map(|store| Miss::new(store, server, self.key));
-        if !self.search.retries_missing && miss.as_ref().is_some_and(Miss::is_recent) {
+        let miss = caches.first().or(default_store.as_ref()).map(|store| MissMarker::new(store, server, self.key));
+        if !self.search.retries_missing && miss.as_ref().is_some_and(MissMarker::is_recent) {
             return self.fail(Missing::RecentlyNotFound);
         }
         let mut is_missing = true;
         for name in [self.key.name, &self.key.cabinet_name(), POINTER] {
-            let label = format!("{}/{}/{}/{name}", shown(server), self.key.name, self.key.key);
+            let label = format!("{}/{}/{}/{name}", redacted_url(server), self.key.name, self.key.key);
             let is_found = match servers.download(server, self.key, name, temp_dir, &**observer) {
                 Ok(None) => continue,
                 Ok(Some(mut file)) if name == POINTER => {
@@ -171,18 +172,19 @@ impl PdbSearch<'_> {
                     self.try_pointer(&label, &text, "".as_ref(), caches)
                 }
                 Ok(Some(file)) => self.try_file(&label, Ok(Arc::new(file)), None, caches),
-                // A bucket that may not be listed answers so for what it does not have.
-                Err(cause @ Failure::Refused(StatusCode::FORBIDDEN)) => {
-                    self.fail(Missing::Unreachable(format!("{}: {cause}", shown(server))))
+                // A bucket that forbids listing answers 403 for a missing file, so the other file names are still worth
+                // trying.
+                Err(cause @ DownloadError::Refused(StatusCode::FORBIDDEN)) => {
+                    self.fail(Missing::Unreachable(format!("{}: {cause}", redacted_url(server))))
                 }
-                Err(cause) => return self.fail(Missing::Unreachable(format!("{}: {cause}", shown(server)))),
+                Err(cause) => return self.fail(Missing::Unreachable(format!("{}: {cause}", redacted_url(server)))),
             };
             if is_found {
                 return true;
             }
             is_missing = false;
         }
-        miss.iter().filter(|_| is_missing).for_each(Miss::remember);
+        miss.iter().filter(|_| is_missing).for_each(MissMarker::remember);
         false
     }
 
@@ -204,14 +206,20 @@ impl PdbSearch<'_> {
         path: Option<PathBuf>,
         caches: &[PathBuf],
     ) -> bool {
-        match guarded(|| self.take(file?, path, caches)) {
+        match catch_reader_panic(|| self.check_and_accept(file?, path, caches)) {
             Ok(()) => true,
             Err(reason) => self.fail(Missing::Unusable(format!("{label}: {reason}"))),
         }
     }
 
-    /// Only a file that is the wanted PDB gets into a cache.
-    fn take(&mut self, mut file: Arc<File>, mut path: Option<PathBuf>, caches: &[PathBuf]) -> Result<(), Unusable> {
+    /// Unpacks a file and checks its identity, then copies it to `caches` and passes it to `accept`. The check comes
+    /// first so that a wrong file never gets into a cache.
+    fn check_and_accept(
+        &mut self,
+        mut file: Arc<File>,
+        mut path: Option<PathBuf>,
+        caches: &[PathBuf],
+    ) -> Result<(), Unusable> {
         let temp_dir = &self.search.temp_dir;
         if Container::of(&file)? == Container::Cabinet {
             (file, path) = (Arc::new(expand_cabinet(&file, temp_dir)?), None);

@@ -9,21 +9,22 @@ use std::sync::{Arc, Mutex};
 use foldhash::HashMap;
 use tempfile::NamedTempFile;
 
-use crate::lock;
+use crate::mutex::lock;
 use crate::path::local_path;
 use crate::symbol::PdbIdentity;
 
 pub const MSFZ_FOLDER: &str = "msfz0";
 pub const POINTER: &str = "file.ptr";
 
-/// A PDB's identity as the names of files. It can be made only of a name that is one plain part of
-/// a path on every system, so that text from a trace cannot lead outside a store.
+/// The folder names under which a store keeps a PDB.
 pub struct StoreKey<'a> {
     pub name: &'a str,
     pub key: String,
 }
 
 impl<'a> StoreKey<'a> {
+    /// Returns `None` unless the PDB's name is a single plain path component on every system. The name comes from a
+    /// trace, and must not lead outside a store.
     pub fn of(pdb: &'a PdbIdentity) -> Option<Self> {
         let name = pdb.name.as_str();
         let stem = name.split('.').next().unwrap_or_default().trim_end().to_ascii_uppercase();
@@ -37,13 +38,14 @@ impl<'a> StoreKey<'a> {
         (is_plain && !is_device).then(|| Self { name, key: format!("{:032X}{:X}", pdb.guid.as_u128(), pdb.age) })
     }
 
-    /// `name.pd_`.
+    /// Returns the name of the PDB's compressed form, such as `app.pd_`.
     pub fn cabinet_name(&self) -> String {
         let mut name = self.name.to_owned();
         name.pop();
         name + "_"
     }
 
+    /// Returns the name's first two characters, which are the top folder in a two-tier store.
     fn tier(&self) -> String {
         self.name.chars().take(2).collect()
     }
@@ -55,22 +57,26 @@ impl<'a> StoreKey<'a> {
     }
 }
 
-type Listing = HashMap<String, Vec<OsString>>;
+type EntriesByLowercaseName = HashMap<String, Vec<OsString>>;
 
 /// Finds files in any letter case, because the tools that fill stores disagree on it.
 #[derive(Default)]
 pub struct Finder {
-    /// By folder, and in it by lower case. A store can have many thousands of entries.
-    listings: Mutex<HashMap<PathBuf, Arc<Listing>>>,
+    /// The entries of each folder that has been listed. They are cached because a store can have many thousands.
+    listings: Mutex<HashMap<PathBuf, Arc<EntriesByLowercaseName>>>,
 }
 
 impl Finder {
     /// The files in `folder` that may be the PDB, or lead to it, the likeliest first.
     pub fn candidates(&self, folder: &Path, pdb: &StoreKey) -> Vec<PathBuf> {
-        let (name, key, tier, cabinet) = (pdb.name, pdb.key.as_str(), pdb.tier(), pdb.cabinet_name());
-        let homes = [self.find(folder, &[name, key]), self.find(folder, &[&tier, name, key])].concat();
+        let name = pdb.name;
+        let key = pdb.key.as_str();
+        let tier = pdb.tier();
+        let cabinet = pdb.cabinet_name();
+        let key_folders = [self.find(folder, &[name, key]), self.find(folder, &[&tier, name, key])].concat();
         let forms: [&[&str]; 4] = [&[name], &[MSFZ_FOLDER, name], &[&cabinet], &[POINTER]];
-        let stored = homes.iter().flat_map(|home| forms.iter().flat_map(|form| self.find(home, form)));
+        let stored =
+            key_folders.iter().flat_map(|key_folder| forms.iter().flat_map(|form| self.find(key_folder, form)));
         let loose = [name, &cabinet].into_iter().flat_map(|file| self.find(folder, &[file]));
         stored.chain(loose).filter(|path| path.is_file()).collect()
     }
@@ -83,12 +89,12 @@ impl Finder {
         exact.into_iter().chain(others.map(|name| folder.join(name))).flat_map(|path| self.find(&path, rest)).collect()
     }
 
-    fn listing(&self, folder: &Path) -> Arc<Listing> {
+    fn listing(&self, folder: &Path) -> Arc<EntriesByLowercaseName> {
         let list = || {
             let mut names: Vec<OsString> =
                 folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
             names.sort();
-            let mut listing = Listing::default();
+            let mut listing = EntriesByLowercaseName::default();
             for name in names {
                 listing.entry(name.to_string_lossy().to_lowercase()).or_default().push(name);
             }
@@ -98,7 +104,7 @@ impl Finder {
     }
 }
 
-/// Where a `file.ptr` in `folder` leads, or else what it says.
+/// Returns the file to which a `file.ptr` in `folder` points. If it points to no file, the error quotes what it holds.
 pub fn follow_pointer(bytes: &[u8], folder: &Path) -> Result<PathBuf, String> {
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(4096)]);
     let line = text.lines().next().unwrap_or_default().trim_matches([' ', '\0']);
@@ -113,7 +119,7 @@ pub fn write_atomically(path: &Path, write: impl FnOnce(&mut File) -> io::Result
     write_beside(path, write)?.persist(path).map(drop).map_err(|failure| failure.error)
 }
 
-/// A copy that is there already stays, because another run may be reading it.
+/// Copies a file atomically. An identical file at `to` is not replaced, because another run may be reading it.
 pub fn copy_atomically(mut from: &File, to: &Path) -> io::Result<()> {
     from.rewind()?;
     let Err(refused) = write_beside(to, |file| io::copy(&mut from, file).map(drop))?.persist_noclobber(to) else {
@@ -128,7 +134,8 @@ pub fn copy_atomically(mut from: &File, to: &Path) -> io::Result<()> {
 fn write_beside(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
-    // Not with a temporary file's private permissions: other accounts share stores.
+    // `File::create_new` avoids the owner-only permissions of a temporary file, because several accounts can share a
+    // store.
     let mut partial = tempfile::Builder::new().suffix(".partial").make_in(folder, |path| File::create_new(path))?;
     write(partial.as_file_mut())?;
     Ok(partial)

@@ -7,43 +7,46 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 
-use crate::cache::{self, Lookups};
+use crate::cache::{self, CachedSymbols};
+use crate::mutex::lock;
 use crate::options::{SymbolObserver, SymbolOptions};
-use crate::pdb_file::{ParsedPdb, PdbFile, Unusable, guarded};
+use crate::path;
+use crate::pdb_file::{ParsedPdb, PdbFile, Unusable, catch_reader_panic};
 use crate::search::{Missing, NearbyPdbs, Search};
 use crate::store::StoreKey;
 use crate::symbol::{PdbIdentity, Symbol};
-use crate::{lock, path};
 
 /// Parsed PDBs are kept while their files add up to less than this.
-const KEPT_BYTES: u64 = 4 << 30;
-/// One that keeps a file open counts for at least this, which limits such files to 128.
-const OPEN_FILE_BYTES: u64 = KEPT_BYTES / 128;
+const MAX_KEPT_BYTES: u64 = 4 << 30;
+/// A PDB that keeps its file open counts as at least this many bytes, which limits open files to 128.
+const OPEN_FILE_BYTES: u64 = MAX_KEPT_BYTES / 128;
 
-/// One PDB over the batch.
+/// What the symbolizer knows about one PDB.
 #[derive(Default)]
 struct Entry {
     file: Option<PdbFile>,
     parsed: Option<ParsedPdb>,
-    lookups: Option<Lookups>,
-    has_news: bool,
-    /// The symbol path is walked in vain only once.
+    lookups: Option<CachedSymbols>,
+    has_new_symbols: bool,
+    /// Why the PDB was not found on the symbol path. It is saved so that a failed search is not repeated.
     missing_on_path: Option<Missing>,
 }
 
-/// One symbolizer serves any number of threads. Call [`Self::finish`] to cache what it has looked up.
+/// Finds PDBs and looks up addresses in them. Any number of threads can share one symbolizer. Call [`Self::finish`] to
+/// cache what it has looked up.
 pub struct Symbolizer<'a> {
     search: Search<'a>,
     cache: Option<PathBuf>,
-    /// The user chose the cache. Only then does it answer for a PDB that is not at hand.
-    cache_stands_alone: bool,
+    /// Whether the user chose the cache folder. Only then are cached names used for a PDB that cannot be found.
+    is_cache_user_chosen: bool,
     entries: Mutex<HashMap<PdbIdentity, Arc<Mutex<Entry>>>>,
-    /// The entries with a file, and what each counts for; the least recently used first.
+    /// The entries that hold a file, least recently used first, each with the bytes that it counts towards
+    /// [`MAX_KEPT_BYTES`].
     kept: Mutex<VecDeque<(Arc<Mutex<Entry>>, u64)>>,
 }
 
-/// Where a user's caches go on this system.
-fn own_cache_folder() -> Option<PathBuf> {
+/// Returns xparq's folder in the user's cache folder, or `None` if the system names neither that nor a home folder.
+fn default_cache_folder() -> Option<PathBuf> {
     let named =
         ["XDG_CACHE_HOME", "LOCALAPPDATA"].into_iter().filter_map(env::var_os).find(|folder| !folder.is_empty());
     let in_home = || Some(env::home_dir()?.join(if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" }));
@@ -52,20 +55,25 @@ fn own_cache_folder() -> Option<PathBuf> {
 
 impl<'a> Symbolizer<'a> {
     pub fn new(options: &SymbolOptions, observer: impl SymbolObserver + 'a) -> Self {
-        let own = own_cache_folder();
+        let default_folder = default_cache_folder();
         // On Windows the variable can list several folders.
         let named = options.cache.iter().flat_map(|text| text.split(';')).map(|folder| folder.trim_matches([' ', '"']));
         let named = named.filter(|folder| !folder.is_empty()).find_map(path::local_path);
         Self {
-            search: Search::new(options, own.as_ref().map(|own| own.join("symbols")), Box::new(observer)),
-            cache_stands_alone: named.is_some(),
-            cache: named.or(own.map(|own| own.join("symcache"))),
+            search: Search::new(
+                options,
+                default_folder.as_ref().map(|folder| folder.join("symbols")),
+                Box::new(observer),
+            ),
+            is_cache_user_chosen: named.is_some(),
+            cache: named.or(default_folder.map(|folder| folder.join("symcache"))),
             entries: Mutex::default(),
             kept: Mutex::default(),
         }
     }
 
-    /// Whether a look-up can wait for a download, so that more of them at once than there are CPUs pay off.
+    /// Whether the symbol path has a server. If so, look-ups can wait for downloads, and it pays to run more of them at
+    /// once than there are CPUs.
     pub fn has_servers(&self) -> bool {
         self.search.has_servers()
     }
@@ -75,9 +83,11 @@ impl<'a> Symbolizer<'a> {
         self.search.folders_beside(recording)
     }
 
-    /// Gives the symbol at each RVA, and why the PDB could not be used if that is so. A cache can still know some then.
+    /// Returns the symbol at each RVA, or `None` where there is none. If the PDB could not be used, this also returns
+    /// the reason, and some symbols may still come from the cache.
     ///
-    /// A reader's panic on a damaged PDB is caught and given as [`Missing::Unusable`], but the panic hook still sees it.
+    /// If the PDB parser panics on a damaged file, the panic is caught and returned as [`Missing::Unusable`]. The panic
+    /// hook still sees it.
     pub fn look_up(
         &self,
         pdb: &PdbIdentity,
@@ -89,18 +99,18 @@ impl<'a> Symbolizer<'a> {
         let mut guard = lock(&shared);
         let entry = &mut *guard;
         let missing = match entry.file.clone() {
-            Some(file) if self.answer(entry, file.clone(), &key, rvas).is_ok() => None,
-            _ => self.find_and_answer(entry, pdb, &key, rvas, nearby),
+            Some(file) if self.resolve(entry, file.clone(), &key, rvas).is_ok() => None,
+            _ => self.find_and_resolve(entry, pdb, &key, rvas, nearby),
         };
         let symbol = |rva| entry.lookups.as_ref()?.by_rva.get(rva)?.clone();
         let symbols = rvas.iter().map(symbol).collect();
         let weight = entry.file.as_ref().map(|file| file.size.max(if file.stays_open() { OPEN_FILE_BYTES } else { 0 }));
         drop(guard);
-        weight.into_iter().for_each(|weight| self.keep(&shared, weight));
+        weight.into_iter().for_each(|weight| self.mark_recently_used(&shared, weight));
         (symbols, missing)
     }
 
-    fn find_and_answer(
+    fn find_and_resolve(
         &self,
         entry: &mut Entry,
         pdb: &PdbIdentity,
@@ -109,40 +119,42 @@ impl<'a> Symbolizer<'a> {
         nearby: &NearbyPdbs,
     ) -> Option<Missing> {
         (entry.file, entry.parsed) = (None, None);
-        if self.cache_stands_alone && entry.lookups.is_none() {
+        if self.is_cache_user_chosen && entry.lookups.is_none() {
             entry.lookups = self.cached(key);
         }
-        let (is_answered, earlier) = (entry.knows(rvas), entry.missing_on_path.clone());
-        let mut accept = |file| self.answer(entry, file, key, rvas);
+        let is_cached = entry.knows(rvas);
+        let earlier = entry.missing_on_path.clone();
+        let mut accept = |file| self.resolve(entry, file, key, rvas);
         let mut search = self.search.for_pdb(pdb, key, &mut accept);
-        if search.nearby(nearby) || (earlier.is_none() && search.on_path(!is_answered)) || is_answered {
+        if search.nearby(nearby) || (earlier.is_none() && search.on_path(!is_cached)) || is_cached {
             return None;
         }
         let missing = earlier.unwrap_or(search.missing);
         Some(entry.missing_on_path.insert(missing).clone())
     }
 
-    fn cached(&self, key: &StoreKey) -> Option<Lookups> {
-        Lookups::read(&cache::file_in(self.cache.as_ref()?, key))
+    fn cached(&self, key: &StoreKey) -> Option<CachedSymbols> {
+        CachedSymbols::read(&cache::file_in(self.cache.as_ref()?, key))
     }
 
-    /// Looks up in `file` what is not known yet, and parses it only then.
-    fn answer(&self, entry: &mut Entry, file: PdbFile, key: &StoreKey, rvas: &[u32]) -> Result<(), Unusable> {
-        let is_of_file = |lookups: &Lookups| lookups.pdb_size == file.size;
+    /// Looks up in `file` the RVAs that are not cached yet. The file is parsed only if there are any.
+    fn resolve(&self, entry: &mut Entry, file: PdbFile, key: &StoreKey, rvas: &[u32]) -> Result<(), Unusable> {
+        let is_of_file = |lookups: &CachedSymbols| lookups.pdb_size == file.size;
         let known = entry.lookups.take().filter(is_of_file).or_else(|| self.cached(key).filter(is_of_file));
-        let lookups =
-            entry.lookups.insert(known.unwrap_or_else(|| Lookups { pdb_size: file.size, ..Lookups::default() }));
+        let lookups = entry
+            .lookups
+            .insert(known.unwrap_or_else(|| CachedSymbols { pdb_size: file.size, ..CachedSymbols::default() }));
         let mut unknown: Vec<u32> = rvas.iter().copied().filter(|rva| !lookups.by_rva.contains_key(rva)).collect();
         if !unknown.is_empty() {
-            let parsed = entry
-                .parsed
-                .take()
-                .map_or_else(|| guarded(|| file.parse()).inspect(|_| self.search.observer.pdb_parsed(key.name)), Ok)?;
+            let parsed = entry.parsed.take().map_or_else(
+                || catch_reader_panic(|| file.parse()).inspect(|_| self.search.observer.pdb_parsed(key.name)),
+                Ok,
+            )?;
             unknown.sort_unstable();
-            entry.has_news = true;
+            entry.has_new_symbols = true;
             let mut failure = None;
             for rva in unknown {
-                match guarded(|| parsed.symbol_at(rva)) {
+                match catch_reader_panic(|| parsed.symbol_at(rva)) {
                     Ok(symbol) => drop(lookups.by_rva.insert(rva, symbol)),
                     Err(cause) => failure = failure.or(Some(cause)),
                 }
@@ -154,12 +166,12 @@ impl<'a> Symbolizer<'a> {
         Ok(())
     }
 
-    fn keep(&self, entry: &Arc<Mutex<Entry>>, weight: u64) {
+    fn mark_recently_used(&self, entry: &Arc<Mutex<Entry>>, weight: u64) {
         let mut kept = lock(&self.kept);
         kept.retain(|other| !Arc::ptr_eq(&other.0, entry));
         kept.push_back((entry.clone(), weight));
-        while kept.len() > 1 && kept.iter().map(|other| other.1).sum::<u64>() > KEPT_BYTES {
-            // One that is in use is listed again when its look-up ends.
+        while kept.len() > 1 && kept.iter().map(|other| other.1).sum::<u64>() > MAX_KEPT_BYTES {
+            // An entry that is in use keeps its file, and is added to the list again when its look-up ends.
             if let Some((oldest, _)) = kept.pop_front()
                 && let Ok(mut oldest) = oldest.try_lock()
             {
@@ -172,8 +184,8 @@ impl<'a> Symbolizer<'a> {
     pub fn finish(self) {
         let Some(cache) = &self.cache else { return };
         for (pdb, entry) in lock(&self.entries).drain() {
-            let Entry { lookups, has_news, .. } = std::mem::take(&mut *lock(&entry));
-            if let Some((lookups, key)) = lookups.filter(|_| has_news).zip(StoreKey::of(&pdb))
+            let Entry { lookups, has_new_symbols, .. } = std::mem::take(&mut *lock(&entry));
+            if let Some((lookups, key)) = lookups.filter(|_| has_new_symbols).zip(StoreKey::of(&pdb))
                 && let Err(cause) = lookups.write(&cache::file_in(cache, &key))
             {
                 return self.search.observer.noted(&format!("{}: names cannot be cached: {cause}", cache.display()));
