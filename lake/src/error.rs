@@ -23,7 +23,7 @@ pub enum ErrorKind {
     DamagedLake,
     /// A newer xparq wrote the trace.
     NewerRelease,
-    /// xparq could do it, but data would be lost or a rule of the caller's broken.
+    /// The request is possible, but it would lose data or break a rule that the caller set.
     Refused,
     /// Another run changed the trace meanwhile. Trying again can succeed.
     Conflict,
@@ -93,7 +93,7 @@ impl Error {
     }
 
     /// The error for a request to an object store that failed.
-    pub(crate) fn of_store(url: &Path, cause: impl Display) -> Self {
+    pub(crate) fn from_store(url: &Path, cause: impl Display) -> Self {
         Self::new(ErrorKind::Io, url, cause.to_string())
     }
 
@@ -107,18 +107,18 @@ impl Error {
         Self::new(ErrorKind::DamagedLake, file, message)
     }
 
-    /// The file and the cause.
+    /// Returns the error as a message that names the file and then the cause.
     pub fn message(&self) -> Message {
         Message::from(format!("{}: ", self.file.display())).and(self.cause.message())
     }
 }
 
-/// Names the file in which something failed.
-pub trait InFile<T> {
+/// Converts an error to this crate's [`Error`] by adding the file in which it happened.
+pub trait LakeResultExt<T> {
     fn in_file(self, path: &Path) -> Result<T>;
 }
 
-impl<T, E: Into<Cause>> InFile<T> for Result<T, E> {
+impl<T, E: Into<Cause>> LakeResultExt<T> for Result<T, E> {
     fn in_file(self, path: &Path) -> Result<T> {
         self.map_err(|cause| Error { file: path.to_owned(), cause: cause.into() })
     }

@@ -4,12 +4,12 @@ use std::{fs, io};
 use bytes::Bytes;
 use xparq_schema::{TRACES, trace_folders};
 
-use crate::error::{Error, ErrorKind, InFile, Result};
+use crate::error::{Error, ErrorKind, LakeResultExt, Result};
 use crate::parallel::cpu_count;
 use crate::remote::{Remote, is_url};
 
-/// Requests in flight to an object store, where time goes to waiting.
-const REQUESTS_AT_ONCE: usize = 32;
+/// The number of parallel requests to an object store. It does not depend on the CPUs, because requests mostly wait.
+const MAX_CONCURRENT_REQUESTS: usize = 32;
 
 /// A lake, or one trace's folder in it.
 #[derive(Clone, Debug)]
@@ -29,11 +29,12 @@ impl Folder {
         Ok(Self { path: location.to_owned(), remote })
     }
 
-    /// Folders of one lake, which share its connection.
+    /// Opens several folders. Those with the same parent as the first share its connection to the object store.
     pub fn all_at<'a>(locations: impl Iterator<Item = &'a Path>) -> Result<Vec<Self>> {
         let mut folders: Vec<Self> = Vec::new();
         for location in locations {
-            let (name, first) = (location.file_name().and_then(|name| name.to_str()), folders.first());
+            let name = location.file_name().and_then(|name| name.to_str());
+            let first = folders.first();
             let sibling =
                 first.filter(|first| first.path.parent() == location.parent()).and_then(|first| first.remote.as_ref());
             folders.push(match sibling.zip(name) {
@@ -48,7 +49,7 @@ impl Folder {
         Self { path: self.file(name), remote: self.remote.as_ref().map(|remote| remote.child(name)) }
     }
 
-    /// The last part of its path.
+    /// Returns the last component of the folder's path.
     pub fn name(&self) -> String {
         self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
@@ -57,7 +58,7 @@ impl Folder {
         self.remote.as_ref().map_or_else(|| self.path.join(name), |remote| remote.url_of(name))
     }
 
-    /// `None` if there is no such file.
+    /// Reads a whole file in this folder. Returns `None` if there is no such file.
     pub fn read(&self, name: &str) -> Result<Option<Bytes>> {
         if let Some(remote) = &self.remote {
             return Ok(remote.get(name)?.map(|(bytes, _)| bytes));
@@ -69,7 +70,8 @@ impl Folder {
         }
     }
 
-    /// The names of what it holds. In an object store those in subfolders come too, with their slashes.
+    /// Returns the names of the folder's entries. In an object store this includes the objects in subfolders, as
+    /// relative paths.
     pub fn entries(&self) -> Result<Vec<String>> {
         if let Some(remote) = &self.remote {
             return remote.list();
@@ -94,6 +96,6 @@ impl Folder {
 
     /// How many threads are worth using to read many small files here.
     pub fn readers(&self) -> usize {
-        if self.remote.is_some() { REQUESTS_AT_ONCE } else { cpu_count() }
+        if self.remote.is_some() { MAX_CONCURRENT_REQUESTS } else { cpu_count() }
     }
 }

@@ -1,10 +1,11 @@
 //! A lake's folders and transactions, on disk or in an object store. Every call blocks.
 //!
-//! A lake is a folder with one subfolder for each trace. [`select`] lists and chooses the traces, and
-//! [`Folder::rows`] reads their small tables without a query engine. [`LakeWriter`] makes every change: it stages
-//! files out of sight and then commits them, so that a killed run leaves a lake that reads correctly.
+//! A lake is a folder with one subfolder for each trace. [`select`] lists and chooses the traces, and [`Folder::rows`]
+//! reads their small tables without a query engine. [`LakeWriter`] makes every change: it writes files to a staging
+//! area that readers ignore and then commits them, so that a killed run leaves a lake that reads correctly.
 //!
-//! It is also the lowest crate that speaks to users, so it defines their errors' and warnings' kinds and text.
+//! The crate also defines [`ErrorKind`], [`Warning`] and [`Message`], because it is the lowest crate whose errors and
+//! warnings are shown to users.
 //!
 //! This crate serves xparq's other crates, and can change with any release. Programs use `xparq-engine`.
 

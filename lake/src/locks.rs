@@ -6,18 +6,18 @@ use std::path::PathBuf;
 
 use same_file::Handle;
 
-/// Dropping it removes the file, and the area if that leaves it empty.
+/// A held lock file. Dropping it removes the file, and also the staging area if that is then empty.
 pub struct Lock {
     path: PathBuf,
     handle: Handle,
 }
 
 impl Lock {
-    /// Waits for it. On a file system without locks it locks nothing.
+    /// Waits until the lock is free, and takes it. On a file system without locks, this succeeds without locking.
     pub fn acquire(path: PathBuf) -> io::Result<Self> {
         let mut failures = 0;
         loop {
-            // Another run removes the area whenever it finds it empty.
+            // Another run removes the staging area whenever it finds it empty, so a failure here is retried.
             let area = path.parent().map_or(Ok(()), fs::create_dir_all);
             let file = match area.and_then(|()| File::options().write(true).create(true).truncate(false).open(&path)) {
                 Ok(file) => file,
@@ -28,24 +28,26 @@ impl Lock {
                 }
             };
             let _ = file.lock();
-            if let Some(lock) = Self::if_still_named(file, path.clone())? {
+            if let Some(lock) = Self::if_still_at_path(file, path.clone())? {
                 return Ok(lock);
             }
         }
     }
 
-    /// `None` if a living process has it. Without locks there is only `unless_lockable` to go by.
-    pub fn take_over(path: PathBuf, unless_lockable: bool) -> Option<Self> {
+    /// Takes an existing lock without waiting. Returns `None` if a running process holds it, or if the file is gone. On
+    /// a file system without locks, the lock is taken only if the caller says that it `is_stale`.
+    pub fn take_over(path: PathBuf, is_stale: bool) -> Option<Self> {
         let file = File::options().write(true).open(&path).ok()?;
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => None,
-            Err(TryLockError::Error(_)) if !unless_lockable => None,
-            _ => Self::if_still_named(file, path).ok()?,
+            Err(TryLockError::Error(_)) if !is_stale => None,
+            _ => Self::if_still_at_path(file, path).ok()?,
         }
     }
 
-    /// The one who had it before may have removed it meanwhile.
-    fn if_still_named(file: File, path: PathBuf) -> io::Result<Option<Self>> {
+    /// Returns `None` if `path` no longer names `file`, which happens when the previous owner removed it while we
+    /// waited.
+    fn if_still_at_path(file: File, path: PathBuf) -> io::Result<Option<Self>> {
         let handle = Handle::from_file(file)?;
         Ok(Handle::from_path(&path).is_ok_and(|named| named == handle).then(|| Self { path, handle }))
     }
@@ -57,7 +59,7 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        // What cannot be removed is invisible to readers, so it is no reason to fail.
+        // Readers ignore the staging area, so a failure to clean it up does no harm.
         let _ = fs::remove_file(&self.path);
         let _ = self.path.parent().map(fs::remove_dir);
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::error::{Cause, InFile, Result};
+use crate::error::{Cause, LakeResultExt, Result};
 use crate::folder::Folder;
 use crate::names::is_trace_id;
 use crate::remote::is_url;
@@ -11,7 +11,7 @@ use crate::stored::StoredTrace;
 use crate::table_reader::Tags;
 use crate::writer::LakeWriter;
 
-/// Returns the lake around a trace's folder, and that folder. A link is not followed.
+/// Returns the lake that contains a trace's folder, and that folder. A link is not followed.
 fn locate(trace_folder: &Path, temp_dir: &Path) -> Result<(LakeWriter, Folder)> {
     let absolute = match trace_folder.file_name() {
         _ if is_url(trace_folder) => Ok(trace_folder.to_owned()),
@@ -46,8 +46,8 @@ pub fn change_tags(trace_folder: &Path, changes: &BTreeMap<String, Option<String
     })
 }
 
-/// Deletes a trace, even a damaged one. It deletes only what xparq made: other files stay, with the folder
-/// around them; a link goes without its target; and a folder that is not named by its id is refused.
+/// Deletes a trace, even a damaged one. Only what xparq wrote is deleted, so a folder that holds other files stays. If
+/// the folder is a link, only the link is deleted. A folder whose name is not its trace's id is refused.
 pub fn remove(trace_folder: &Path) -> Result<()> {
     let (lake, trace) = locate(trace_folder, &std::env::temp_dir())?;
     let name = trace.name();

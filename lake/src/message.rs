@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display};
 
-/// A text for people that can refer to options. Each front end spells those its own way, with
-/// [`Message::render`]; when the message is printed as it is, an option is its name in backticks.
+/// A message for users that can refer to options. Each front end spells option names its own way, with
+/// [`Message::render`]. `Display` writes each one in backticks.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Message(Vec<MessagePart>);
 

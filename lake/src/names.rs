@@ -1,15 +1,17 @@
 //! How traces and their files are named.
 
 pub const ARCHIVE_ENDINGS: [&str; 4] = [".zip", ".7z", ".gz", ".diagsession"];
-/// A copy of `traces.parquet` that keeps a trace's name in an object store while the trace is being redone.
-pub const BEING_REDONE: &str = "traces.previous";
+/// The name of a copy of `traces.parquet`. In an object store it preserves a trace's name while the trace is being
+/// ingested again.
+pub const PREVIOUS_TRACES_FILE: &str = "traces.previous";
 
-/// `run.etl.zip`, `run.zip` and `run.etl` all give `run`.
+/// Removes the archive and `.etl` extensions, so that `run.etl.zip`, `run.zip` and `run.etl` all give `run`.
 pub fn without_endings(name: &str) -> &str {
     ARCHIVE_ENDINGS.iter().chain(&[".etl"]).fold(name, |name, ending| name.strip_suffix(ending).unwrap_or(name))
 }
 
-/// As `run.etl.zip` is. `logs.zip` is not, nor `._run.etl`, in which macOS keeps the attributes of `run.etl`.
+/// Whether a file's name says that it is a trace, as `run.etl.zip` does. `logs.zip` does not, and neither does
+/// `._run.etl`, in which macOS keeps the attributes of `run.etl`.
 pub fn is_named_like_a_trace(name: &str) -> bool {
     if name.rsplit(['/', '\\']).next().is_some_and(|file| file.starts_with("._")) {
         return false;

@@ -3,23 +3,24 @@
 use parquet::file::metadata::ParquetMetaDataReader;
 use xparq_schema::{FORMAT_VERSION_KEY, TRACES};
 
-use crate::error::{Cause, InFile, Result};
+use crate::error::{Cause, LakeResultExt, Result};
 use crate::folder::Folder;
-use crate::names::BEING_REDONE;
+use crate::names::PREVIOUS_TRACES_FILE;
 use crate::panics::catch_panic;
 
 /// Whether xparq gives this name to a file in a trace's folder.
 pub fn is_own_file(name: &str) -> bool {
     let hash = name.strip_prefix("manifest-").and_then(|rest| rest.strip_suffix(".xml"));
-    name == BEING_REDONE
+    name == PREVIOUS_TRACES_FILE
         || name.strip_suffix(".parquet").and_then(xparq_schema::table).is_some()
         || hash.is_some_and(|hash| hash.len() == 16 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
-/// xparq's files in the folder, and whether it holds anything else. `traces.parquet` comes first, because
-/// deleting it hides the trace.
+/// Returns xparq's files in the folder, and whether the folder holds anything else. `traces.parquet` comes first,
+/// because deleting it hides the trace.
 pub fn own_files(trace: &Folder) -> Result<(Vec<String>, bool)> {
-    // A damaged description is ours to delete. An intact one without our mark is a user's export.
+    // A damaged `traces.parquet` is assumed to be xparq's. An intact one without the format version key is a user's
+    // export.
     let is_export = |bytes| {
         let metadata = catch_panic(|| ParquetMetaDataReader::new().parse_and_finish(&bytes)).and_then(Result::ok);
         metadata.is_some_and(|metadata| {

@@ -1,4 +1,5 @@
-//! The crates that read PDBs and Parquet index by the file's own numbers, and so can panic on damage.
+//! Catches panics in the crates that read PDBs and Parquet. They use numbers from the file as indexes, so they can
+//! panic on damage.
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
@@ -8,8 +9,8 @@ thread_local! {
     static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs `read`, and gives `None` if it panics. That panic prints nothing, because the caller reports the
-/// damage; any other goes to the hook that was there before.
+/// Runs `read`, and returns `None` if it panics. That panic prints nothing, because the caller reports the damage. Any
+/// other panic goes to the hook that was installed before.
 pub fn catch_panic<T>(read: impl FnOnce() -> T) -> Option<T> {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {

@@ -6,7 +6,8 @@ pub fn cpu_count() -> usize {
     thread::available_parallelism().map_or(1, NonZeroUsize::get)
 }
 
-/// `job` of each item, in order. The threads are its own, so a job may block or take locks.
+/// Runs `job` on each item, and returns the results in the items' order. It uses its own threads and no shared pool, so
+/// a job may block or take locks.
 pub fn map_in_parallel<'a, Item: Sync, Out: Send>(
     items: &'a [Item],
     threads: usize,
@@ -18,7 +19,7 @@ pub fn map_in_parallel<'a, Item: Sync, Out: Send>(
         std::iter::from_fn(take).map(|index| (index, job(&items[index]))).collect::<Vec<_>>()
     };
     let mut done = thread::scope(|scope| {
-        // If the system gives fewer threads, the others do the work.
+        // If a thread cannot be spawned, the remaining threads do its share.
         let helpers: Vec<_> =
             (1..threads.min(items.len())).flat_map(|_| thread::Builder::new().spawn_scoped(scope, work)).collect();
         let mut done = work();

@@ -6,7 +6,8 @@ use crate::message;
 use crate::message::Message;
 use crate::row::{Row, RowError};
 
-/// All that decides which rows a file gives, as `traces` records it. Ids of one recipe mean nothing in another.
+/// The decoder version and the ingest options that decide which rows a file yields, as recorded in `traces`. Ids in the
+/// tables are comparable only between ingests with the same recipe.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Recipe {
     pub decoder_version: i32,
@@ -30,7 +31,7 @@ impl Recipe {
         table.is_written_by(self.decoder_version.into())
     }
 
-    /// Why `table` is empty whatever the .etl file holds, if it is.
+    /// Returns why this recipe leaves `table` empty whatever the .etl file holds, or `None` if the table is filled.
     pub fn lacks(&self, table: &Table) -> Option<Message> {
         if !self.has_file_of(table) {
             return Some("the xparq that ingested it had no such table".into());
@@ -38,7 +39,7 @@ impl Recipe {
         items(&self.tables_left_out).contains(table.name).then(|| message!(["tables"] " left it out"))
     }
 
-    /// The hashes of its manifests, the one that takes precedence first.
+    /// Returns the hashes of the recipe's manifests, in order of precedence.
     pub fn manifest_hashes(&self) -> impl Iterator<Item = &str> {
         self.manifests.iter().flat_map(|list| list.split(','))
     }

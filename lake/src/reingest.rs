@@ -17,16 +17,16 @@ pub enum Reingest {
 pub enum Refusal {
     /// A newer xparq wrote the trace, and this one would give it worse rows.
     NewerDecoder,
-    /// Each choice has tables or providers that the other lacks.
+    /// The stored recipe and the wanted one each have tables or providers that the other lacks.
     DropsRows,
     /// A manifest that decoded the stored events cannot be used again.
     DropsFields,
 }
 
-/// What to do when `wanted` is asked of a trace that was stored with `stored`.
+/// Decides what to do when a trace that was ingested with the recipe `stored` is ingested again with `wanted`.
 ///
-/// `tables` are those that this release can leave out; one that `stored` predates counts as left out.
-/// `is_reusable` says whether the stored manifest with that hash would decode its fields again.
+/// `tables` are the tables that this release can leave out. One that did not exist when `stored` was written counts as
+/// left out. `is_reusable` says whether the stored manifest with a given hash would decode the same fields again.
 pub fn reingest(
     stored: &Recipe,
     wanted: &Recipe,
@@ -47,7 +47,8 @@ pub fn reingest(
     } else if stored.decoder_version > wanted.decoder_version {
         return Reingest::Refuse(Refusal::NewerDecoder);
     } else if force {
-        // `--force` is also the repair for damage, and the lake's copy of a manifest may be the only one.
+        // `--force` is also how users repair a damaged trace, and the lake may have the only copy of a manifest. So the
+        // stored manifests are reused unless others are given.
         let reusable: Vec<&str> = stored.manifest_hashes().filter(|hash| is_reusable(hash)).collect();
         let manifests = wanted.manifests.clone().or_else(|| joined(reusable));
         return Reingest::Redo(Recipe { manifests, ..wanted.clone() });
@@ -87,7 +88,7 @@ mod tests {
     use super::Reingest::{Keep, Redo, Refuse};
     use super::{Recipe, reingest};
 
-    /// A decoder version, then `-TABLES` left out, `p=PROVIDERS` and `m=MANIFESTS`.
+    /// Parses a test recipe: a decoder version, then optional `-TABLES` to leave out, `p=PROVIDERS` and `m=MANIFESTS`.
     fn recipe(text: &str) -> Recipe {
         let part = |prefix| text.split(' ').find_map(|word| word.strip_prefix(prefix)).map(str::to_owned);
         Recipe {
@@ -130,7 +131,7 @@ mod tests {
             ("1 -cswitch", "2 -cswitch,network", false, redo("2 -cswitch,network")),
             ("1", "2 -cswitch,network p=a", false, redo("2 -network")),
             ("1", "2 -cswitch,samples", false, redo("2")),
-            // An older one leaves it alone.
+            // An older decoder never rewrites a trace.
             ("3", "2", false, Keep),
             ("3 -cswitch,unknown", "2 -cswitch", false, Keep),
             ("3 -cswitch", "2", false, Refuse(NewerDecoder)),

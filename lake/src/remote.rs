@@ -24,13 +24,13 @@ const MAX_PARTS: u64 = 10_000;
 static RUNTIME: LazyLock<io::Result<Runtime>> =
     LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build());
 
-/// As opposed to a path.
+/// Whether `location` is a URL and not a local path.
 pub fn is_url(location: &Path) -> bool {
     let scheme = location.to_str().and_then(|text| Some(text.split_once("://")?.0));
     scheme.is_some_and(|scheme| scheme.len() > 1 && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()))
 }
 
-/// The store of `SCHEME://BUCKET`, set up from the provider's usual environment variables.
+/// Connects to the store at `SCHEME://BUCKET`, using the cloud provider's usual environment variables.
 pub fn connect(bucket_url: &str) -> Result<Arc<dyn ObjectStore>> {
     let retry = RetryConfig { max_retries: 4, retry_timeout: Duration::from_secs(60), ..RetryConfig::default() };
     fn shared(store: impl ObjectStore) -> Arc<dyn ObjectStore> {
@@ -43,12 +43,12 @@ pub fn connect(bucket_url: &str) -> Result<Arc<dyn ObjectStore>> {
             if let Some(endpoint) = by_precedence.iter().find_map(|key| builder.get_config_value(key)) {
                 let Some(url) = Url::parse(&endpoint).ok().filter(Url::has_host) else {
                     let advice = "write AWS_ENDPOINT_URL as http://HOST:PORT or https://HOST, or unset it";
-                    return Err(Error::of_store(
+                    return Err(Error::from_store(
                         bucket_url.as_ref(),
                         format!("the endpoint '{endpoint}' is no URL; {advice}"),
                     ));
                 };
-                // As AWS's own tools do, take an endpoint's scheme at its word.
+                // Allow plain HTTP if the endpoint asks for it, as AWS's own tools do.
                 if url.scheme() == "http" {
                     builder = builder.with_allow_http(true);
                 }
@@ -58,13 +58,13 @@ pub fn connect(bucket_url: &str) -> Result<Arc<dyn ObjectStore>> {
         "az" => MicrosoftAzureBuilder::from_env().with_url(bucket_url).with_retry(retry).build().map(shared),
         "gs" => GoogleCloudStorageBuilder::from_env().with_url(bucket_url).with_retry(retry).build().map(shared),
         _ => {
-            return Err(Error::of_store(
+            return Err(Error::from_store(
                 bucket_url.as_ref(),
                 "a lake is a folder, or a URL with s3://, az:// or gs://",
             ));
         }
     };
-    store.map_err(|cause| Error::of_store(bucket_url.as_ref(), cause))
+    store.map_err(|cause| Error::from_store(bucket_url.as_ref(), cause))
 }
 
 #[derive(Clone, Debug)]
@@ -76,11 +76,12 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// What follows the bucket is taken as it is, as the providers' own tools do: `%20` is no space.
+    /// Opens the folder at `url`. As in the cloud providers' own tools, the part after the bucket is not
+    /// percent-decoded.
     pub(crate) fn at(url: &str) -> Result<Self> {
         let host_start = url.find("://").map_or(0, |at| at + 3);
         let (bucket_url, prefix) = url.split_at(url[host_start..].find('/').map_or(url.len(), |at| host_start + at));
-        let prefix = Key::parse(prefix).map_err(|cause| Error::of_store(url.as_ref(), cause))?;
+        let prefix = Key::parse(prefix).map_err(|cause| Error::from_store(url.as_ref(), cause))?;
         Ok(Self { bucket_url: bucket_url.to_owned(), store: connect(bucket_url)?, prefix })
     }
 
@@ -101,21 +102,22 @@ impl Remote {
         format!("{}/{}", self.bucket_url, self.key(name)).into()
     }
 
-    /// Runs a request on threads of this module, so that the caller can be on any.
+    /// Runs a request on this module's own runtime and waits for it, so that the caller need not be inside a Tokio
+    /// runtime.
     fn request<T: Send + 'static, Pending: Future<Output = object_store::Result<T>> + Send + 'static>(
         &self,
         name: &str,
         start: impl FnOnce(Arc<dyn ObjectStore>, Key) -> Pending,
     ) -> Result<T> {
         let url = self.url_of(name);
-        let runtime = RUNTIME.as_ref().map_err(|cause| Error::of_store(&url, cause))?;
+        let runtime = RUNTIME.as_ref().map_err(|cause| Error::from_store(&url, cause))?;
         let finished = futures::executor::block_on(runtime.spawn(start(self.store.clone(), self.key(name))));
         finished
-            .map_err(|cause| Error::of_store(&url, cause))?
-            .map_err(|cause| Error::of_store(&url, explained(&cause)))
+            .map_err(|cause| Error::from_store(&url, cause))?
+            .map_err(|cause| Error::from_store(&url, describe_error(&cause)))
     }
 
-    /// The object and its version; `None` if there is none.
+    /// Returns an object's bytes and version, or `None` if it does not exist.
     pub fn get(&self, name: &str) -> Result<Option<(Bytes, UpdateVersion)>> {
         self.request(name, |store, key| async move {
             let Some(found) = unless_missing(store.get(&key).await)? else { return Ok(None) };
@@ -132,7 +134,8 @@ impl Remote {
         self.request(name, |store, key| async move { store.put(&key, bytes.into()).await.map(drop) })
     }
 
-    /// Writes only if the object is still at `version`, or with `None` still missing.
+    /// Writes the object only if it is still at `version`, or still missing if `version` is `None`. Returns whether it
+    /// was written.
     pub fn put_if_unchanged(&self, name: &str, bytes: Bytes, version: Option<UpdateVersion>) -> Result<bool> {
         self.request(name, |store, key| async move {
             match store.put_opts(&key, bytes.into(), version.map_or(PutMode::Create, PutMode::Update).into()).await {
@@ -142,10 +145,10 @@ impl Remote {
         })
     }
 
-    /// A large file goes in parts, and appears only when all have arrived.
+    /// Uploads a local file. A large one is sent in parts, and becomes visible only when all have arrived.
     pub fn upload(&self, name: &str, path: &Path) -> Result<()> {
-        let file = File::open(path).map_err(|cause| Error::of_store(path, cause))?;
-        let size = file.metadata().map_err(|cause| Error::of_store(path, cause))?.len();
+        let file = File::open(path).map_err(|cause| Error::from_store(path, cause))?;
+        let size = file.metadata().map_err(|cause| Error::from_store(path, cause))?.len();
         let part_bytes = PART_BYTES.max(size.div_ceil(MAX_PARTS));
         let next_part = move || {
             let mut part = Vec::new();
@@ -165,7 +168,8 @@ impl Remote {
             };
             let result = all_parts.await;
             if result.is_err() {
-                // Parts cost money until they are dropped. The first error is the one to report.
+                // The store charges for uploaded parts until the upload is aborted. If aborting fails too, the first
+                // error is the one to report.
                 let _ = upload.abort().await;
             }
             result
@@ -176,7 +180,7 @@ impl Remote {
         self.request(name, |store, key| async move { unless_missing(store.delete(&key).await).map(drop) })
     }
 
-    /// The names of the objects below, from here.
+    /// Returns the names of all objects under this folder, relative to it.
     pub fn list(&self) -> Result<Vec<String>> {
         self.request("", |store, prefix| async move {
             let name = |object: ObjectMeta| {
@@ -194,8 +198,8 @@ impl Remote {
     }
 }
 
-/// A store's answer is XML that buries the cause.
-fn explained(cause: &object_store::Error) -> String {
+/// Formats a store's error. The common causes are put in plain words, because the store's XML response is hard to read.
+fn describe_error(cause: &object_store::Error) -> String {
     let text = cause.to_string();
     let meanings = [
         ("NoSuchBucket", "there is no such bucket"),

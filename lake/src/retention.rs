@@ -1,4 +1,4 @@
-//! Decides which traces have been kept long enough.
+//! Decides which traces have expired.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -18,7 +18,8 @@ pub struct Retention {
 pub struct UnusedTag<'a> {
     pub key: &'a str,
     pub value: &'a str,
-    /// A key that differs by one letter, if no trace has this key at all.
+    /// An existing key that is one edit away from `key`. It is `None` if there is none, or if some trace has `key`
+    /// itself.
     pub similar_key: Option<&'a str>,
 }
 

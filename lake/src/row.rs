@@ -50,7 +50,7 @@ impl Display for Value<'_> {
     }
 }
 
-/// A type as which a value can be read. Only `Option` and [`Value`] accept NULL.
+/// A Rust type that a [`Value`] can be converted to. Only `Option` and [`Value`] accept NULL.
 pub trait FromValue<'a>: Sized {
     fn from_value(value: Value<'a>) -> Option<Self>;
 }
@@ -194,11 +194,11 @@ impl<'a> ColumnReader<'a> {
 
     #[inline]
     pub fn get<T: FromValue<'a>>(&self, row: usize) -> Result<T, RowError> {
-        self.value(row).and_then(T::from_value).ok_or_else(|| self.refusal(row, std::any::type_name::<T>()))
+        self.value(row).and_then(T::from_value).ok_or_else(|| self.conversion_error(row, std::any::type_name::<T>()))
     }
 
     #[cold]
-    fn refusal(&self, row: usize, wanted: &'static str) -> RowError {
+    fn conversion_error(&self, row: usize, wanted: &'static str) -> RowError {
         let column = self.name.to_owned();
         match self.value(row) {
             Some(Value::Null) => RowError::Null(column),
@@ -220,7 +220,7 @@ impl Row {
         (0..batch.num_rows()).map(move |index| Self { batch: batch.clone(), index })
     }
 
-    /// The rows of each batch in turn. A batch that failed gives its error.
+    /// Returns the rows of all the batches, in order. A batch that failed yields its error.
     pub fn all_of<E>(batches: impl Iterator<Item = Result<RecordBatch, E>>) -> impl Iterator<Item = Result<Self, E>> {
         batches.flat_map(|batch| {
             let (rows, error) = match batch {
@@ -253,7 +253,7 @@ impl Row {
         self.get(column)
     }
 
-    /// The names and types of its columns.
+    /// Returns the names and types of the row's columns.
     pub fn schema(&self) -> &Schema {
         self.batch.schema_ref()
     }
@@ -275,7 +275,7 @@ mod tests {
     }
 
     #[test]
-    fn values_keep_every_bit_and_null_is_none() {
+    fn a_row_keeps_all_64_bits_of_an_address_and_reads_null_as_none() {
         let row = row();
         assert_eq!(row.int("tid").unwrap(), 104);
         assert_eq!(row.get::<u64>("address").unwrap(), u64::MAX);
@@ -283,7 +283,7 @@ mod tests {
     }
 
     #[test]
-    fn nothing_defaults_to_zero() {
+    fn an_unknown_column_an_unexpected_null_and_a_wrong_type_are_errors() {
         let row = row();
         assert!(matches!(row.optional::<i64>("pid"), Err(RowError::UnknownColumn(_))));
         assert!(matches!(row.int("stack_id"), Err(RowError::Null(_))));

@@ -17,24 +17,24 @@ use crate::stored::StoredTrace;
 use crate::table_reader::Tags;
 use crate::warning::{Warning, WarningKind};
 
-/// A shorter start of an id could be meant as a name.
-const SHORTEST_ID_PREFIX: usize = 6;
+/// The shortest id prefix that selects a trace. A shorter one could be meant as a name.
+const MIN_ID_PREFIX_LEN: usize = 6;
 
 /// Which of a lake's traces to use. The default is all of them.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Selection {
-    /// Names, ids or starts of ids. A trace must match one.
+    /// Names, ids or id prefixes. If there are any, a trace must match one.
     pub traces: Vec<String>,
     /// A trace must have each key, with one of the values given for it.
     pub tags: Vec<(String, String)>,
     /// The earliest start, in microseconds since 1970.
     pub since_us: Option<i64>,
-    /// Of the traces that match, only this many that started last.
+    /// If this is set, only this many of the matching traces are used: those that started last.
     pub last: Option<usize>,
-    /// If there are any, a trace must also have the tags of one of these, each read as `tags` is.
+    /// Alternative sets of tags. If there are any, a trace must also match one of them, by the same rule as for `tags`.
     pub groups: Vec<Vec<(String, String)>>,
-    /// Goes on, with a warning, past a chosen trace that cannot be read, unless `traces` names it.
+    /// Whether to skip, with a warning, a chosen trace that cannot be read. It has no effect if `traces` is not empty.
     pub skips_unreadable: bool,
 }
 
@@ -43,9 +43,10 @@ pub struct Selection {
 pub struct ListedTrace {
     pub stored: StoredTrace,
     pub tags: Tags,
-    /// Its name in messages, which ends in the start of its id if another chosen trace has the same name.
+    /// The trace's name in messages. If another chosen trace has the same name, the start of the id is appended.
     pub label: String,
-    /// When its description was written. An object store does not say without a request.
+    /// When its `traces.parquet` was last modified. It is `None` in an object store, where finding out would cost a
+    /// request.
     written: Option<SystemTime>,
 }
 
@@ -69,7 +70,7 @@ impl ListedTrace {
     }
 }
 
-/// A folder whose description or tags cannot be read, with what can be.
+/// A folder whose `traces.parquet` or tags cannot be read, with whichever of the two could be read.
 struct Unreadable<'a> {
     folder: &'a Folder,
     error: Error,
@@ -78,30 +79,32 @@ struct Unreadable<'a> {
 }
 
 impl Unreadable<'_> {
-    fn is_called(&self, wanted: &str) -> bool {
-        self.trace.as_ref().is_some_and(|trace| is_called(trace, wanted)) || is_id_of(&self.folder.name(), wanted)
+    fn matches_name_or_id(&self, wanted: &str) -> bool {
+        self.trace.as_ref().is_some_and(|trace| matches_name_or_id(trace, wanted))
+            || is_id_of(&self.folder.name(), wanted)
     }
 
-    /// Only if that is sure: a trace is not chosen by what cannot be read of it.
+    /// Whether the selection certainly includes this trace. A condition on something unreadable counts as not met.
     fn is_chosen(&self, selection: &Selection) -> bool {
         let has_tags = has_chosen_tags(self.tags.as_ref().unwrap_or(&Tags::new()), selection);
         let start_us = self.trace.as_ref().and_then(|trace| trace.stored.start_time_us);
         is_trace_id(&self.folder.name())
-            && (selection.traces.is_empty() || selection.traces.iter().any(|wanted| self.is_called(wanted)))
+            && (selection.traces.is_empty() || selection.traces.iter().any(|wanted| self.matches_name_or_id(wanted)))
             && has_tags
             && selection.since_us.is_none_or(|since_us| start_us >= Some(since_us))
             && selection.last.is_none()
     }
 }
 
-/// `None` for a trace that is gone, or that its tags rule out.
+/// Reads one trace's listing. Returns `None` if the trace is gone, or if its tags rule it out.
 fn read<'a>(folder: &'a Folder, selection: &Selection) -> Result<Option<ListedTrace>, Box<Unreadable<'a>>> {
     let unreadable = |error, tags, trace| Box::new(Unreadable { folder, error, tags, trace });
-    // Tags come first, because they are quick to read and can spare the rest.
+    // Tags are read first, because that is quick and can make reading `traces.parquet` unnecessary.
     match folder.tags() {
         Ok(tags) if !has_chosen_tags(&tags, selection) && selection.traces.is_empty() => Ok(None),
         Ok(tags) => ListedTrace::read(folder, tags.clone()).map_err(|error| unreadable(error, Some(tags), None)),
-        // A newer format may keep tags another way, and that is the thing to say.
+        // A newer format may store tags differently. In that case the error from `traces.parquet` is the more useful
+        // one, because it names the format.
         Err(error) => match ListedTrace::read(folder, Tags::new()) {
             Ok(None) => Ok(None),
             Ok(Some(trace)) => Err(unreadable(error, None, Some(Box::new(trace)))),
@@ -115,10 +118,11 @@ fn left_out(reason: impl Into<Message>) -> Warning {
 }
 
 /// Leaves out, with a warning, the folders that xparq did not make. A renamed trace is still read, if it is whole.
-fn without_strangers(mut traces: Vec<ListedTrace>, warnings: &mut Vec<Warning>) -> Result<Vec<ListedTrace>> {
+fn without_foreign_folders(mut traces: Vec<ListedTrace>, warnings: &mut Vec<Warning>) -> Result<Vec<ListedTrace>> {
     let is_renamed = |trace: &ListedTrace| trace.stored.folder.name() != trace.stored.trace_id;
     traces.sort_by_key(is_renamed);
-    let (mut kept, mut folders) = (Vec::new(), HashMap::<String, PathBuf>::default());
+    let mut kept = Vec::new();
+    let mut folders = HashMap::<String, PathBuf>::default();
     for trace in traces {
         let folder = trace.stored.folder.path.display().to_string();
         if is_renamed(&trace) {
@@ -148,9 +152,9 @@ fn without_strangers(mut traces: Vec<ListedTrace>, warnings: &mut Vec<Warning>) 
     Ok(kept)
 }
 
-/// A warning for each trace that has lost its description, and so is not among `listed`. In an object store such a
-/// folder can be an upload that is under way.
-fn undescribed(root: &Folder, listed: &[Folder]) -> Result<Vec<Warning>> {
+/// Returns a warning for each trace folder that has lost its `traces.parquet`, and so is not in `listed`. An object
+/// store gets no warnings, because there such a folder can be an upload in progress.
+fn missing_traces_file_warnings(root: &Folder, listed: &[Folder]) -> Result<Vec<Warning>> {
     if root.remote.is_some() {
         return Ok(Vec::new());
     }
@@ -168,12 +172,13 @@ fn undescribed(root: &Folder, listed: &[Folder]) -> Result<Vec<Warning>> {
     Ok(others.iter().map(|id| root.child(id)).filter(is_left_over).map(warning).collect())
 }
 
-/// The chosen traces, oldest first, and a warning for each folder that was left out.
+/// Returns the chosen traces, oldest first, and a warning for each folder that was left out.
 pub fn select(lake: &Path, selection: &Selection) -> Result<(Vec<ListedTrace>, Vec<Warning>)> {
     let root = Folder::at(lake)?;
     let is_one_trace = root.holds_trace()?;
     let folders = if is_one_trace { vec![root.clone()] } else { root.traces()? };
-    let (mut traces, mut warnings) = (Vec::new(), Vec::new());
+    let mut traces = Vec::new();
+    let mut warnings = Vec::new();
     for result in map_in_parallel(&folders, root.readers(), |folder| read(folder, selection)) {
         match result {
             Ok(trace) => traces.extend(trace),
@@ -187,8 +192,8 @@ pub fn select(lake: &Path, selection: &Selection) -> Result<(Vec<ListedTrace>, V
         }
     }
     if !is_one_trace {
-        traces = without_strangers(traces, &mut warnings)?;
-        warnings.extend(undescribed(&root, &folders)?);
+        traces = without_foreign_folders(traces, &mut warnings)?;
+        warnings.extend(missing_traces_file_warnings(&root, &folders)?);
     }
     traces.sort_by_cached_key(|ListedTrace { stored, .. }| {
         (stored.start_time_us, stored.name.clone(), stored.trace_id.clone())
@@ -197,12 +202,12 @@ pub fn select(lake: &Path, selection: &Selection) -> Result<(Vec<ListedTrace>, V
         return Ok((traces, warnings));
     }
     let chosen = narrow(lake, traces.iter(), selection).map_err(|error| {
-        // What is wanted may be in a folder that was left out.
+        // The requested trace may be in a folder that was left out, so the error includes the warnings.
         let message = warnings.iter().fold(error.cause.message(), |all, warning| all.and("\n").and(&warning.message));
         Error::new(ErrorKind::NotFound, lake, message)
     })?;
     let mut chosen: Vec<ListedTrace> = chosen.into_iter().map(|index| traces[index].clone()).collect();
-    label_namesakes(&mut chosen);
+    label_duplicate_names(&mut chosen);
     Ok((chosen, warnings))
 }
 
@@ -214,7 +219,8 @@ pub fn narrow<'a>(
 ) -> Result<Vec<usize>> {
     let not_found =
         |problem: String| Error::new(ErrorKind::NotFound, lake, format!("{problem}; `xparq ls` lists them"));
-    if let Some(unknown) = selection.traces.iter().find(|wanted| !traces.clone().any(|trace| is_called(trace, wanted)))
+    if let Some(unknown) =
+        selection.traces.iter().find(|wanted| !traces.clone().any(|trace| matches_name_or_id(trace, wanted)))
     {
         return Err(not_found(format!("has no trace with the name or id '{unknown}'")));
     }
@@ -227,11 +233,11 @@ pub fn narrow<'a>(
     Ok(chosen)
 }
 
-fn label_namesakes(traces: &mut [ListedTrace]) {
+fn label_duplicate_names(traces: &mut [ListedTrace]) {
     let mut counts: HashMap<String, usize> = HashMap::default();
     traces.iter().for_each(|trace| *counts.entry(trace.stored.name.clone()).or_default() += 1);
     for trace in traces.iter_mut().filter(|trace| counts[&trace.stored.name] > 1) {
-        trace.label = format!("{} ({:.SHORTEST_ID_PREFIX$})", trace.stored.name, trace.stored.trace_id);
+        trace.label = format!("{} ({:.MIN_ID_PREFIX_LEN$})", trace.stored.name, trace.stored.trace_id);
     }
 }
 
@@ -246,16 +252,16 @@ fn has_chosen_tags(tags: &Tags, selection: &Selection) -> bool {
 }
 
 fn is_chosen(trace: &ListedTrace, selection: &Selection) -> bool {
-    (selection.traces.is_empty() || selection.traces.iter().any(|wanted| is_called(trace, wanted)))
+    (selection.traces.is_empty() || selection.traces.iter().any(|wanted| matches_name_or_id(trace, wanted)))
         && has_chosen_tags(&trace.tags, selection)
         && selection.since_us.is_none_or(|since_us| trace.stored.start_time_us >= Some(since_us))
 }
 
-/// A name matches with or without the endings of a trace's file.
-fn is_called(trace: &ListedTrace, wanted: &str) -> bool {
+/// Whether `wanted` is the trace's name, with or without file extensions, or the start of its id.
+fn matches_name_or_id(trace: &ListedTrace, wanted: &str) -> bool {
     without_endings(&trace.stored.name) == without_endings(wanted) || is_id_of(&trace.stored.trace_id, wanted)
 }
 
 fn is_id_of(id: &str, wanted: &str) -> bool {
-    wanted.len() >= SHORTEST_ID_PREFIX && id.starts_with(wanted)
+    wanted.len() >= MIN_ID_PREFIX_LEN && id.starts_with(wanted)
 }

@@ -11,7 +11,7 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use xparq_schema::{FORMAT_VERSION, FORMAT_VERSION_KEY, TAGS, Table};
 
-use crate::error::{InFile, Result};
+use crate::error::{LakeResultExt, Result};
 use crate::table_reader::Tags;
 
 /// The compression level of every file in a lake.

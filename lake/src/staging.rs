@@ -1,9 +1,9 @@
-//! Where a run writes out of sight, and the clean-up after runs that were killed.
+//! The staging area, where a run writes files that readers must not see yet, and the clean-up after killed runs.
 //!
 //! ```text
 //! .staging/TRACE_ID.MACHINE.RUN.lock    locked, and touched every 30 s, while the run lives
 //! .staging/TRACE_ID.MACHINE.RUN/new/    the files being written
-//! .staging/TRACE_ID.MACHINE.RUN/old/    the folder being replaced, where two cannot be swapped
+//! .staging/TRACE_ID.MACHINE.RUN/old/    the folder being replaced, on systems without an atomic swap
 //! .staging/TRACE_ID.lock                locked while the stored trace changes
 //! ```
 
@@ -18,13 +18,14 @@ use std::{env, fs, thread};
 use walkdir::WalkDir;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::error::{InFile, Result};
+use crate::error::{LakeResultExt, Result};
 use crate::locks::Lock;
 use crate::names::is_trace_id;
 use crate::staged_folder::StagedFolder;
 
 const HEARTBEAT: Duration = Duration::from_secs(30);
-/// Locks may not reach across machines, so another's run counts as alive until it is this quiet.
+/// Locks may not work across machines, so another machine's run counts as alive until its files have been unchanged for
+/// this long.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 
 static MACHINE: LazyLock<String> = LazyLock::new(|| {
@@ -33,16 +34,16 @@ static MACHINE: LazyLock<String> = LazyLock::new(|| {
     format!("{:016x}", name.map_or_else(|| RandomState::new().hash_one(0), |name| xxh3_64(&name)))
 });
 
-/// The holders of this process.
+/// The run folders that this process is using.
 static IN_USE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-fn holders_in_use() -> MutexGuard<'static, Vec<PathBuf>> {
+fn run_folders_in_use() -> MutexGuard<'static, Vec<PathBuf>> {
     IN_USE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub struct Staging {
     pub folder: StagedFolder,
-    pub holder: PathBuf,
+    pub run_folder: PathBuf,
     _stops_heartbeat: Sender<()>,
     _alive: Lock,
 }
@@ -50,19 +51,20 @@ pub struct Staging {
 impl Staging {
     pub fn new(area: &Path, trace_id: &str) -> Result<Self> {
         let name = format!("{trace_id}.{}.{:016x}", *MACHINE, RandomState::new().hash_one(std::process::id()));
-        let mut in_use = holders_in_use();
+        let mut in_use = run_folders_in_use();
         let alive = Lock::acquire(area.join(format!("{name}.lock"))).in_file(area)?;
-        let (file, (stop, stopped)) = (alive.file().try_clone().in_file(area)?, mpsc::channel());
+        let file = alive.file().try_clone().in_file(area)?;
+        let (stop, stopped) = mpsc::channel();
         let beat = move || {
             while stopped.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
                 let _ = file.set_modified(SystemTime::now());
             }
         };
         thread::Builder::new().spawn(beat).in_file(area)?;
-        let holder = area.join(name);
-        in_use.push(holder.clone());
-        let folder = StagedFolder { path: holder.join("new"), trace_id: trace_id.to_owned() };
-        let staging = Self { folder, holder, _stops_heartbeat: stop, _alive: alive };
+        let run_folder = area.join(name);
+        in_use.push(run_folder.clone());
+        let folder = StagedFolder { path: run_folder.join("new"), trace_id: trace_id.to_owned() };
+        let staging = Self { folder, run_folder, _stops_heartbeat: stop, _alive: alive };
         let created = fs::create_dir_all(&staging.folder.path).in_file(area);
         drop(in_use);
         created.map(|()| staging)
@@ -71,30 +73,31 @@ impl Staging {
 
 impl Drop for Staging {
     fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.holder);
-        holders_in_use().retain(|holder| *holder != self.holder);
+        let _ = fs::remove_dir_all(&self.run_folder);
+        run_folders_in_use().retain(|run_folder| *run_folder != self.run_folder);
     }
 }
 
-/// Removes what this process has staged in any lake, and makes its ingests stall. It is for a handler
-/// of Ctrl-C to call just before it ends the process; without it, the next run cleans up.
+/// Removes what this process has staged in any lake, and blocks its ingests for good. A Ctrl-C handler calls this just
+/// before it ends the process. Without it, the next run cleans up.
 pub fn abandon() {
-    let in_use = holders_in_use();
-    for holder in in_use.iter() {
-        // Moved first, so that a commit finds all of the files or none.
-        let is_withdrawn =
-            fs::rename(holder.join("new"), holder.join("abandoned")).is_ok() || !holder.join("new").exists();
-        if is_withdrawn && !holder.join("old").exists() && fs::remove_dir_all(holder).is_ok() {
-            let _ = fs::remove_file(holder.with_added_extension("lock"));
-            let _ = holder.parent().map(fs::remove_dir);
+    let in_use = run_folders_in_use();
+    for run_folder in in_use.iter() {
+        // The folder is renamed before it is deleted, so that a concurrent commit finds all of the files or none.
+        let is_withdrawn = fs::rename(run_folder.join("new"), run_folder.join("abandoned")).is_ok()
+            || !run_folder.join("new").exists();
+        if is_withdrawn && !run_folder.join("old").exists() && fs::remove_dir_all(run_folder).is_ok() {
+            let _ = fs::remove_file(run_folder.with_added_extension("lock"));
+            let _ = run_folder.parent().map(fs::remove_dir);
         }
     }
+    // The mutex stays locked, so that no thread can stage anything more.
     std::mem::forget(in_use);
 }
 
 /// Removes what dead runs left in `area`. A trace that one of them had moved aside goes back to `lake`.
 pub fn clean(area: &Path, lake: Option<&Path>) {
-    let is_quiet = |path: &Path| {
+    let is_stale = |path: &Path| {
         let age = |entry: walkdir::DirEntry| entry.metadata().ok()?.modified().ok()?.elapsed().ok();
         WalkDir::new(path).into_iter().flatten().all(|entry| age(entry).is_some_and(|age| age > ABANDONED_AFTER))
     };
@@ -104,23 +107,24 @@ pub fn clean(area: &Path, lake: Option<&Path>) {
             continue;
         }
         let Some(run) = name.strip_suffix(".lock") else {
-            if is_quiet(&path) && !area.join(format!("{name}.lock")).exists() {
-                remove_holder(&path, &name, lake);
+            if is_stale(&path) && !area.join(format!("{name}.lock")).exists() {
+                remove_run_folder(&path, &name, lake);
             }
             continue;
         };
-        let is_quiet = is_quiet(&path);
-        if (is_quiet || run.split('.').nth(1).is_none_or(|machine| machine == *MACHINE))
-            && let Some(_dead) = Lock::take_over(path, is_quiet)
+        let is_stale = is_stale(&path);
+        if (is_stale || run.split('.').nth(1).is_none_or(|machine| machine == *MACHINE))
+            && let Some(_dead) = Lock::take_over(path, is_stale)
             && run.contains('.')
         {
-            remove_holder(&area.join(run), run, lake);
+            remove_run_folder(&area.join(run), run, lake);
         }
     }
     let _ = fs::remove_dir(area);
 }
 
-/// Whether it is one of the names above. Anything else in the area is a stranger's.
+/// Whether `name` has one of the forms in this module's documentation. xparq did not create any other entry in the
+/// staging area, and leaves it alone.
 fn is_staged_name(name: &str) -> bool {
     let is_hex = |part: &str| part.len() == 16 && part.bytes().all(|byte| byte.is_ascii_hexdigit());
     match name.split('.').collect::<Vec<_>>()[..] {
@@ -132,9 +136,10 @@ fn is_staged_name(name: &str) -> bool {
     }
 }
 
-fn remove_holder(holder: &Path, name: &str, lake: Option<&Path>) {
-    let (old, place) = (holder.join("old"), lake.zip(name.get(..32)).map(|(lake, trace_id)| lake.join(trace_id)));
+fn remove_run_folder(run_folder: &Path, name: &str, lake: Option<&Path>) {
+    let old = run_folder.join("old");
+    let place = lake.zip(name.get(..32)).map(|(lake, trace_id)| lake.join(trace_id));
     if place.is_none_or(|place| place.exists() || !old.exists() || fs::rename(old, place).is_ok()) {
-        let _ = fs::remove_dir_all(holder);
+        let _ = fs::remove_dir_all(run_folder);
     }
 }

@@ -1,13 +1,13 @@
-//! Reads the description of a trace that is in a lake.
+//! Reads a stored trace's `traces.parquet`, whose single row describes the trace.
 
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use xparq_schema::{DIAGNOSTICS, FORMAT_VERSION, TRACES};
 
-use crate::error::{Cause, Error, InFile, Result};
+use crate::error::{Cause, Error, LakeResultExt, Result};
 use crate::folder::Folder;
-use crate::names::BEING_REDONE;
+use crate::names::PREVIOUS_TRACES_FILE;
 use crate::recipe::Recipe;
 use crate::row::{Row, RowError};
 use crate::table_reader::read_rows;
@@ -45,7 +45,8 @@ pub struct Source {
 }
 
 impl Source {
-    /// `None` for a pipe and the like, whose size and time say nothing.
+    /// Returns `None` if `path` is not a regular file, since a pipe's size and time do not identify its content. It
+    /// also does so if the metadata cannot be read or the path is not UTF-8.
     pub fn of(path: &Path) -> Option<Self> {
         let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
         Some(Self {
@@ -65,7 +66,7 @@ pub struct DiagnosticRow {
     pub message: String,
 }
 
-/// A trace's row of `traces`, and where it lies.
+/// A trace's row of `traces`, and the folder that holds the trace.
 #[derive(Clone, Debug)]
 pub struct StoredTrace {
     pub folder: Folder,
@@ -97,15 +98,16 @@ impl StoredTrace {
         Self::read(folder)?.ok_or(Cause::Removed).in_file(&folder.path)
     }
 
-    /// The name of a trace that a killed run was redoing in an object store.
+    /// Returns the name of a trace that a killed run was ingesting again in an object store, or `None` if there is no
+    /// such trace.
     pub fn earlier_name(folder: &Folder) -> Option<String> {
-        folder.remote.as_ref().and_then(|_| Some(Self::read_file(folder, BEING_REDONE).ok()??.name))
+        folder.remote.as_ref().and_then(|_| Some(Self::read_file(folder, PREVIOUS_TRACES_FILE).ok()??.name))
     }
 
     fn read_file(folder: &Folder, name: &str) -> Result<Option<Self>> {
         let Some(bytes) = folder.read(name)? else { return Ok(None) };
         let file = folder.file(name);
-        // A newer format may lack columns that this one needs, so its number is looked at first.
+        // A newer format may lack columns that this release needs, so the version is checked first.
         let read = |row: &Row| match row.int("format_version")? {
             newer if newer > FORMAT_VERSION.into() => Ok(Err(Cause::NewerFormat(newer))),
             _ => Self::of(row, folder).map(Ok),

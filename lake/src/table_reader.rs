@@ -28,7 +28,7 @@ pub(crate) fn read_rows<T>(
 ) -> Result<Vec<T>> {
     let declared = table.columns().map(|column| column.name);
     let wanted: Vec<&str> = declared.filter(|name| columns.is_empty() || columns.contains(name)).collect();
-    // The column descriptions there take longer to decode than a small table's rows.
+    // The Arrow metadata holds every column's description, and takes longer to decode than a small table's rows.
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
     let reader = ParquetRecordBatchReaderBuilder::try_new_with_options(bytes, options).and_then(|builder| {
         let projection = ProjectionMask::columns(builder.parquet_schema(), wanted.iter().copied());

@@ -1,5 +1,5 @@
-/// A text file that a user gives, in UTF-8 or UTF-16. Windows' tools write both, with and without a
-/// byte order mark. `None` if it is neither.
+/// Decodes a user's text file as UTF-8 or UTF-16. Windows tools write both, with and without a byte order mark. Returns
+/// `None` if it is neither.
 pub fn decode_text(bytes: &[u8]) -> Option<String> {
     let encoding = match bytes {
         [1..=0x7F, 0, ..] => encoding_rs::UTF_16LE,

@@ -16,7 +16,7 @@ pub struct Warning {
 pub enum WarningKind {
     /// A trace has lost events or is damaged, so counts and times can be too low.
     LostEvents,
-    /// A trace leaves some numbers unknown or less sure.
+    /// A trace lacks information, so some numbers are unknown or less certain.
     UncertainData,
     /// A trace or a folder is not part of the result.
     TraceLeftOut,

@@ -1,4 +1,4 @@
-//! Every change to a lake. Each one, if killed, leaves a state that reads correctly.
+//! Makes every change to a lake. If the process is killed during a change, the lake still reads correctly.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -6,7 +6,7 @@ use std::{fs, io};
 use walkdir::{DirEntry, WalkDir};
 use xparq_schema::{STAGING_FOLDER, TAGS, Table};
 
-use crate::error::{Cause, Error, InFile, Result};
+use crate::error::{Cause, Error, LakeResultExt, Result};
 use crate::folder::Folder;
 use crate::locks::Lock;
 use crate::ownership::{self, is_own_file};
@@ -18,12 +18,13 @@ use crate::upload;
 
 pub struct LakeWriter {
     pub root: Folder,
-    /// In the lake, so that a rename commits; for an object store, on this machine.
+    /// The staging area. For a local lake it is inside the lake, so that a rename can commit a trace. For an object
+    /// store it is in this machine's temporary folder.
     area: PathBuf,
 }
 
 impl LakeWriter {
-    /// Also cleans up after runs that were killed.
+    /// Opens a lake for writing, and cleans up after runs that were killed.
     pub fn open(location: &Path, temp_dir: &Path) -> Result<Self> {
         let root = Folder::at(location)?;
         let local = root.remote.is_none().then_some(location);
@@ -38,13 +39,13 @@ impl LakeWriter {
         Staging::new(&self.area, trace_id)
     }
 
-    /// Keeps others from changing the trace. In an object store it binds only this machine.
+    /// Keeps other runs from changing the trace. In an object store the lock affects only runs on this machine.
     pub fn lock(&self, trace_id: &str) -> Result<Lock> {
         Lock::acquire(self.area.join(format!("{trace_id}.lock"))).in_file(&self.area)
     }
 
-    /// Makes the staged trace visible, with its stored tags and `tags`. If another run has stored it
-    /// meanwhile and it is not to be replaced, nothing changes, and that one is returned.
+    /// Makes the staged trace visible, with the tags already stored for it plus `tags`, and returns `None`. If the lake
+    /// already has the trace and `replaces` returns false for it, nothing changes and the stored trace is returned.
     pub fn commit<E: From<Error>>(
         &self,
         staged: &Staging,
@@ -69,7 +70,7 @@ impl LakeWriter {
             )?;
             return Ok(None);
         }
-        // Replacing is also the repair for a trace that cannot be read.
+        // Unreadable tags are dropped, because replacing a trace is also how users repair it.
         let mut all = destination.tags().unwrap_or_default();
         add_tags(&mut all);
         staged.folder.write_tags(&all)?;
@@ -77,9 +78,10 @@ impl LakeWriter {
         Ok(None)
     }
 
-    /// Gives the trace's tags after the change.
+    /// Applies `change` to the trace's tags, and returns the result.
     pub fn change_tags(&self, trace: &Folder, trace_id: &str, change: &dyn Fn(&mut Tags)) -> Result<Tags> {
-        let (staged, _lock) = (self.stage(trace_id)?, self.lock(trace_id)?);
+        let staged = self.stage(trace_id)?;
+        let _lock = self.lock(trace_id)?;
         if !trace.holds_trace()? {
             return Err(Cause::Removed).in_file(&trace.path);
         } else if let Some(remote) = &trace.remote {
@@ -94,7 +96,8 @@ impl LakeWriter {
     /// Puts staged tables in place of the stored ones: all at once where the system can, and
     /// otherwise in the order given. The caller holds the lock.
     pub fn replace_tables(&self, staged: &Staging, trace: &Folder, tables: &[&Table]) -> Result<()> {
-        let (new, names) = (&staged.folder.path, tables.iter().map(|table| table.file_name()).collect::<Vec<_>>());
+        let new = &staged.folder.path;
+        let names = tables.iter().map(|table| table.file_name()).collect::<Vec<_>>();
         let link = |entry: io::Result<fs::DirEntry>| match entry? {
             entry if names.iter().any(|name| entry.file_name() == **name) => Ok(()),
             entry => fs::hard_link(entry.path(), new.join(entry.file_name())),
@@ -111,8 +114,10 @@ impl LakeWriter {
 
     /// Deletes what xparq wrote in the folder called `trace_id`, and nothing else.
     pub fn remove(&self, trace: &Folder, trace_id: &str) -> Result<()> {
-        // A full disk has no room for these, and is when removing matters most.
-        let (staged, _lock) = (self.stage(trace_id).ok(), self.lock(trace_id).ok());
+        // Staging and locking can fail on a full disk, which is when removing matters most, so their errors are
+        // ignored.
+        let staged = self.stage(trace_id).ok();
+        let _lock = self.lock(trace_id).ok();
         if trace.remote.is_none() && trace.path.is_symlink() {
             // The folder belongs to another lake. On Windows, a link to a folder is removed as a folder.
             return fs::remove_file(&trace.path).or_else(|_| fs::remove_dir(&trace.path)).in_file(&trace.path);
@@ -122,7 +127,9 @@ impl LakeWriter {
             return own.iter().try_for_each(|name| remote.delete(name));
         }
         // A rename hides all files at once, also from other readers of Parquet.
-        if !has_foreign && staged.is_some_and(|staged| fs::rename(&trace.path, staged.holder.join("removed")).is_ok()) {
+        if !has_foreign
+            && staged.is_some_and(|staged| fs::rename(&trace.path, staged.run_folder.join("removed")).is_ok())
+        {
             return Ok(());
         }
         own.iter().try_for_each(|name| fs::remove_file(trace.file(name)).in_file(&trace.file(name)))?;
@@ -131,7 +138,8 @@ impl LakeWriter {
 }
 
 fn replace_folder(staged: &Staging, destination: &Path) -> io::Result<()> {
-    let (new, old) = (&staged.folder.path, staged.holder.join("old"));
+    let new = &staged.folder.path;
+    let old = staged.run_folder.join("old");
     if !destination.exists() {
         return fs::rename(new, destination);
     }
@@ -142,7 +150,7 @@ fn replace_folder(staged: &Staging, destination: &Path) -> io::Result<()> {
     })
 }
 
-/// Gives the new folder whatever a user has put into the old one, which is about to be deleted.
+/// Links the files that a user has put in the old folder into the new one, because the old one is about to be deleted.
 fn link_foreign_entries(old: &Path, new: &Path) -> io::Result<()> {
     let is_foreign = |entry: &DirEntry| {
         entry.depth() > 1 || entry.file_type().is_dir() || !is_own_file(&entry.file_name().to_string_lossy())

@@ -16,7 +16,7 @@ pub enum ColumnType {
     Timestamp,
     Int32List,
     TextList,
-    /// From text to text.
+    /// A map from text to text.
     TextMap,
     Binary,
 }
@@ -68,7 +68,7 @@ pub struct Column {
 }
 
 impl Column {
-    /// The unit, which the name's ending gives.
+    /// Returns the unit that the end of the column's name implies, or `None` if it implies none.
     pub fn unit(&self) -> Option<&'static str> {
         if self.name.ends_with("_ns") {
             Some("ns")

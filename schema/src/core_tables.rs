@@ -1,5 +1,5 @@
-//! The tables of the trace itself, of lifetimes, and of the commonest events, which ingest wires by hand.
-//! A released column keeps its name, type and meaning.
+//! The tables that describe the trace itself, lifetimes, and the most common events. Ingest has dedicated code for
+//! each. A released column keeps its name, type and meaning.
 
 use crate::column::{Column, ColumnType, columns};
 use crate::event_source::{CSWITCH as CSWITCH_FLAG, EventSource, FILENAME, KernelFlag, LOADER, PROC_THREAD, flag};

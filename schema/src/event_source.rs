@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct KernelFlag {
     pub group: usize,
-    /// Zero for a flag that xparq recommends but cannot recognise in a trace.
+    /// The flag's bits in its group's mask. This is 0 for a flag that xparq recommends but cannot recognise in a trace.
     pub bits: u32,
     pub name: &'static str,
 }
@@ -21,8 +21,8 @@ pub(crate) const LOADER: KernelFlag = flag("LOADER", 0, 0x4);
 pub(crate) const FILENAME: KernelFlag = flag("FILENAME", 0, 0x200);
 pub(crate) const CSWITCH: KernelFlag = flag("CSWITCH", 1, 0x4);
 
-/// A family of kernel records. Ingest finds a table's records by it, and reports tell by it whether a trace
-/// has them, and what to advise if not.
+/// A family of kernel records. Ingest uses it to find a table's records. Reports use it to check that a trace has them,
+/// and to say how to record them if it does not.
 #[derive(Debug)]
 pub struct EventSource {
     /// The name that a report's `@needs` uses.
@@ -31,21 +31,23 @@ pub struct EventSource {
     pub description: &'static str,
     /// The hook ids: group * 256 + opcode.
     pub hooks: &'static [RangeInclusive<u16>],
-    /// Any one of these records them.
+    /// The kernel flags that turn these records on. Any one of them is enough.
     pub enabled_by: &'static [KernelFlag],
-    /// A running machine always has such events. If their flag was on and there are none, they went missing.
+    /// Whether a running machine always produces such events. If so, a trace that has their flag on but none of them
+    /// has lost them.
     pub always_occurs: bool,
-    /// All the flags that make the table useful, and any other arguments of `xperf -on`.
+    /// All the flags to pass to `xperf -on` to make the table useful.
     pub xperf_flags: &'static [KernelFlag],
+    /// Any other arguments that `xperf -on` needs.
     pub xperf_arguments: &'static str,
     /// The profile of `wpr -start` that records them, if a built-in one does.
     pub wpr_profile: Option<&'static str>,
-    /// The commands of xperf and of wpr that must follow, for records that no flag turns on.
+    /// For records that no flag turns on, the xperf command and the wpr command to run after tracing has started.
     pub later_commands: [Option<&'static str>; 2],
 }
 
 impl EventSource {
-    /// The start of a declaration, with nothing to turn on.
+    /// The default values for a declaration, with no hooks and no flags.
     pub(crate) const BLANK: Self = Self {
         name: "",
         description: "",

@@ -3,7 +3,8 @@ use std::{fs, io};
 
 use crate::core_tables::TRACES;
 
-/// Unfinished traces lie in subfolders of this one, too deep for `LAKE/*/samples.parquet` to match.
+/// The folder in a lake that holds unfinished traces. They are nested too deep for `LAKE/*/samples.parquet` to match
+/// them.
 pub const STAGING_FOLDER: &str = ".staging";
 
 /// The folders of the complete traces in `lake`, sorted.

@@ -1,4 +1,4 @@
-//! The tables of an xparq lake and where they lie.
+//! The tables of an xparq lake, and the layout of its folders.
 //!
 //! A lake is a folder of traces, and a trace is a folder with one Parquet file for each table.
 //! The writer and the reader both take their columns from here.

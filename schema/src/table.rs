@@ -17,9 +17,9 @@ const TRACE_ID: Column = Column {
 pub struct Table {
     pub name: &'static str,
     pub meaning: &'static str,
-    /// The first `decoder_version` that wrote its file.
+    /// The first `decoder_version` that wrote this table's file.
     pub(crate) first_decoder: i64,
-    /// The kernel records that fill it, and then any that fill only some of its columns.
+    /// The kernel records that give the table its rows, followed by any that only fill some of its columns.
     #[doc(hidden)]
     pub sources: &'static [EventSource],
     pub(crate) column_groups: &'static [&'static [Column]],

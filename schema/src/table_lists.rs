@@ -46,7 +46,7 @@ const fn concat<const LENGTH: usize>(lists: &[&[&'static Table]]) -> [&'static T
     all
 }
 
-/// The table called `name`.
+/// Returns the table called `name`, or `None` if there is none.
 pub fn table(name: &str) -> Option<&'static Table> {
     TABLES.iter().copied().find(|table| table.name == name)
 }
