@@ -9,12 +9,13 @@ use crate::choice::Choice;
 use crate::error::{Error, InFile, Result};
 use crate::frame_names::FrameNamer;
 use crate::input::{Candidate, Opened, TraceFile, candidates, name_inside, open_traces};
+use crate::options::Options;
 use crate::origin::{Nearby, Origin};
+use crate::outcome::{Ingested, Observer};
 use crate::pipeline::Pipeline;
 use crate::recording::Recording;
 use crate::tagging::Tagging;
 use crate::workers::thread_pool;
-use crate::{Ingested, Observer, Options};
 
 /// Up to this size, files take a thread each. One alone cannot keep many threads busy.
 const SMALL_FILE_BYTES: u64 = 32 << 20;

@@ -11,10 +11,11 @@ use xparq_lake::{Recipe, Refusal, Reingest, StoredTrace, decode_text, manifest_f
 use xparq_schema::{EVENT_TABLES, Table};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::decoder_version::DECODER_VERSION;
 use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
 use crate::error::{Cause, Error, InFile, Result};
 use crate::findings::counts::Tally;
-use crate::{DECODER_VERSION, Options};
+use crate::options::Options;
 
 /// A manifest with its text, of which the trace's folder keeps a copy for when the trace is redone.
 pub struct UserManifest {

@@ -7,9 +7,10 @@ use xparq_lake::{Cancellation, Warning, WarningKind, catch_panic, map_in_paralle
 use xparq_symbols::{Missing, NearbyPdbs, PdbIdentity, SymbolObserver, SymbolOptions, Symbolizer};
 
 use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
+use crate::options::Options;
 use crate::origin::Nearby;
+use crate::outcome::Observer;
 use crate::tables::frames::FrameRow;
-use crate::{Observer, Options};
 
 const DOWNLOADS_AT_ONCE: usize = 8;
 

@@ -19,6 +19,7 @@ mod catalog;
 mod choice;
 mod chunks;
 mod decode;
+mod decoder_version;
 mod diagnostics;
 mod dictionaries;
 mod error;
@@ -51,6 +52,3 @@ pub use maintenance::{Symbolized, change_tags, remove, symbolize};
 pub use options::Options;
 pub use outcome::{Ingested, Observer, Phase, Status};
 pub use xparq_lake::{Cancellation, ErrorKind, Message, Warning, WarningKind, abandon};
-
-/// Raise this whenever the same file would give other rows, so that stored traces are redone.
-const DECODER_VERSION: i32 = 4;

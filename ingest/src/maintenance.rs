@@ -6,14 +6,16 @@ use std::path::{Path, PathBuf};
 use xparq_lake::{Folder, LakeWriter, StoredTrace};
 use xparq_schema::{DIAGNOSTICS, FRAMES, STACKS};
 
+use crate::decoder_version::DECODER_VERSION;
 use crate::diagnostics::{Diagnostic, DiagnosticCounts};
 use crate::error::{Cause, Error, InFile, Result};
 use crate::frame_names::FrameNamer;
+use crate::options::Options;
 use crate::origin::Nearby;
+use crate::outcome::Observer;
 use crate::store::write_small_table;
 use crate::tables::{frames, stacks, summary};
 use crate::workers::thread_pool;
-use crate::{DECODER_VERSION, Observer, Options};
 
 /// What [`symbolize`] made of one trace.
 #[derive(Clone, Debug)]

@@ -14,21 +14,22 @@ use crate::catalog::Catalog;
 use crate::choice::Choice;
 use crate::chunks::Chunks;
 use crate::decode::{Surveyed, decode};
+use crate::decoder_version::DECODER_VERSION;
 use crate::diagnostics::{Diagnostic, DiagnosticKind, Severity};
 use crate::error::{Cause, Error, InFile, Result};
 use crate::frame_names::FrameNamer;
 use crate::ids::{Id, StackRef};
 use crate::index::index;
 use crate::maintenance::add_names;
+use crate::options::Options;
 use crate::origin::Origin;
-use crate::outcome::Stopwatch;
+use crate::outcome::{Ingested, Observer, Status, Stopwatch};
 use crate::recording::Recording;
 use crate::stacks::store::StackStore;
 use crate::store::{Columns, write_small_table};
 use crate::survey::survey;
 use crate::tables::{frames, lifetimes, stacks, summary};
 use crate::wrap::Wrap;
-use crate::{DECODER_VERSION, Ingested, Observer, Options, Status};
 
 /// What all traces of a batch share.
 pub struct Pipeline<'a> {

@@ -14,7 +14,7 @@ use xparq_etl::kernel::image::file_name;
 use xparq_lake::ARCHIVE_ENDINGS;
 use xparq_symbols::OpenPdb;
 
-use super::TraceFile;
+use super::file::TraceFile;
 use crate::error::{Cause, Error, InFile, Result};
 use crate::options::Options;
 

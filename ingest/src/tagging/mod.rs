@@ -10,7 +10,8 @@ use xparq_lake::{Tags, Warning, WarningKind};
 use self::pattern::TagPattern;
 use self::table::TagTable;
 use crate::error::Result;
-use crate::{Observer, Options};
+use crate::options::Options;
+use crate::outcome::Observer;
 
 pub struct Tagging<'a> {
     given: &'a Tags,

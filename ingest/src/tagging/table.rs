@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use foldhash::{HashMap, HashSet};
 use xparq_lake::{ARCHIVE_ENDINGS, Tags, Warning, WarningKind, decode_text};
 
-use crate::Observer;
 use crate::error::{Cause, Error, InFile, Result};
+use crate::outcome::Observer;
 
 const FILE_COLUMNS: [&str; 5] = ["file", "path", "filename", "trace", "etl"];
 const DELIMITERS: [char; 3] = [',', ';', '\t'];
