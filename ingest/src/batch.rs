@@ -62,7 +62,8 @@ struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     fn new(lake: &Path, options: &'a Options, observer: &'a dyn Observer) -> Result<Self> {
-        let (choice, tagging) = (Choice::new(options)?, Tagging::new(options, observer)?);
+        let choice = Choice::new(options)?;
+        let tagging = Tagging::new(options, observer)?;
         let lake = LakeWriter::open(lake, &options.temp_folder())?;
         // A folder that is not there yet is an empty lake.
         let folders =
@@ -85,7 +86,8 @@ impl<'a> Batch<'a> {
 
     /// The small files side by side, then each large one on all threads. Results are in input order.
     fn separately(&self, inputs: Vec<Expanded>) -> Vec<Result<Ingested>> {
-        let (observer, threads) = (self.pipeline.observer, self.pipeline.options.thread_count());
+        let observer = self.pipeline.observer;
+        let threads = self.pipeline.options.thread_count();
         let files: Vec<&Candidate> = inputs.iter().flat_map(|(files, _)| files.iter().flatten()).collect();
         let is_small = |file: &&Candidate| {
             files.len() > 1 && file.path.metadata().is_ok_and(|found| found.len() <= SMALL_FILE_BYTES)
@@ -99,7 +101,9 @@ impl<'a> Batch<'a> {
             observer.advanced(1);
             results
         });
-        let (mut of_small, mut are_small, mut results) = (of_small.into_iter(), are_small.into_iter(), Vec::new());
+        let mut of_small = of_small.into_iter();
+        let mut are_small = are_small.into_iter();
+        let mut results = Vec::new();
         for (files, nothing_found) in inputs {
             let before = results.len();
             for file in files {
@@ -141,10 +145,12 @@ impl<'a> Batch<'a> {
             );
             self.pipeline.observer.warning(&Warning::new(WarningKind::Advice, advice));
         }
-        let (tags, pool) = (self.tagging.tags_of(&file.path), thread_pool(threads).in_file(&file.path)?);
+        let tags = self.tagging.tags_of(&file.path);
+        let pool = thread_pool(threads).in_file(&file.path)?;
         let nearby = Nearby { packed: pdbs, sources: vec![file.path.clone()] };
         let ingest = |trace: TraceFile| {
-            let (label, default_name) = (trace.label.clone(), trace.name.clone());
+            let label = trace.label.clone();
+            let default_name = trace.name.clone();
             let origin =
                 Origin { label, default_name, source: source.clone(), source_traces, tags: &tags, nearby: &nearby };
             pool.install(|| self.pipeline.run(&Recording::new(vec![trace])?, &origin, progress))
@@ -169,7 +175,9 @@ impl<'a> Batch<'a> {
     }
 
     fn merged(&self, inputs: Vec<Expanded>) -> Vec<Result<Ingested>> {
-        let (mut members, mut nearby, mut tags) = (Vec::new(), Nearby::default(), Tags::new());
+        let mut members = Vec::new();
+        let mut nearby = Nearby::default();
+        let mut tags = Tags::new();
         for (files, nothing_found) in inputs {
             let before = members.len();
             for file in files {
@@ -188,21 +196,23 @@ impl<'a> Batch<'a> {
                     Err(error) => members.push(Err(error)),
                 }
             }
-            members.extend((members.len() == before).then_some(Err(nothing_found)));
+            if members.len() == before {
+                members.push(Err(nothing_found));
+            }
         }
         // A merge that lacks one of its files would be another trace than the one asked for.
         if members.is_empty() || members.iter().any(Result::is_err) {
             return members.into_iter().filter_map(Result::err).map(|error| self.report(Err(error))).collect();
         }
         let merge = |recording: Recording| {
-            let (first, (tags, nearby)) = (&recording.files[0], (&tags, &nearby));
+            let first = &recording.files[0];
             let (label, default_name, source) = match &nearby.sources[..] {
                 [archive] if recording.files.len() > 1 => {
                     (archive.display().to_string(), name_inside(archive), Source::of(archive))
                 }
                 _ => (first.label.clone(), first.name.clone(), None),
             };
-            let origin = Origin { label, default_name, source, source_traces: 1, tags, nearby };
+            let origin = Origin { label, default_name, source, source_traces: 1, tags: &tags, nearby: &nearby };
             let pool = thread_pool(self.pipeline.options.thread_count()).in_file(&self.pipeline.lake.root.path)?;
             pool.install(|| self.pipeline.run(&recording, &origin, self.pipeline.observer))
         };

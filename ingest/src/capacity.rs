@@ -28,7 +28,8 @@ pub fn warn_of_impossible_capacity(
 ) {
     const DAY_S: i64 = 86_400;
     let headers = || recording.files.iter().map(|file| &file.etl.header);
-    let (start, end) = (headers().map(|header| header.start_time).min(), headers().map(|header| header.end_time).max());
+    let start = headers().map(|header| header.start_time).min();
+    let end = headers().map(|header| header.end_time).max();
     let stated_ns = end.unwrap_or(0).saturating_sub(start.unwrap_or(0)).saturating_mul(100);
     let [stated_s, begin_s, end_s] = [stated_ns, logging.begin_ns, logging.end_ns].map(|ns| ns / 1_000_000_000);
     // A ring in memory holds events from before its file's start, and a clock can be set back.

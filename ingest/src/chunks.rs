@@ -30,7 +30,8 @@ impl Chunks {
         let mut starts: Vec<(i64, usize)> =
             buffers.iter().filter_map(|buffer| Some((buffer.first_ns?, buffer.header.body_size()))).collect();
         starts.sort_unstable();
-        let (mut cuts, mut bytes) = (Vec::new(), 0);
+        let mut cuts = Vec::new();
+        let mut bytes = 0;
         for (first_ns, size) in starts {
             if bytes >= chunk_bytes && cuts.last() != Some(&first_ns) {
                 cuts.push(first_ns);

@@ -80,9 +80,11 @@ pub(crate) fn add_names(
     if before.recipe.decoder_version > DECODER_VERSION {
         return Err(Cause::NewerDecoder).in_file(&trace.path);
     }
-    let (mut rows, mut counted) = (frames::stored_rows(trace)?, DiagnosticCounts::default());
+    let mut rows = frames::stored_rows(trace)?;
+    let mut counted = DiagnosticCounts::default();
     let named = |rows: &[frames::FrameRow]| rows.iter().filter(|row| row.symbol.is_some()).count();
-    let (named_before, columns_before) = (named(&rows), frames::columns(&rows));
+    let named_before = named(&rows);
+    let columns_before = frames::columns(&rows);
     let sources = before.source.iter().map(|source| source.path.clone().into()).collect();
     symbols.resolve(&mut rows, nearby.unwrap_or(&Nearby { sources, ..Nearby::default() }), &mut counted);
 
@@ -90,7 +92,8 @@ pub(crate) fn add_names(
         return Err(Cause::Cancelled).in_file(&trace.path);
     }
 
-    let (columns, diagnostics) = (frames::columns(&rows), counted.to_rows());
+    let columns = frames::columns(&rows);
+    let diagnostics = counted.to_rows();
     if columns != columns_before {
         let staged = lake.stage(&before.trace_id)?;
         stacks::rewrite(trace, &staged.folder, &rows)?;

@@ -128,7 +128,8 @@ impl Pipeline<'_> {
         stopwatch.split_last("encode", decoded.encoding);
 
         let start_frames = frames::start_frames(&catalog, &store, &mut decoded.frames);
-        let (store, stack_order) = (store.finish(), decoded.stacks.in_order());
+        let store = store.finish();
+        let stack_order = decoded.stacks.in_order();
         let mut frames = frames::rows(&store, stack_order, &mut decoded.frames, &catalog);
         counted.add(
             DiagnosticKind::TruncatedStack,
@@ -192,7 +193,9 @@ impl Pipeline<'_> {
         }
         stopwatch.serial("commit");
         let status = if stored.is_some() { Status::Replaced } else { Status::Added };
-        let (file, bytes, phases) = (origin.label.clone(), recording.size(), stopwatch.phases);
+        let file = origin.label.clone();
+        let bytes = recording.size();
+        let phases = stopwatch.phases;
         Ok(Ingested { trace_id, name, file, status, record_count, bytes, diagnostics, phases })
     }
 
@@ -214,7 +217,8 @@ impl Pipeline<'_> {
 
     /// Leaves a stored trace as it is, but for new tags.
     pub fn keep(&self, stored: &StoredTrace, label: &str, tags: &Tags) -> Result<Ingested> {
-        let (diagnostics, had) = (Diagnostic::all_of(stored)?, stored.folder.tags()?);
+        let diagnostics = Diagnostic::all_of(stored)?;
+        let had = stored.folder.tags()?;
         self.check_strictly(&diagnostics, label)?;
         for (key, old, new) in
             tags.iter().filter_map(|(key, new)| Some((key, had.get(key).filter(|old| *old != new)?, new)))

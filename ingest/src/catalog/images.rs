@@ -74,7 +74,9 @@ impl Image {
 
 /// One entry for each mapping, in the order of their first records.
 fn mappings(definitions: &Definitions, processes: &mut Processes) -> Vec<Image> {
-    let (mut timestamps, mut pdbs, mut versions) = (HashMap::default(), HashMap::default(), HashMap::default());
+    let mut timestamps = HashMap::default();
+    let mut pdbs = HashMap::default();
+    let mut versions = HashMap::default();
     for (When { ts_ns, .. }, detail) in &definitions.image_details {
         match detail {
             ImageDetail::Timestamp { pid, base, pe_timestamp } => {
@@ -116,7 +118,8 @@ fn mappings(definitions: &Definitions, processes: &mut Processes) -> Vec<Image> 
                 in_kernel: record.in_kernel,
             });
         }
-        let (image, identity) = (&mut all[latest[&place]], (*ts_ns, record.pid, record.base));
+        let image = &mut all[latest[&place]];
+        let identity = (*ts_ns, record.pid, record.base);
         image.lifetime.note(record.stage, *ts_ns);
         if record.stage == Stage::Alive {
             image.path = record.path.clone();

@@ -42,12 +42,14 @@ impl JitCode {
                     .push((when, *stage, module, path));
             }
         }
-        let (mut methods, mut mappings) = (Vec::<Method>::new(), Vec::<Mapping>::new());
+        let mut methods = Vec::<Method>::new();
+        let mut mappings = Vec::<Mapping>::new();
         let mut latest: HashMap<_, usize> = HashMap::default();
         let mut precompiled = BTreeMap::new();
         for (when, JitRecord { pid, stage, item }) in records {
             let JitItem::Method { address, size, unit, name, line } = item else { continue };
-            let (process, ts_ns) = (processes.owner_or_inferred(*pid, when.ts_ns), when.ts_ns);
+            let process = processes.owner_or_inferred(*pid, when.ts_ns);
+            let ts_ns = when.ts_ns;
             let previous = latest.get(&(process, *address)).copied();
             let continues = |&index: &usize| {
                 methods[index].symbol.function == *name && mappings[index].lifetime.admits(*stage, ts_ns)

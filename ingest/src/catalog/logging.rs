@@ -14,7 +14,8 @@ impl Logging {
     /// From when the masks come into force until they cease, widened to every event that makes a
     /// row: samples and switches go on during the final rundown, after the masks have ceased.
     pub fn new(findings: &Findings) -> Self {
-        let (mut union, mut is_on) = ([0; 8], false);
+        let mut union = [0; 8];
+        let mut is_on = false;
         let (mut on_ns, mut off_ns) = (None, None);
         for (when, record) in &findings.definitions.masks {
             let has_masks = record.masks != [0; 8];

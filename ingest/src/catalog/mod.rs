@@ -42,7 +42,8 @@ pub struct Catalog {
 impl Catalog {
     pub fn new(findings: &mut Findings, cpu_count: usize, manifests: &[&Manifest]) -> Self {
         findings.definitions.sort();
-        let (first_sample_ns, logging) = (findings.edges.first_sample_ns(), Logging::new(findings));
+        let first_sample_ns = findings.edges.first_sample_ns();
+        let logging = Logging::new(findings);
         let Findings { definitions, observations, diagnostics, .. } = findings;
         let drives = DriveLetters::new(&definitions.system_info);
         let files = FileNames::new(&definitions.file_names, &std::mem::take(&mut definitions.file_objects), &drives);

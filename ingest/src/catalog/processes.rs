@@ -81,7 +81,8 @@ impl Processes {
         if let Some(key) = self.owner(pid, ts_ns) {
             return key;
         }
-        let (key, keys) = (ProcessKey::from_index(self.all.len()), self.by_pid.entry(pid).or_default());
+        let key = ProcessKey::from_index(self.all.len());
+        let keys = self.by_pid.entry(pid).or_default();
         if let Some(first) = keys.first() {
             self.all[first.index()].lifetime.yield_earlier_time();
         }

@@ -179,8 +179,10 @@ impl<'a> ChunkRows<'a> {
 
     #[inline(never)]
     fn other_record(&mut self, event: &Event, loaded: &Loaded, index: usize) -> Option<()> {
-        let (Surveyed { catalog, choice, .. }, (bytes, clock)) = (self.trace, loaded.other_records[index]);
-        let (&Event { ts_ns, cpu, .. }, record) = (event, Record::parse(bytes)?);
+        let Surveyed { catalog, choice, .. } = self.trace;
+        let (bytes, clock) = loaded.other_records[index];
+        let &Event { ts_ns, cpu, .. } = event;
+        let record = Record::parse(bytes)?;
         let thread = catalog.threads.owner(event.tid, ts_ns, cpu);
         let Some(payload) = ListedPayload::parse(&record, clock) else {
             let mut actor = Actor::in_process(record.pid, thread, ts_ns, catalog);

@@ -55,7 +55,8 @@ impl DiskRows {
     }
 
     pub fn add(&mut self, event: &Event, io: &DiskIo, catalog: &Catalog, diagnostics: &mut DiagnosticCounts) {
-        let (ts_ns, start_ns) = (event.ts_ns, event.ts_ns - io.io_ns);
+        let ts_ns = event.ts_ns;
+        let start_ns = event.ts_ns - io.io_ns;
         let has_file = io.operation != DiskOperation::Flush;
         let path = if has_file { catalog.files.path_during(io.file_key, start_ns, ts_ns) } else { None };
         diagnostics.add(DiagnosticKind::UnnamedFile, (has_file && path.is_none()).into());

@@ -65,7 +65,8 @@ impl InterruptRows {
         frame: FrameRef,
         sampling: &Sampling,
     ) {
-        let (&Event { ts_ns, cpu, .. }, &Interrupt { start_ns, kind, vector, .. }) = (event, interrupt);
+        let &Event { ts_ns, cpu, .. } = event;
+        let &Interrupt { start_ns, kind, vector, .. } = interrupt;
         let nesting = &mut self.nesting[usize::from(cpu)];
         let exclusive_ns = ts_ns - start_ns - nesting.take_since(start_ns);
         nesting.0.push((start_ns, ts_ns));

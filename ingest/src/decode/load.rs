@@ -59,8 +59,8 @@ impl Loader {
         };
         for slice in slices {
             let buffer = &trace.buffers[slice.buffer as usize];
-            let (file, first_order) =
-                (&trace.recording.files[buffer.file], buffer.order_at(slice.bytes.start as usize));
+            let file = &trace.recording.files[buffer.file];
+            let first_order = buffer.order_at(slice.bytes.start as usize);
             add_copies_before(&mut loaded, first_order);
             let bytes;
             (bytes, free) = free.split_at_mut(slice.bytes.len());
@@ -135,11 +135,13 @@ impl<'a> Loaded<'a> {
         let mut free = scratch(records, places.iter().map(|(_, place)| usize::from(place.size)).sum());
         let mut found = HashMap::default();
         for (tid, place) in places {
-            let (buffer, offset) = (&trace.buffers[place.buffer as usize], place.offset as usize);
+            let buffer = &trace.buffers[place.buffer as usize];
+            let offset = place.offset as usize;
             let index = copies.get(&buffer.order_at(offset)).copied().unwrap_or(self.halves.len());
             if index == self.halves.len() {
-                let (file, bytes);
-                (file, (bytes, free)) = (&trace.recording.files[buffer.file], free.split_at_mut(place.size.into()));
+                let file = &trace.recording.files[buffer.file];
+                let bytes;
+                (bytes, free) = free.split_at_mut(place.size.into());
                 reader.read(file, buffer, offset, bytes)?;
                 Record::parse(bytes)
                     .and_then(|record| self.add(&record, file, buffer.header.cpu, buffer.order_at(offset)));
@@ -242,6 +244,7 @@ fn find_running_threads(events: &mut [Event], neighbours: Neighbours) {
                 }
             }
         }
-        (switched_in, run_start) = (next, index);
+        switched_in = next;
+        run_start = index;
     }
 }

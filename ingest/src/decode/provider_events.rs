@@ -41,7 +41,8 @@ pub struct EventKinds {
 
 impl EventKinds {
     pub fn new(counts: &BTreeMap<RecordKind, Tally>, schemas: &Schemas, choice: &Choice) -> Self {
-        let (mut texts, mut readings) = (Texts::<String>::default(), HashMap::default());
+        let mut texts = Texts::<String>::default();
+        let mut readings = HashMap::default();
         for kind in counts.keys() {
             let names = schemas.names_of(kind);
             let is_kept = choice.keeps_provider(&names.provider, names.guid);

@@ -106,7 +106,8 @@ impl RegionRows {
             }
             None => return,
         };
-        let (context, is_loosely_named) = (RowContext { stack: None, ..context }, !header.schema.is_empty());
+        let context = RowContext { stack: None, ..context };
+        let is_loosely_named = !header.schema.is_empty();
         self.markers.push(Marker { context, provider: reading.provider, name, scope, is_start, is_loosely_named });
     }
 

@@ -106,7 +106,9 @@ impl CommitSorter {
         for (number, run) in runs.iter_mut().enumerate() {
             heads.extend(run.next(&file).in_file(writer.path())?.map(|row| Reverse((row, number))));
         }
-        let (mut encoder, mut rows, mut groups) = (Encoder::default(), Vec::new(), 0);
+        let mut encoder = Encoder::default();
+        let mut rows = Vec::new();
+        let mut groups = 0;
         while let Some(Reverse((row, number))) = heads.pop() {
             rows.push(row);
             heads.extend(runs[number].next(&file).in_file(writer.path())?.map(|row| Reverse((row, number))));

@@ -83,7 +83,9 @@ impl FileRows {
         }
         let by_key = file.key.and_then(|key| catalog.files.path_at(key, context.ts_ns));
         let by_object = self.objects.get(&file.object).cloned();
-        self.opened_earlier.extend((by_key.is_none() && by_object.is_none()).then_some(self.rows.len()));
+        if by_key.is_none() && by_object.is_none() {
+            self.opened_earlier.push(self.rows.len());
+        }
         if file.hook == hooks::FILE_CLOSE {
             self.objects.insert(file.object, None);
         }
@@ -91,7 +93,8 @@ impl FileRows {
         if file.can_be_half() {
             self.halves.push((self.rows.len(), previous));
         }
-        let (operation, by_object) = (FileOperation { text: None, ..*file }, by_object.flatten());
+        let operation = FileOperation { text: None, ..*file };
+        let by_object = by_object.flatten();
         self.rows.push(FileRow { context, operation, by_key, by_object, argument, end: None, is_second_half: false });
     }
 

@@ -23,7 +23,8 @@ struct RegistryRow {
 
 impl RegistryRow {
     fn new(context: RowContext, mut operation: RegistryOperation, catalog: &Catalog) -> Self {
-        let (name, names_a_value) = (non_empty(operation.name.wide_text()), operation.names_a_value());
+        let name = non_empty(operation.name.wide_text());
+        let names_a_value = operation.names_a_value();
         let RegistryOperation { hook, start_ns, status, index, key_block, .. } = operation;
         let block = catalog.registry_keys.path_during(key_block, start_ns.unwrap_or(context.ts_ns), context.ts_ns);
         let key_path = match (

@@ -123,7 +123,8 @@ impl Definitions {
                 self.images.push((when, image));
             }
             hooks::FILE_NAME | hooks::FILE_NAME_CREATE | hooks::FILE_NAME_DELETE | hooks::FILE_NAME_RUNDOWN => {
-                let (key, path) = (fields.pointer()?, self.share(fields));
+                let key = fields.pointer()?;
+                let path = self.share(fields);
                 self.file_names.push((when, FileNameRecord { hook: record.hook, key, path }));
             }
             // Key blocks are named as file keys are.
@@ -133,7 +134,9 @@ impl Definitions {
                     hooks::KEY_BLOCK_DELETE => hooks::FILE_NAME_DELETE,
                     _ => hooks::FILE_NAME_RUNDOWN,
                 };
-                let (_, key, path) = (fields.skip(16)?, fields.pointer()?, self.share(fields));
+                fields.skip(16)?;
+                let key = fields.pointer()?;
+                let path = self.share(fields);
                 self.key_blocks.push((when, FileNameRecord { hook, key, path }));
             }
             hooks::MEMORY_AT_EXIT | hooks::MEMORY_RUNDOWN => {
@@ -170,7 +173,8 @@ impl Definitions {
         if let Some(known) = self.paths.get(rest.rest()) {
             return known.clone();
         }
-        let (bytes, path) = (rest.rest().into(), Arc::<str>::from(rest.wide_text()));
+        let bytes = rest.rest().into();
+        let path = Arc::<str>::from(rest.wide_text());
         self.paths.insert(bytes, path.clone());
         path
     }

@@ -81,7 +81,8 @@ impl Edges {
     }
 
     pub fn neighbours(&self, chunk: usize, cpu: u16) -> Neighbours {
-        let (before, after) = ((cpu, 0)..(cpu, chunk), (cpu, chunk + 1)..(cpu, usize::MAX));
+        let before = (cpu, 0)..(cpu, chunk);
+        let after = (cpu, chunk + 1)..(cpu, usize::MAX);
         Neighbours {
             previous_switch: self
                 .switches

@@ -179,8 +179,8 @@ impl Unpacker<'_> {
         if self.traces.len() + self.pdbs.len() >= MAX_MEMBERS {
             return Err(Cause::Limit(format!("it holds more than {MAX_MEMBERS} traces and PDBs"))).in_file(self.path);
         }
-        let (mut unpacked, mut block) =
-            (tempfile::tempfile_in(self.temp_dir).in_file(self.temp_dir)?, vec![0; 1 << 18]);
+        let mut unpacked = tempfile::tempfile_in(self.temp_dir).in_file(self.temp_dir)?;
+        let mut block = vec![0; 1 << 18];
         loop {
             match reader.read(&mut block) {
                 Ok(0) => return Ok((unpacked, false)),

@@ -86,9 +86,11 @@ impl<'a> Resolver<'a> {
 
     #[inline(never)]
     fn locate(&self, address: u64, wide: bool, is_return: bool, context: Context) -> Resolved<FrameRef> {
-        let (Catalog { images, jit, .. }, Context { mut process, ts_ns }) = (self.catalog, context);
+        let Catalog { images, jit, .. } = self.catalog;
+        let Context { mut process, ts_ns } = context;
         let mut located = images.map.locate(process, address, ts_ns);
-        let (mut image, mut method) = (located.mapping, None);
+        let mut image = located.mapping;
+        let mut method = None;
         if image.is_none() && process.is_some() {
             // A call can be the last instruction of a method.
             located = located.then(jit.map.locate(process, address.saturating_sub(is_return.into()), ts_ns));

@@ -100,7 +100,8 @@ pub fn put_deltas<T: Integer>(values: &[T], out: &mut Vec<u8>) -> bool {
 
 #[inline(always)]
 fn put_whole_bytes(values: &[u64; DELTA_MINIBLOCK], size: usize, out: &mut Vec<u8>) {
-    let (mut bytes, size) = ([0; 8 * DELTA_MINIBLOCK], size.min(8));
+    let mut bytes = [0; 8 * DELTA_MINIBLOCK];
+    let size = size.min(8);
     for (index, value) in values.iter().enumerate() {
         bytes[index * size..][..8].copy_from_slice(&value.to_le_bytes());
     }
@@ -112,7 +113,8 @@ fn put_miniblock(values: &[u64; DELTA_MINIBLOCK], width: usize, out: &mut Vec<u8
     let mut words = [0_u64; DELTA_MINIBLOCK + 1];
     let mut word = 0;
     for (index, &value) in values.iter().enumerate() {
-        let (at, shift) = (index * width / 64 % DELTA_MINIBLOCK, index * width % 64);
+        let at = index * width / 64 % DELTA_MINIBLOCK;
+        let shift = index * width % 64;
         word |= value << shift;
         words[at] = word;
         if shift + width >= 64 {

@@ -37,7 +37,8 @@ impl DictionaryBuilder {
     }
 
     fn add_directly<T: Integer>(&mut self, block: &[T], min: i64) {
-        let (slots, entries) = (&mut self.slots[..], &mut self.entries);
+        let slots = &mut self.slots[..];
+        let entries = &mut self.entries;
         self.indexes.extend(block.iter().map(|&value| {
             let slot = &mut slots[(value.into() - min) as usize];
             if *slot == UNUSED {
@@ -55,7 +56,8 @@ impl DictionaryBuilder {
                 *find_slot(&mut self.slots, &self.entries, entry) = index as u32;
             }
         }
-        let (slots, entries) = (&mut self.slots[..], &mut self.entries);
+        let slots = &mut self.slots[..];
+        let entries = &mut self.entries;
         self.indexes.extend(block.iter().map(|&value| {
             let slot = find_slot(slots, entries, value.into());
             if *slot == UNUSED {

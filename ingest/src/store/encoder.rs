@@ -83,7 +83,8 @@ impl Encoder {
                 (array, array.len())
             }
         };
-        let (nulls, null_count) = (values.nulls(), Some(values.null_count() as u64));
+        let nulls = values.nulls();
+        let null_count = Some(values.null_count() as u64);
         let encoded = match values.data_type() {
             DataType::Boolean => self.flags(values.as_boolean()),
             DataType::Int32 => {

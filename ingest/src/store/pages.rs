@@ -60,7 +60,8 @@ impl Pages {
         let mut pages = Vec::new();
         let has_dictionary = encoding == Encoding::RLE_DICTIONARY;
         if has_dictionary {
-            let (buf, num_values) = (stored(&self.dictionary)?, dictionary_entries as u32);
+            let buf = stored(&self.dictionary)?;
+            let num_values = dictionary_entries as u32;
             let page = Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false };
             pages.push(CompressedPage::new(page, self.dictionary.len()));
         }
@@ -80,7 +81,8 @@ impl Pages {
         let mut bytes = Vec::with_capacity(pages.iter().map(|page| page.compressed_size() + 32).sum());
         let mut sink = TrackedWrite::new(&mut bytes);
         let mut writer = SerializedPageWriter::new(&mut sink);
-        let (mut uncompressed_size, mut data_offset) = (0, 0);
+        let mut uncompressed_size = 0;
+        let mut data_offset = 0;
         for page in pages {
             let written = writer.write_page(page)?;
             uncompressed_size += written.uncompressed_size as i64;

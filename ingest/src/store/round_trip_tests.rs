@@ -21,7 +21,8 @@ use super::{Columns, Encoder, TableWriter};
 /// Numbers in one of the shapes that lead the encoder to each of its encodings.
 fn numbers(random: &mut Rng, count: usize) -> Vec<Option<i64>> {
     let null_pct = [0, 0, 3, 50, 100][random.usize(..5)];
-    let (shape, first) = (random.u8(..7), random.i64(..) >> random.u8(..64));
+    let shape = random.u8(..7);
+    let first = random.i64(..) >> random.u8(..64);
     let number = |index: i64| {
         let value = match shape {
             0 => first,
@@ -102,7 +103,8 @@ fn random_columns_of_every_table_read_back_as_they_were_written() {
     let mut encoder = Encoder::default();
     for (seed, table) in (0..).zip(TABLES.iter().cycle().take(seeds * TABLES.len())) {
         let mut random = Rng::with_seed(seed);
-        let (count, skipped) = ([1, 8, 65, 129, 2500][random.usize(..5)], random.usize(..3) * 5);
+        let count = [1, 8, 65, 129, 2500][random.usize(..5)];
+        let skipped = random.usize(..3) * 5;
         let sliced = |column: &xparq_schema::Column| {
             random_array(&mut random, column.column_type, skipped + count).slice(skipped, count)
         };

@@ -9,7 +9,8 @@ use parquet::errors::{ParquetError, Result};
 pub fn check_type(declared: &Field, array: &dyn Array, row_count: usize) -> Result<()> {
     let name = declared.name();
     if !fits(declared.data_type(), array) {
-        let (found, wanted) = (array.data_type(), declared.data_type());
+        let found = array.data_type();
+        let wanted = declared.data_type();
         return Err(ParquetError::General(format!("column {name} was built as {found}, but is declared as {wanted}")));
     } else if array.len() != row_count {
         return Err(ParquetError::General(format!("column {name} has {} values for {row_count} rows", array.len())));

@@ -45,7 +45,8 @@ pub fn survey(
     };
     let workers = run_in_order(blocks.len(), Worker::default, |worker, number| {
         let block = &blocks[number];
-        let (file, size) = (&recording.files[block.file], block.bytes.end - block.bytes.start);
+        let file = &recording.files[block.file];
+        let size = block.bytes.end - block.bytes.start;
         let last_buffer = buffers[block.buffers.clone()].last();
         let end = last_buffer.map_or(0, |last| last.body_offset() + u64::from(last.stored)).max(block.bytes.end);
         let stored = scratch(&mut worker.stored, (end - block.bytes.start) as usize);

@@ -77,7 +77,9 @@ impl<'a> Surveyor<'a> {
     pub fn survey(mut self, body: &[u8]) {
         let clock = self.file.etl.clock;
         let mut records = Records::new(body);
-        let (mut previous_ns, mut last_ns, mut inversions) = (i64::MIN, i64::MIN, 0);
+        let mut previous_ns = i64::MIN;
+        let mut last_ns = i64::MIN;
+        let mut inversions = 0;
         let mut active_ns = (i64::MAX, i64::MIN);
         while let Some((offset, record)) = records.next() {
             // A torn record still parses, with a time or a duration that would spoil every sum.
@@ -119,7 +121,8 @@ impl<'a> Surveyor<'a> {
             self.findings.observations.active_files.insert(self.buffer.file);
         }
 
-        let (diagnostics, offset) = (&mut self.findings.diagnostics, self.buffer.offset);
+        let diagnostics = &mut self.findings.diagnostics;
+        let offset = self.buffer.offset;
         diagnostics.add_at(DiagnosticKind::TimeInversion, inversions, offset);
         let is_damaged = records.is_at_damage() || body.len() < self.buffer.header.body_size();
         diagnostics.add_at(DiagnosticKind::DamagedBuffer, (is_damaged && !self.buffer.is_cut_short()).into(), offset);
@@ -197,7 +200,8 @@ impl<'a> Surveyor<'a> {
 
     #[inline(always)]
     fn kernel_event(&mut self, parsed: ParsedRecord, record: &Record, when: When) {
-        let (observations, ts_ns) = (&mut self.findings.observations, when.ts_ns);
+        let observations = &mut self.findings.observations;
+        let ts_ns = when.ts_ns;
         match parsed {
             ParsedRecord::Sample(sample) => {
                 observations.saw_thread(sample.tid, NO_ID, ts_ns);
@@ -241,7 +245,9 @@ impl<'a> Surveyor<'a> {
             ParsedRecord::Stack(half) => {
                 observations.saw_owner(half.tid, half.pid, half.event_ns);
                 if !half.is_kernel {
-                    let (buffer_rank, buffer, size) = (self.buffer.rank, self.slice.buffer, record.bytes.len() as u16);
+                    let buffer_rank = self.buffer.rank;
+                    let buffer = self.slice.buffer;
+                    let size = record.bytes.len() as u16;
                     let offset = self.slice.bytes.end - u32::from(size);
                     self.user_halves.push((half.tid, ts_ns, HalfPlace { buffer_rank, offset, buffer, size }));
                 }
@@ -260,7 +266,8 @@ impl<'a> Surveyor<'a> {
 
     #[cold]
     fn copy_to_chunks(&mut self, chunks: Range<usize>, bytes: &[u8], when: When) {
-        let (home, buffer) = (self.slice.chunk as usize, self.slice.buffer as usize);
+        let home = self.slice.chunk as usize;
+        let buffer = self.slice.buffer as usize;
         self.findings.routes.cross_chunk_records.push(CrossChunkRecord {
             chunks,
             home,
@@ -273,7 +280,8 @@ impl<'a> Surveyor<'a> {
     #[inline(never)]
     fn switch_batch(&mut self, bytes: &[u8], when: When) {
         let Some(record) = &Record::parse(bytes) else { return };
-        let (build, cpu) = (self.file.etl.header.os_build, self.buffer.header.cpu);
+        let build = self.file.etl.header.os_build;
+        let cpu = self.buffer.header.cpu;
         let home = self.slice.chunk as usize;
         let (mut first_chunk, mut last_chunk) = (home, home);
         let is_whole = expand_batch(record, &self.file.etl.clock, build, |ts_ns, switch| {

@@ -46,7 +46,8 @@ pub fn write<Stack: Sync>(
     let groups: Vec<&[Stack]> = stacks.chunks(STACKS_IN_ROW_GROUP).collect();
     run_in_order(groups.len(), Encoder::default, |encoder, number| {
         let group = groups[number];
-        let (mut ids, mut offsets) = (Vec::with_capacity(32 * group.len()), vec![0]);
+        let mut ids = Vec::with_capacity(32 * group.len());
+        let mut offsets = vec![0];
         for stack in group {
             add_frame_ids(stack, &mut ids);
             offsets.push(ids.len() as i32);

@@ -41,7 +41,8 @@ impl<'a> Tagging<'a> {
 
     /// The table goes before the pattern, and a tag given outright before both.
     pub fn tags_of(&self, file: &Path) -> Tags {
-        let (path, mut tags) = (path_text(file), Tags::new());
+        let path = path_text(file);
+        let mut tags = Tags::new();
         let from_pattern =
             self.pattern.as_ref().map(|pattern| (pattern.tags_of(&path), "does not match the tag pattern"));
         let from_table = self.table.as_ref().map(|table| (table.tags_of(&path), "has no row in the tag file"));

@@ -15,8 +15,9 @@ impl TagPattern {
         let refuse = |reason: &str| Error::new(text, Cause::Usage(format!("is no tag pattern: {reason}")));
         let literal = |text: &str| regex::escape(text).replace(r"\*\*/", "(?:.*/)?").replace(r"\*", "[^/]*");
         let with_slashes = text.replace('\\', "/");
-        let (mut rest, mut keys, mut expression) =
-            (with_slashes.trim_start_matches("./").trim_matches('/'), Vec::new(), String::new());
+        let mut rest = with_slashes.trim_start_matches("./").trim_matches('/');
+        let mut keys = Vec::new();
+        let mut expression = String::new();
         while let Some((before, after)) = rest.split_once('{') {
             let key;
             (key, rest) = after.split_once('}').ok_or_else(|| refuse("a { is not closed"))?;
