@@ -6,11 +6,11 @@ use foldhash::HashMap;
 use xparq_lake::{LakeWriter, Source, StoredTrace, Tags, Warning, WarningKind, map_in_parallel, message};
 
 use crate::choice::Choice;
-use crate::error::{Error, InFile, Result};
+use crate::error::{Error, Result, WithFilePath};
 use crate::frame_names::FrameNamer;
-use crate::input::{Candidate, Opened, TraceFile, candidates, name_inside, open_traces};
+use crate::input::{CandidateFile, OpenedInput, TraceFile, candidates, name_inside, open_traces};
 use crate::options::Options;
-use crate::origin::{Nearby, Origin};
+use crate::origin::{Origin, PdbLocations};
 use crate::outcome::{Ingested, Observer};
 use crate::pipeline::Pipeline;
 use crate::recording::Recording;
@@ -31,7 +31,7 @@ pub fn ingest(
     options: &Options,
     observer: &dyn Observer,
 ) -> Vec<Result<Ingested, Error>> {
-    let mut batch = match Batch::new(lake, options, observer) {
+    let mut batch = match IngestBatch::new(lake, options, observer) {
         Ok(batch) => batch,
         Err(error) => return vec![reported(Err(error), observer)],
     };
@@ -52,15 +52,15 @@ fn reported(result: Result<Ingested>, observer: &dyn Observer) -> Result<Ingeste
 }
 
 /// An input's files, and the error to give if none of them holds a trace.
-type Expanded = (Vec<Result<Candidate>>, Error);
+type ExpandedInput = (Vec<Result<CandidateFile>>, Error);
 
-struct Batch<'a> {
+struct IngestBatch<'a> {
     pipeline: Pipeline<'a>,
     tagging: Tagging<'a>,
     by_source: HashMap<Source, Vec<StoredTrace>>,
 }
 
-impl<'a> Batch<'a> {
+impl<'a> IngestBatch<'a> {
     fn new(lake: &Path, options: &'a Options, observer: &'a dyn Observer) -> Result<Self> {
         let choice = Choice::new(options)?;
         let tagging = Tagging::new(options, observer)?;
@@ -85,15 +85,15 @@ impl<'a> Batch<'a> {
     }
 
     /// The small files side by side, then each large one on all threads. Results are in input order.
-    fn separately(&self, inputs: Vec<Expanded>) -> Vec<Result<Ingested>> {
+    fn separately(&self, inputs: Vec<ExpandedInput>) -> Vec<Result<Ingested>> {
         let observer = self.pipeline.observer;
         let threads = self.pipeline.options.thread_count();
-        let files: Vec<&Candidate> = inputs.iter().flat_map(|(files, _)| files.iter().flatten()).collect();
-        let is_small = |file: &&Candidate| {
+        let files: Vec<&CandidateFile> = inputs.iter().flat_map(|(files, _)| files.iter().flatten()).collect();
+        let is_small = |file: &&CandidateFile| {
             files.len() > 1 && file.path.metadata().is_ok_and(|found| found.len() <= SMALL_FILE_BYTES)
         };
         let are_small: Vec<bool> = files.iter().map(is_small).collect();
-        let small: Vec<&Candidate> =
+        let small: Vec<&CandidateFile> =
             files.iter().zip(&are_small).filter_map(|(file, is_small)| is_small.then_some(*file)).collect();
         observer.trace_started(small.len() as u64);
         let of_small = map_in_parallel(&small, threads, |file| {
@@ -120,11 +120,11 @@ impl<'a> Batch<'a> {
         results
     }
 
-    fn add_file(&self, file: &Candidate, threads: usize, progress: &dyn Observer) -> Vec<Result<Ingested>> {
+    fn add_file(&self, file: &CandidateFile, threads: usize, progress: &dyn Observer) -> Vec<Result<Ingested>> {
         self.try_file(file, threads, progress).unwrap_or_else(|error| vec![self.report(Err(error))])
     }
 
-    fn try_file(&self, file: &Candidate, threads: usize, progress: &dyn Observer) -> Result<Vec<Result<Ingested>>> {
+    fn try_file(&self, file: &CandidateFile, threads: usize, progress: &dyn Observer) -> Result<Vec<Result<Ingested>>> {
         let label = file.path.display().to_string();
         self.pipeline.options.check_cancelled(&label)?;
         self.pipeline.observer.file_started(&label);
@@ -136,7 +136,7 @@ impl<'a> Batch<'a> {
                 .map(|stored| self.report(self.pipeline.keep(stored, &label, &tags)))
                 .collect());
         }
-        let Some(Opened { traces, pdbs }) = self.open(file)? else { return Ok(Vec::new()) };
+        let Some(OpenedInput { traces, pdbs }) = self.open(file)? else { return Ok(Vec::new()) };
         let source_traces = traces.len();
         if source_traces > 1 {
             let advice = message!(
@@ -147,7 +147,7 @@ impl<'a> Batch<'a> {
         }
         let tags = self.tagging.tags_of(&file.path);
         let pool = thread_pool(threads).in_file(&file.path)?;
-        let nearby = Nearby { packed: pdbs, sources: vec![file.path.clone()] };
+        let nearby = PdbLocations { packed: pdbs, sources: vec![file.path.clone()] };
         let ingest = |trace: TraceFile| {
             let label = trace.label.clone();
             let default_name = trace.name.clone();
@@ -159,7 +159,7 @@ impl<'a> Batch<'a> {
     }
 
     /// `None` for a file of another kind that merely lies among the traces.
-    fn open(&self, file: &Candidate) -> Result<Option<Opened>> {
+    fn open(&self, file: &CandidateFile) -> Result<Option<OpenedInput>> {
         match open_traces(&file.path, self.pipeline.options) {
             Err(error) if !file.must_be_trace && error.is_other_kind_of_file() => Ok(None),
             opened => opened.map(Some),
@@ -174,9 +174,9 @@ impl<'a> Batch<'a> {
         (separate.first()?.source_traces == separate.len()).then_some(separate)
     }
 
-    fn merged(&self, inputs: Vec<Expanded>) -> Vec<Result<Ingested>> {
+    fn merged(&self, inputs: Vec<ExpandedInput>) -> Vec<Result<Ingested>> {
         let mut members = Vec::new();
-        let mut nearby = Nearby::default();
+        let mut nearby = PdbLocations::default();
         let mut tags = Tags::new();
         for (files, nothing_found) in inputs {
             let before = members.len();
@@ -186,7 +186,7 @@ impl<'a> Batch<'a> {
                     Ok(self.open(&file)?.map(|opened| (file.path, opened)))
                 });
                 match opened {
-                    Ok(Some((path, Opened { traces, pdbs }))) => {
+                    Ok(Some((path, OpenedInput { traces, pdbs }))) => {
                         members.extend(traces);
                         tags.extend(self.tagging.tags_of(&path));
                         nearby.packed.extend(pdbs);

@@ -45,8 +45,11 @@ pub fn warn_of_impossible_capacity(
     .into_iter()
     .any(|sign| diagnostics.has(sign));
     let stated_end_ns = headers().all(|header| header.was_closed()).then_some(stated_ns);
-    if end_s > longest_s || begin_s < -30 * DAY_S || (is_suspect && outruns_buffers(logging, buffers, stated_end_ns)) {
-        diagnostics.add_measure(DiagnosticKind::FarTime, (logging.end_ns - logging.begin_ns) / 1_000_000);
+    if end_s > longest_s
+        || begin_s < -30 * DAY_S
+        || (is_suspect && exceeds_buffer_times(logging, buffers, stated_end_ns))
+    {
+        diagnostics.add_measure(DiagnosticKind::TimeOutOfRange, (logging.end_ns - logging.begin_ns) / 1_000_000);
     }
     if headers().any(|header| header.cpu_count as usize > MAX_CPUS) {
         diagnostics.add_measure(DiagnosticKind::TooManyCpus, MAX_CPUS as i64);
@@ -54,14 +57,14 @@ pub fn warn_of_impossible_capacity(
 }
 
 /// Whether the range reaches well past what the header or two buffers bear out.
-fn outruns_buffers(logging: &Logging, buffers: &[Buffer], stated_end_ns: Option<i64>) -> bool {
-    const MIN_LEEWAY_NS: i64 = 100_000_000;
+fn exceeds_buffer_times(logging: &Logging, buffers: &[Buffer], stated_end_ns: Option<i64>) -> bool {
+    const MIN_TOLERANCE_NS: i64 = 100_000_000;
     let mut starts_ns: Vec<i64> = buffers.iter().filter_map(|buffer| buffer.first_ns).collect();
     starts_ns.sort_unstable();
     let first_ns = starts_ns.get(1).map_or(0, |&second| second.min(0));
     let last_ns = starts_ns.iter().rev().nth(1).copied().max(stated_end_ns).unwrap_or(0);
-    let leeway_ns = MIN_LEEWAY_NS.max(last_ns.saturating_sub(first_ns) / 20);
-    logging.begin_ns < first_ns - leeway_ns || (stated_end_ns.is_some() && logging.end_ns - leeway_ns > last_ns)
+    let tolerance_ns = MIN_TOLERANCE_NS.max(last_ns.saturating_sub(first_ns) / 20);
+    logging.begin_ns < first_ns - tolerance_ns || (stated_end_ns.is_some() && logging.end_ns - tolerance_ns > last_ns)
 }
 
 pub fn warn_of_shared_buffers(recording: &Recording, findings: &Findings, diagnostics: &mut DiagnosticCounts) {

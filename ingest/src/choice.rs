@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::decoder_version::DECODER_VERSION;
 use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
-use crate::error::{Cause, Error, InFile, Result};
+use crate::error::{Error, IngestCause, Result, WithFilePath};
 use crate::findings::counts::Tally;
 use crate::options::Options;
 
@@ -28,9 +28,9 @@ impl UserManifest {
     fn parse(bytes: &[u8], path: &Path) -> Result<Arc<Self>> {
         let text = decode_text(bytes).ok_or_else(|| "is neither UTF-8 nor UTF-16".to_owned());
         let parsed = text.and_then(|text| Ok((Manifest::parse(&text)?, text)));
-        let (manifest, text) = parsed.map_err(Cause::BadTextFile).in_file(path)?;
+        let (manifest, text) = parsed.map_err(IngestCause::BadTextFile).in_file(path)?;
         if let Some(flaw) = &manifest.first_flaw {
-            return Err(Cause::BadTextFile(flaw.clone())).in_file(path);
+            return Err(IngestCause::BadTextFile(flaw.clone())).in_file(path);
         }
         Ok(Arc::new(Self { hash: format!("{:016x}", xxh3_64(text.as_bytes())), text, manifest }))
     }
@@ -57,7 +57,7 @@ impl Choice {
             let known = names().collect::<Vec<_>>().join(", ");
             return Err(Error::new(
                 unknown,
-                Cause::Usage(format!("is no table; those that can be chosen are {known}")),
+                IngestCause::Usage(format!("is no table; those that can be chosen are {known}")),
             ));
         }
         // `commits` is made from the rows of `virtualalloc`, so choosing either chooses both.
@@ -65,9 +65,9 @@ impl Choice {
         let is_left_out =
             |name: &&str| !options.tables.is_empty() && !options.tables.iter().any(|kept| family(kept) == family(name));
         let left_out: BTreeSet<&str> = names().filter(is_left_out).collect();
-        let plain =
+        let normalize =
             |text: &String| Guid::parse(text).map_or_else(|| text.trim().to_lowercase(), |guid| guid.to_string());
-        let providers: BTreeSet<String> = options.providers.iter().map(plain).collect();
+        let providers: BTreeSet<String> = options.providers.iter().map(normalize).collect();
         let mut manifests: Vec<Arc<UserManifest>> = Vec::new();
         for path in &options.manifests {
             let manifest = UserManifest::parse(&std::fs::read(path).in_file(path)?, path)?;
@@ -90,7 +90,7 @@ impl Choice {
     }
 
     /// The choice with which to redo `stored`, or `None` if it is to be kept.
-    pub fn for_stored(&self, stored: &StoredTrace, force: bool) -> Result<Option<Self>, Cause> {
+    pub fn for_stored(&self, stored: &StoredTrace, force: bool) -> Result<Option<Self>, IngestCause> {
         let reusable = |hash: &str| {
             let name = manifest_file(hash);
             let old = UserManifest::parse(&stored.folder.read(&name).ok()??, &stored.folder.file(&name)).ok()?;
@@ -104,11 +104,11 @@ impl Choice {
                 let manifests: Option<_> = self.manifests.iter().cloned().map(Some).chain(kept).collect();
                 Ok(Some(Self::of(recipe, manifests.ok_or(xparq_lake::Cause::Contended)?)))
             }
-            Reingest::Refuse(Refusal::NewerDecoder) => Err(Cause::NewerDecoder),
-            Reingest::Refuse(Refusal::DropsRows) => Err(Cause::Refused(message!(
+            Reingest::Refuse(Refusal::NewerDecoder) => Err(IngestCause::NewerDecoder),
+            Reingest::Refuse(Refusal::DropsRows) => Err(IngestCause::Refused(message!(
                 "the lake has tables or providers of it that this choice lacks; choose them too, or drop them with "["force"]
             ))),
-            Reingest::Refuse(Refusal::DropsFields) => Err(Cause::Refused(message!(
+            Reingest::Refuse(Refusal::DropsFields) => Err(IngestCause::Refused(message!(
             "the lake has fields of it from a manifest that this ingest lacks or overrides; "
             "give that " ["manifest"] " too, or drop them with " ["force"]
             ))),
@@ -124,7 +124,7 @@ impl Choice {
     }
 
     /// A misspelt provider would otherwise leave `events` empty without a word.
-    pub fn look_for_providers(
+    pub fn warn_of_unknown_providers(
         &self,
         counts: &BTreeMap<RecordKind, Tally>,
         schemas: &Schemas,

@@ -85,7 +85,7 @@ diagnostic_kinds! {
     EndsUnevenly "ends_unevenly" Warning "the file's end is missing, so CPUs stop at different times; percentages are too low after # ms, where the first one stops, so choose a range";
     MissingCpus "cpus_missing" Warning "the file's end is missing, and with it all events of # CPU(s); percentages are too low";
     BootsDiffer "boot_times_differ" Warning "the merged files' boot times are # s apart; unless the clock was set, they are from different machines or boots, and no number is right";
-    FarTime "time_far_out" Warning "events span # ms, more than the recording; a timestamp is probably damaged, which makes percentages too low, so choose a range";
+    TimeOutOfRange "time_far_out" Warning "events span # ms, more than the recording; a timestamp is probably damaged, which makes percentages too low, so choose a range";
     TooManyCpus "cpu_count_impossible" Warning "the header states more than # CPUs, which is impossible; percentages are too low";
     TimeInversion "time_inversion" Warning "# record(s) are older than the one before them on their CPU, and were put in order";
     SwitchChainBreak "switch_chain_break" Warning "# context switch(es) are not followed by that thread's switch-out (lost or filtered events); their run_ns is NULL";

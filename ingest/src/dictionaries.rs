@@ -8,12 +8,12 @@ use xparq_etl::kernel::interrupt::INTERRUPT_KINDS;
 use xparq_etl::kernel::scheduling::{ADJUST_REASONS, THREAD_STATES, WAIT_REASONS};
 
 use crate::catalog::Catalog;
-use crate::catalog::threads::Thread;
+use crate::catalog::threads::ThreadInstance;
 use crate::ids::{Id, ProcessKey, ThreadKey};
 use crate::store::{Columns, Texts, dictionary, to_i32};
 
 #[derive(Clone, Copy)]
-pub struct Who {
+pub struct ThreadValues {
     pub pid: Option<i32>,
     pub tid: Option<i32>,
     process_key: Option<i32>,
@@ -22,17 +22,21 @@ pub struct Who {
 
 /// The same for a record that can name a process without a thread, or another than its thread's.
 #[derive(Clone, Copy, Default)]
-pub struct Actor {
+pub struct Attribution {
     pub pid: Option<u32>,
     pub tid: Option<u32>,
     pub process: Option<ProcessKey>,
     pub thread: Option<ThreadKey>,
 }
 
-impl Actor {
+impl Attribution {
     pub fn of_thread(key: Option<ThreadKey>, catalog: &Catalog) -> Self {
-        let of =
-            |thread: &Thread| Self { pid: thread.pid, tid: Some(thread.tid), process: thread.process, thread: key };
+        let of = |thread: &ThreadInstance| Self {
+            pid: thread.pid,
+            tid: Some(thread.tid),
+            process: thread.process,
+            thread: key,
+        };
         key.map(|key| of(catalog.threads.get(key))).unwrap_or_default()
     }
 
@@ -46,7 +50,7 @@ impl Actor {
 }
 
 pub struct Dictionaries {
-    threads: Vec<Who>,
+    threads: Vec<ThreadValues>,
     process_names: ArrayRef,
     /// By process.
     name_codes: Vec<Option<i32>>,
@@ -69,7 +73,7 @@ impl Dictionaries {
         let mut names = Texts::default();
         let name_codes: Vec<_> =
             catalog.processes.all.iter().map(|process| Some(names.code(process.name()?))).collect();
-        let threads = catalog.threads.all.iter().map(|thread| Who {
+        let threads = catalog.threads.all.iter().map(|thread| ThreadValues {
             pid: thread.pid.and_then(to_i32),
             tid: to_i32(thread.tid),
             process_key: thread.process.map(Id::number),
@@ -90,7 +94,7 @@ impl Dictionaries {
     }
 
     #[inline(always)]
-    pub fn who(&self, thread: Option<ThreadKey>) -> Option<&Who> {
+    pub fn thread_values(&self, thread: Option<ThreadKey>) -> Option<&ThreadValues> {
         self.threads.get(thread?.index())
     }
 
@@ -98,25 +102,25 @@ impl Dictionaries {
         self.paths.as_string::<i32>().value(index)
     }
 
-    pub fn actor_columns<Row>(&self, rows: &[Row], actor: impl Fn(&Row) -> Actor) -> Columns {
+    pub fn attribution_columns<Row>(&self, rows: &[Row], attribution: impl Fn(&Row) -> Attribution) -> Columns {
         Columns::of(rows)
-            .int32("pid", |row| to_i32(actor(row).pid?))
-            .int32("tid", |row| to_i32(actor(row).tid?))
-            .id("process_key", |row| actor(row).process)
-            .id("thread_key", |row| actor(row).thread)
-            .coded("process_name", &self.process_names, |row| self.name_codes[actor(row).process?.index()])
+            .int32("pid", |row| to_i32(attribution(row).pid?))
+            .int32("tid", |row| to_i32(attribution(row).tid?))
+            .id("process_key", |row| attribution(row).process)
+            .id("thread_key", |row| attribution(row).thread)
+            .coded("process_name", &self.process_names, |row| self.name_codes[attribution(row).process?.index()])
             .finish()
     }
 
     /// `pid`, `tid`, `process_key`, `thread_key` and `process_name`.
-    pub fn who_columns<Row>(&self, rows: &[Row], thread: impl Fn(&Row) -> Option<ThreadKey>) -> Columns {
+    pub fn thread_columns<Row>(&self, rows: &[Row], thread: impl Fn(&Row) -> Option<ThreadKey>) -> Columns {
         let threads: Vec<Option<ThreadKey>> = rows.iter().map(thread).collect();
         Columns::of(&threads)
-            .int32("pid", |thread| self.who(*thread)?.pid)
-            .int32("tid", |thread| self.who(*thread)?.tid)
-            .int32("process_key", |thread| self.who(*thread)?.process_key)
+            .int32("pid", |thread| self.thread_values(*thread)?.pid)
+            .int32("tid", |thread| self.thread_values(*thread)?.tid)
+            .int32("process_key", |thread| self.thread_values(*thread)?.process_key)
             .id("thread_key", |thread| *thread)
-            .coded("process_name", &self.process_names, |thread| self.who(*thread)?.process_name)
+            .coded("process_name", &self.process_names, |thread| self.thread_values(*thread)?.process_name)
             .finish()
     }
 }

@@ -9,13 +9,13 @@ use xparq_lake::{ErrorKind, Message};
 #[error("{file}: {cause}")]
 pub struct Error {
     file: String,
-    cause: Cause,
+    cause: IngestCause,
 }
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Cause {
+pub(crate) enum IngestCause {
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error(transparent)]
@@ -63,52 +63,57 @@ pub(crate) enum Cause {
 }
 
 impl Error {
-    pub(crate) fn new(file: impl Display, cause: impl Into<Cause>) -> Self {
+    pub(crate) fn new(file: impl Display, cause: impl Into<IngestCause>) -> Self {
         Self { file: file.to_string(), cause: cause.into() }
     }
 
     /// What kind of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
         match &self.cause {
-            Cause::Io(cause) if cause.kind() == io::ErrorKind::NotFound => ErrorKind::NotFound,
-            Cause::Io(_) | Cause::Parquet(_) | Cause::Arrow(_) | Cause::Threads(_) => ErrorKind::Io,
-            Cause::Empty
-            | Cause::NotATrace
-            | Cause::Cabinet
-            | Cause::Etl(_)
-            | Cause::Archive(_)
-            | Cause::ArchiveWithoutTrace
-            | Cause::NestedArchive
-            | Cause::UrlAsInput
-            | Cause::Unmergeable { .. }
-            | Cause::BadTextFile(_) => ErrorKind::BadInput,
-            Cause::FolderWithoutTrace | Cause::NoMatch => ErrorKind::NotFound,
-            Cause::Refused(_) => ErrorKind::Refused,
-            Cause::Cancelled => ErrorKind::Cancelled,
-            Cause::NewerDecoder => ErrorKind::NewerRelease,
-            Cause::Limit(_) => ErrorKind::Limit,
-            Cause::Usage(_) => ErrorKind::InvalidRequest,
-            Cause::Lake(cause) => cause.kind(),
+            IngestCause::Io(cause) if cause.kind() == io::ErrorKind::NotFound => ErrorKind::NotFound,
+            IngestCause::Io(_) | IngestCause::Parquet(_) | IngestCause::Arrow(_) | IngestCause::Threads(_) => {
+                ErrorKind::Io
+            }
+            IngestCause::Empty
+            | IngestCause::NotATrace
+            | IngestCause::Cabinet
+            | IngestCause::Etl(_)
+            | IngestCause::Archive(_)
+            | IngestCause::ArchiveWithoutTrace
+            | IngestCause::NestedArchive
+            | IngestCause::UrlAsInput
+            | IngestCause::Unmergeable { .. }
+            | IngestCause::BadTextFile(_) => ErrorKind::BadInput,
+            IngestCause::FolderWithoutTrace | IngestCause::NoMatch => ErrorKind::NotFound,
+            IngestCause::Refused(_) => ErrorKind::Refused,
+            IngestCause::Cancelled => ErrorKind::Cancelled,
+            IngestCause::NewerDecoder => ErrorKind::NewerRelease,
+            IngestCause::Limit(_) => ErrorKind::Limit,
+            IngestCause::Usage(_) => ErrorKind::InvalidRequest,
+            IngestCause::Lake(cause) => cause.kind(),
         }
     }
 
     /// The file and the cause, for a front end that spells the names of options its own way.
     pub fn message(&self) -> Message {
         Message::from(format!("{}: ", self.file)).and(match &self.cause {
-            Cause::Refused(message) => message.clone(),
-            Cause::Lake(cause) => cause.message(),
+            IngestCause::Refused(message) => message.clone(),
+            IngestCause::Lake(cause) => cause.message(),
             other => other.to_string().into(),
         })
     }
 
     /// An option is wrong, as opposed to an input or the lake.
     pub fn is_usage(&self) -> bool {
-        matches!(self.cause, Cause::Usage(_))
+        matches!(self.cause, IngestCause::Usage(_))
     }
 
     /// The file is of another kind, as opposed to a trace that cannot be read.
     pub(crate) fn is_other_kind_of_file(&self) -> bool {
-        matches!(self.cause, Cause::Empty | Cause::NotATrace | Cause::Cabinet | Cause::ArchiveWithoutTrace)
+        matches!(
+            self.cause,
+            IngestCause::Empty | IngestCause::NotATrace | IngestCause::Cabinet | IngestCause::ArchiveWithoutTrace
+        )
     }
 }
 
@@ -119,11 +124,11 @@ impl From<xparq_lake::Error> for Error {
 }
 
 /// Names the file in which something failed.
-pub(crate) trait InFile<T> {
+pub(crate) trait WithFilePath<T> {
     fn in_file(self, path: &Path) -> Result<T>;
 }
 
-impl<T, E: Into<Cause>> InFile<T> for Result<T, E> {
+impl<T, E: Into<IngestCause>> WithFilePath<T> for Result<T, E> {
     fn in_file(self, path: &Path) -> Result<T> {
         self.map_err(|cause| Error::new(path.display(), cause))
     }

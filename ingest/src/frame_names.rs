@@ -8,15 +8,15 @@ use xparq_symbols::{Missing, NearbyPdbs, PdbIdentity, SymbolObserver, SymbolOpti
 
 use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
 use crate::options::Options;
-use crate::origin::Nearby;
+use crate::origin::PdbLocations;
 use crate::outcome::Observer;
 use crate::tables::frames::FrameRow;
 
-const DOWNLOADS_AT_ONCE: usize = 8;
+const MAX_CONCURRENT_DOWNLOADS: usize = 8;
 
-struct Forwarding<'a>(&'a dyn Observer, Cancellation);
+struct ObserverAdapter<'a>(&'a dyn Observer, Cancellation);
 
-impl SymbolObserver for Forwarding<'_> {
+impl SymbolObserver for ObserverAdapter<'_> {
     fn noted(&self, message: &str) {
         self.0.warning(&Warning::new(WarningKind::Advice, message));
     }
@@ -51,12 +51,12 @@ impl<'a> FrameNamer<'a> {
         symbols.temp_dir = options.temp_dir.clone();
         symbols.retry_missing = options.retry_missing;
         let cancellation = options.cancellation.clone();
-        Self { symbolizer: Symbolizer::new(&symbols, Forwarding(observer, cancellation.clone())), cancellation }
+        Self { symbolizer: Symbolizer::new(&symbols, ObserverAdapter(observer, cancellation.clone())), cancellation }
     }
 
     /// Gives each frame in an image its symbol or, if it has none, the reason. No frame loses a name.
     /// After a cancellation some frames are left as they were, so the result must not be stored.
-    pub fn resolve(&self, frames: &mut [FrameRow], nearby: &Nearby, diagnostics: &mut DiagnosticCounts) {
+    pub fn resolve(&self, frames: &mut [FrameRow], nearby: &PdbLocations, diagnostics: &mut DiagnosticCounts) {
         let mut by_pdb: BTreeMap<&PdbIdentity, (Vec<usize>, Vec<u32>)> = BTreeMap::new();
         for (index, frame) in frames.iter().enumerate() {
             if let Some((pdb, rva)) = frame.lookup_key() {
@@ -67,7 +67,8 @@ impl<'a> FrameNamer<'a> {
         }
         let folders = nearby.sources.iter().flat_map(|trace| self.symbolizer.folders_beside(trace)).collect();
         let nearby = NearbyPdbs { files: nearby.packed.clone(), folders };
-        let threads = if self.symbolizer.has_servers() { DOWNLOADS_AT_ONCE } else { rayon::current_num_threads() };
+        let threads =
+            if self.symbolizer.has_servers() { MAX_CONCURRENT_DOWNLOADS } else { rayon::current_num_threads() };
         let jobs: Vec<_> = by_pdb.into_iter().collect();
         let answers = map_in_parallel(&jobs, threads, |(pdb, (_, rvas))| {
             if self.cancellation.is_cancelled() {

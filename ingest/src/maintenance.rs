@@ -8,10 +8,10 @@ use xparq_schema::{DIAGNOSTICS, FRAMES, STACKS};
 
 use crate::decoder_version::DECODER_VERSION;
 use crate::diagnostics::{Diagnostic, DiagnosticCounts};
-use crate::error::{Cause, Error, InFile, Result};
+use crate::error::{Error, IngestCause, Result, WithFilePath};
 use crate::frame_names::FrameNamer;
 use crate::options::Options;
-use crate::origin::Nearby;
+use crate::origin::PdbLocations;
 use crate::outcome::Observer;
 use crate::store::write_small_table;
 use crate::tables::{frames, stacks, summary};
@@ -73,27 +73,31 @@ pub(crate) fn add_names(
     lake: &LakeWriter,
     trace: &Folder,
     symbols: &FrameNamer,
-    nearby: Option<&Nearby>,
+    nearby: Option<&PdbLocations>,
 ) -> Result<Symbolized> {
     let _lock = lake.lock(&StoredTrace::require(trace)?.trace_id)?;
     let before = StoredTrace::require(trace)?;
     if before.recipe.decoder_version > DECODER_VERSION {
-        return Err(Cause::NewerDecoder).in_file(&trace.path);
+        return Err(IngestCause::NewerDecoder).in_file(&trace.path);
     }
     let mut rows = frames::stored_rows(trace)?;
-    let mut counted = DiagnosticCounts::default();
+    let mut diagnostic_counts = DiagnosticCounts::default();
     let named = |rows: &[frames::FrameRow]| rows.iter().filter(|row| row.symbol.is_some()).count();
     let named_before = named(&rows);
     let columns_before = frames::columns(&rows);
     let sources = before.source.iter().map(|source| source.path.clone().into()).collect();
-    symbols.resolve(&mut rows, nearby.unwrap_or(&Nearby { sources, ..Nearby::default() }), &mut counted);
+    symbols.resolve(
+        &mut rows,
+        nearby.unwrap_or(&PdbLocations { sources, ..PdbLocations::default() }),
+        &mut diagnostic_counts,
+    );
 
     if symbols.cancellation.is_cancelled() {
-        return Err(Cause::Cancelled).in_file(&trace.path);
+        return Err(IngestCause::Cancelled).in_file(&trace.path);
     }
 
     let columns = frames::columns(&rows);
-    let diagnostics = counted.to_rows();
+    let diagnostics = diagnostic_counts.to_rows();
     if columns != columns_before {
         let staged = lake.stage(&before.trace_id)?;
         stacks::rewrite(trace, &staged.folder, &rows)?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use xparq_lake::Cancellation;
 
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, IngestCause, Result};
 
 /// How to ingest. Start from the default and set what you need.
 #[derive(Clone, Debug, Default)]
@@ -48,7 +48,7 @@ pub struct Options {
 impl Options {
     /// Fails, naming `file`, if the work has been cancelled.
     pub(crate) fn check_cancelled(&self, file: impl Display) -> Result<()> {
-        if self.cancellation.is_cancelled() { Err(Error::new(file, Cause::Cancelled)) } else { Ok(()) }
+        if self.cancellation.is_cancelled() { Err(Error::new(file, IngestCause::Cancelled)) } else { Ok(()) }
     }
 
     pub(crate) fn temp_folder(&self) -> PathBuf {

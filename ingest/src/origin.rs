@@ -11,12 +11,12 @@ pub struct Origin<'a> {
     pub source: Option<Source>,
     pub source_traces: usize,
     pub tags: &'a Tags,
-    pub nearby: &'a Nearby,
+    pub nearby: &'a PdbLocations,
 }
 
 /// Where the PDBs that come with a trace are.
 #[derive(Default)]
-pub struct Nearby {
+pub struct PdbLocations {
     /// The PDBs in the trace's archive.
     pub packed: Vec<OpenPdb>,
     /// The files that the trace came from.

@@ -13,10 +13,10 @@ use crate::capacity::{cpu_count, warn_of_impossible_capacity, warn_of_shared_buf
 use crate::catalog::Catalog;
 use crate::choice::Choice;
 use crate::chunks::Chunks;
-use crate::decode::{Surveyed, decode};
+use crate::decode::{SurveyedTrace, decode};
 use crate::decoder_version::DECODER_VERSION;
 use crate::diagnostics::{Diagnostic, DiagnosticKind, Severity};
-use crate::error::{Cause, Error, InFile, Result};
+use crate::error::{Error, IngestCause, Result, WithFilePath};
 use crate::frame_names::FrameNamer;
 use crate::ids::{Id, StackRef};
 use crate::index::index;
@@ -52,8 +52,8 @@ impl Pipeline<'_> {
             check_cancelled()
         };
         progress.trace_started(2 * recording.size());
-        let mut counted = recording.diagnostics();
-        let buffers = index(recording, &mut counted)?;
+        let mut diagnostic_counts = recording.diagnostics();
+        let buffers = index(recording, &mut diagnostic_counts)?;
         let chunk_bytes =
             self.options.chunk_bytes.unwrap_or_else(|| Chunks::suitable_size(&buffers, rayon::current_num_threads()));
         let chunks = Chunks::cut(&buffers, chunk_bytes);
@@ -84,7 +84,7 @@ impl Pipeline<'_> {
                 "{} MiB of its events claim nearly the same time, so its timestamps cannot be right",
                 size >> 20
             );
-            return Err(Error::new(&origin.label, Cause::Limit(reason)));
+            return Err(Error::new(&origin.label, IngestCause::Limit(reason)));
         }
         findings.stack_keys.sort();
         findings.file_ends.sort();
@@ -92,12 +92,12 @@ impl Pipeline<'_> {
         let manifests: Vec<_> = choice.manifests.iter().map(|given| &given.manifest).collect();
         let catalog = Catalog::new(&mut findings, cpu_count(recording, &buffers), &manifests);
         let counts = std::mem::take(&mut findings.counts).into_sorted();
-        counted.absorb(std::mem::take(&mut findings.diagnostics));
-        warn_of_shared_buffers(recording, &findings, &mut counted);
-        warn_of_uneven_end(recording, &buffers, &findings.edges, &catalog.logging, &mut counted);
-        warn_of_impossible_capacity(recording, &buffers, &catalog.logging, &mut counted);
-        choice.look_for_providers(&counts, &catalog.schemas, &mut counted);
-        self.check_strictly(&counted.to_rows(), &origin.label)?;
+        diagnostic_counts.absorb(std::mem::take(&mut findings.diagnostics));
+        warn_of_shared_buffers(recording, &findings, &mut diagnostic_counts);
+        warn_of_uneven_end(recording, &buffers, &findings.edges, &catalog.logging, &mut diagnostic_counts);
+        warn_of_impossible_capacity(recording, &buffers, &catalog.logging, &mut diagnostic_counts);
+        choice.warn_of_unknown_providers(&counts, &catalog.schemas, &mut diagnostic_counts);
+        self.check_strict_mode(&diagnostic_counts.to_rows(), &origin.label)?;
         if let Some(Err(damage)) = stored.as_ref().map(|stored| stored.folder.tags()) {
             self.observer.warning(&Warning::new(
                 WarningKind::Tags,
@@ -108,7 +108,7 @@ impl Pipeline<'_> {
         stopwatch.serial("catalog");
 
         let store = StackStore::default();
-        let surveyed = Surveyed {
+        let surveyed = SurveyedTrace {
             recording,
             buffers: &buffers,
             chunks: &chunks,
@@ -119,11 +119,11 @@ impl Pipeline<'_> {
             wrap: Wrap::find(recording, &buffers, &findings, &counts, &catalog),
         };
         let mut decoded = decode(surveyed, &store, &staging.folder, &advance)?;
-        counted.absorb(decoded.diagnostics);
+        diagnostic_counts.absorb(decoded.diagnostics);
         if let Some(wrap) = surveyed.wrap {
-            wrap.warn(&counts, &mut counted);
+            wrap.warn(&counts, &mut diagnostic_counts);
         }
-        decoded.cpu_times.note_differences(surveyed, &mut counted);
+        decoded.cpu_times.note_differences(surveyed, &mut diagnostic_counts);
         stopwatch.parallel("decode", decoded.serial);
         stopwatch.split_last("encode", decoded.encoding);
 
@@ -131,7 +131,7 @@ impl Pipeline<'_> {
         let store = store.finish();
         let stack_order = decoded.stacks.in_order();
         let mut frames = frames::rows(&store, stack_order, &mut decoded.frames, &catalog);
-        counted.add(
+        diagnostic_counts.add(
             DiagnosticKind::TruncatedStack,
             stack_order.iter().filter(|&&stack| store.is_truncated(stack)).count() as u64,
         );
@@ -139,11 +139,11 @@ impl Pipeline<'_> {
         if let Some(earlier) = stored.as_ref().and_then(|stored| frames::stored_rows(&stored.folder).ok()) {
             frames::inherit_names(&mut frames, &earlier);
         }
-        self.symbols.resolve(&mut frames, origin.nearby, &mut counted);
+        self.symbols.resolve(&mut frames, origin.nearby, &mut diagnostic_counts);
         stopwatch.parallel("symbolize", Duration::ZERO);
         check_cancelled()?;
 
-        let diagnostics = counted.to_rows();
+        let diagnostics = diagnostic_counts.to_rows();
         let record_count = counts.values().map(|tally| tally.count).sum();
         let small_tables: [SmallTable; _] = [
             (&FRAMES, &|| frames::columns(&frames)),
@@ -181,15 +181,15 @@ impl Pipeline<'_> {
 
         check_cancelled()?;
         // Another run may have stored more of the trace meanwhile than these rows hold.
-        let replaces = |rival: &StoredTrace| match choice.for_stored(rival, self.options.force) {
+        let replaces = |concurrent: &StoredTrace| match choice.for_stored(concurrent, self.options.force) {
             Ok(Some(needed)) if needed.recipe != choice.recipe => {
                 Err(Error::new(&origin.label, xparq_lake::Cause::Contended))
             }
             Ok(needed) => Ok(needed.is_some()),
             Err(refusal) => Err(Error::new(&origin.label, refusal)),
         };
-        if let Some(rival) = self.lake.commit(&staging, origin.tags, &choice.recipe, &replaces)? {
-            return self.keep(&rival, &origin.label, origin.tags);
+        if let Some(concurrent) = self.lake.commit(&staging, origin.tags, &choice.recipe, &replaces)? {
+            return self.keep(&concurrent, &origin.label, origin.tags);
         }
         stopwatch.serial("commit");
         let status = if stored.is_some() { Status::Replaced } else { Status::Added };
@@ -218,10 +218,10 @@ impl Pipeline<'_> {
     /// Leaves a stored trace as it is, but for new tags.
     pub fn keep(&self, stored: &StoredTrace, label: &str, tags: &Tags) -> Result<Ingested> {
         let diagnostics = Diagnostic::all_of(stored)?;
-        let had = stored.folder.tags()?;
-        self.check_strictly(&diagnostics, label)?;
+        let old_tags = stored.folder.tags()?;
+        self.check_strict_mode(&diagnostics, label)?;
         for (key, old, new) in
-            tags.iter().filter_map(|(key, new)| Some((key, had.get(key).filter(|old| *old != new)?, new)))
+            tags.iter().filter_map(|(key, new)| Some((key, old_tags.get(key).filter(|old| *old != new)?, new)))
         {
             let message = format!(
                 "{label} is in the lake already, as {}; its tag {key} changes from {old} to {new}",
@@ -229,7 +229,7 @@ impl Pipeline<'_> {
             );
             self.observer.warning(&Warning::new(WarningKind::Tags, message));
         }
-        if tags.iter().any(|(key, value)| had.get(key) != Some(value)) {
+        if tags.iter().any(|(key, value)| old_tags.get(key) != Some(value)) {
             self.lake.change_tags(&stored.folder, &stored.trace_id, &|all| all.extend(tags.clone()))?;
         }
         Ok(Ingested {
@@ -244,11 +244,12 @@ impl Pipeline<'_> {
         })
     }
 
-    fn check_strictly(&self, diagnostics: &[Diagnostic], label: &str) -> Result<()> {
+    fn check_strict_mode(&self, diagnostics: &[Diagnostic], label: &str) -> Result<()> {
         match diagnostics.iter().find(|found| self.options.strict && found.severity == Severity::Loss) {
-            Some(loss) => {
-                Err(Error::new(label, Cause::Refused(message!("refused by " ["strict"] ": " (loss.message.as_str())))))
-            }
+            Some(loss) => Err(Error::new(
+                label,
+                IngestCause::Refused(message!("refused by " ["strict"] ": " (loss.message.as_str()))),
+            )),
             None => Ok(()),
         }
     }

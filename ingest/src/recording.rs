@@ -3,11 +3,11 @@
 use xparq_etl::LogfileHeader;
 
 use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
-use crate::error::{Cause, Result};
+use crate::error::{IngestCause, Result};
 use crate::input::TraceFile;
 
 /// Boot times drift when the wall clock is set, so one boot can show values this far apart.
-const SAME_BOOT_100NS: u64 = 60 * 10_000_000;
+const MAX_BOOT_TIME_DRIFT_100NS: u64 = 60 * 10_000_000;
 
 pub struct Recording {
     /// By start time. The first one's start is time zero.
@@ -59,11 +59,11 @@ impl Recording {
 /// Makes `file` count from `first`'s start.
 fn align(file: &mut TraceFile, first: &TraceFile) -> Result<()> {
     let (ours, theirs) = (&file.etl.header, &first.etl.header);
-    let refuse = |reason| Err(file.error(Cause::Unmergeable { other: first.label.clone(), reason }));
+    let refuse = |reason| Err(file.error(IngestCause::Unmergeable { other: first.label.clone(), reason }));
     let both_know_their_boot = ours.boot_time != 0 && theirs.boot_time != 0;
     if ours.os_build != theirs.os_build {
         return refuse("they come from different Windows builds");
-    } else if both_know_their_boot && ours.boot_time.abs_diff(theirs.boot_time) > SAME_BOOT_100NS {
+    } else if both_know_their_boot && ours.boot_time.abs_diff(theirs.boot_time) > MAX_BOOT_TIME_DRIFT_100NS {
         return refuse("they come from different machines or boots");
     }
     if ours.clock_type == theirs.clock_type && file.etl.clock.rate.hz() == first.etl.clock.rate.hz() {

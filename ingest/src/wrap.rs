@@ -13,7 +13,7 @@ use crate::findings::edges::Edges;
 use crate::index::Buffer;
 use crate::recording::Recording;
 
-type Counts = BTreeMap<RecordKind, Tally>;
+type CountsByKind = BTreeMap<RecordKind, Tally>;
 
 #[derive(Clone, Copy)]
 pub struct Wrap {
@@ -28,7 +28,7 @@ impl Wrap {
         recording: &Recording,
         buffers: &[Buffer],
         findings: &Findings,
-        counts: &Counts,
+        counts: &CountsByKind,
         catalog: &Catalog,
     ) -> Option<Self> {
         findings.observations.active_ns?;
@@ -39,7 +39,7 @@ impl Wrap {
     }
 
     /// Call after decoding, which finds the chain breaks that tell a filtered trace from a wrapped one.
-    pub fn warn(self, counts: &Counts, diagnostics: &mut DiagnosticCounts) {
+    pub fn warn(self, counts: &CountsByKind, diagnostics: &mut DiagnosticCounts) {
         let is_filtered = xparq_lake::is_filtered(
             diagnostics.count(DiagnosticKind::SwitchChainBreak),
             records(counts, hooks::SWITCH),
@@ -50,7 +50,7 @@ impl Wrap {
     }
 }
 
-fn records(counts: &Counts, hook: u16) -> u64 {
+fn records(counts: &CountsByKind, hook: u16) -> u64 {
     counts
         .iter()
         .filter(|(kind, _)| kind.family == Family::Kernel && kind.number == hook)
@@ -80,7 +80,7 @@ fn late_start_ns(
     recording: &Recording,
     buffers: &[Buffer],
     edges: &Edges,
-    counts: &Counts,
+    counts: &CountsByKind,
     catalog: &Catalog,
 ) -> Option<i64> {
     let Logging { begin_ns, end_ns, .. } = catalog.logging;

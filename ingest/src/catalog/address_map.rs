@@ -23,17 +23,17 @@ impl Mapping {
 }
 
 /// A range of addresses, and the mappings that lay there one after another.
-struct Region {
+struct MappedRange {
     addresses: Range<u64>,
     /// The highest end of this region and those before it.
-    reach: u64,
+    max_end: u64,
     mappings: Vec<usize>,
 }
 
 pub struct AddressMap {
     mappings: Vec<Mapping>,
     /// Regions by their first address.
-    spaces: HashMap<Option<ProcessKey>, Vec<Region>>,
+    spaces: HashMap<Option<ProcessKey>, Vec<MappedRange>>,
 }
 
 /// An index among the mappings, and for how long that answer holds.
@@ -55,31 +55,31 @@ impl Located {
 impl AddressMap {
     /// Mappings of the same addresses must be in time order.
     pub fn new(mappings: Vec<Mapping>) -> Self {
-        let mut spaces: HashMap<_, Vec<Region>> = HashMap::default();
+        let mut spaces: HashMap<_, Vec<MappedRange>> = HashMap::default();
         let mut by_place: Vec<usize> = (0..mappings.len()).collect();
         let place =
             |&index: &usize| (mappings[index].space, mappings[index].addresses.start, mappings[index].addresses.end);
         by_place.sort_by_key(place);
         for same in by_place.chunk_by(|a, b| place(a) == place(b)) {
             let (space, start, end) = place(&same[0]);
-            let regions = spaces.entry(space).or_default();
-            let reach = regions.last().map_or(end, |last| last.reach.max(end));
-            regions.push(Region { addresses: start..end, reach, mappings: same.to_vec() });
+            let ranges = spaces.entry(space).or_default();
+            let max_end = ranges.last().map_or(end, |last| last.max_end.max(end));
+            ranges.push(MappedRange { addresses: start..end, max_end, mappings: same.to_vec() });
         }
         Self { mappings, spaces }
     }
 
     pub fn locate(&self, space: Option<ProcessKey>, address: u64, ts_ns: i64) -> Located {
-        let regions = self.spaces.get(&space).map_or(&[][..], Vec::as_slice);
-        let below = &regions[..regions.partition_point(|region| region.addresses.start <= address)];
-        let containing = below.iter().rev().take_while(|region| region.reach > address);
+        let ranges = self.spaces.get(&space).map_or(&[][..], Vec::as_slice);
+        let below = &ranges[..ranges.partition_point(|range| range.addresses.start <= address)];
+        let containing = below.iter().rev().take_while(|range| range.max_end > address);
         let mut found = Located { mapping: None, valid_ns: i64::MIN..i64::MAX };
         // Where they overlap, the one loaded last and unloaded first wins.
         let preference =
             |index: usize| (self.mappings[index].lifetime.start_ns, Reverse(self.mappings[index].mapped_ns().end));
-        for region in containing.filter(|region| region.addresses.contains(&address)) {
-            let later = region.mappings.partition_point(|&index| self.mappings[index].mapped_ns().start <= ts_ns);
-            for &index in region.mappings[..later].last().into_iter().chain(region.mappings.get(later)) {
+        for range in containing.filter(|range| range.addresses.contains(&address)) {
+            let later = range.mappings.partition_point(|&index| self.mappings[index].mapped_ns().start <= ts_ns);
+            for &index in range.mappings[..later].last().into_iter().chain(range.mappings.get(later)) {
                 let mapped = self.mappings[index].mapped_ns();
                 for change_ns in [mapped.start, mapped.end] {
                     if change_ns <= ts_ns {

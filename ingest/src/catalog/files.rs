@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use xparq_etl::hooks;
 
 use super::paths::DriveLetters;
-use crate::findings::definitions::{FileNameRecord, FileObjectRecord, When};
+use crate::findings::definitions::{FileNameRecord, FileObjectRecord, RecordTime};
 use crate::ids::{Id, PathId};
 
 pub struct Naming {
@@ -34,8 +34,8 @@ pub struct FileNames {
 
 impl FileNames {
     pub fn new(
-        records: &[(When, FileNameRecord)],
-        objects: &[(When, FileObjectRecord)],
+        records: &[(RecordTime, FileNameRecord)],
+        objects: &[(RecordTime, FileObjectRecord)],
         drives: &DriveLetters,
     ) -> Self {
         let mut ids: HashMap<String, PathId> = HashMap::default();
@@ -93,12 +93,12 @@ impl FileNames {
     }
 }
 
-fn openings(records: &[(When, FileObjectRecord)], mut path_id: impl FnMut(&str) -> PathId) -> Vec<Opening> {
+fn openings(records: &[(RecordTime, FileObjectRecord)], mut path_id: impl FnMut(&str) -> PathId) -> Vec<Opening> {
     let mut openings: Vec<Opening> = Vec::new();
     // By object: when and as what it was opened, and its place in `openings` once its key is known.
     let mut opened: HashMap<u64, (i64, &str)> = HashMap::default();
     let mut linked: HashMap<u64, usize> = HashMap::default();
-    for (When { ts_ns, .. }, record) in records {
+    for (RecordTime { ts_ns, .. }, record) in records {
         match *record {
             FileObjectRecord::Opened { object, ref path } => {
                 opened.insert(object, (*ts_ns, path));

@@ -11,11 +11,11 @@ use super::address_map::{AddressMap, Mapping};
 use super::lifetimes::Lifetime;
 use super::paths::{DriveLetters, complete_from, lacks_device};
 use super::processes::Processes;
-use crate::findings::definitions::{Definitions, When};
+use crate::findings::definitions::{Definitions, RecordTime};
 use crate::ids::{Id, ModuleId, ProcessKey};
 
 /// One mapping of an image.
-pub struct Image {
+pub struct MappedImage {
     pub process: ProcessKey,
     pub pid: u32,
     pub path: Arc<str>,
@@ -40,7 +40,7 @@ pub struct Module {
 }
 
 pub struct Images {
-    pub all: Vec<Image>,
+    pub all: Vec<MappedImage>,
     modules: Vec<Arc<Module>>,
     pub map: AddressMap,
 }
@@ -50,7 +50,7 @@ impl Images {
         let mut all = mappings(definitions, processes);
         add_drive_letters(&mut all, drives, files);
         let modules = identify_modules(&mut all);
-        let mapping = |image: &Image| Mapping {
+        let mapping = |image: &MappedImage| Mapping {
             space: (!image.in_kernel).then_some(image.process),
             addresses: image.base..image.base.saturating_add(image.size),
             lifetime: image.lifetime,
@@ -63,21 +63,21 @@ impl Images {
     }
 }
 
-impl Image {
+impl MappedImage {
     fn continues_with(&self, record: &ImageRecord<Arc<str>>, ts_ns: i64) -> bool {
         // Loads and rundowns spell the folders differently.
         let is_same_file =
             self.path == record.path || file_name(&self.path).eq_ignore_ascii_case(file_name(&record.path));
-        is_same_file && self.size == record.size && self.lifetime.admits(record.stage, ts_ns)
+        is_same_file && self.size == record.size && self.lifetime.accepts(record.stage, ts_ns)
     }
 }
 
 /// One entry for each mapping, in the order of their first records.
-fn mappings(definitions: &Definitions, processes: &mut Processes) -> Vec<Image> {
+fn mappings(definitions: &Definitions, processes: &mut Processes) -> Vec<MappedImage> {
     let mut timestamps = HashMap::default();
     let mut pdbs = HashMap::default();
     let mut versions = HashMap::default();
-    for (When { ts_ns, .. }, detail) in &definitions.image_details {
+    for (RecordTime { ts_ns, .. }, detail) in &definitions.image_details {
         match detail {
             ImageDetail::Timestamp { pid, base, pe_timestamp } => {
                 timestamps.insert((*ts_ns, *pid, *base), *pe_timestamp);
@@ -92,9 +92,9 @@ fn mappings(definitions: &Definitions, processes: &mut Processes) -> Vec<Image> 
             ImageDetail::Other => {}
         }
     }
-    let mut all: Vec<Image> = Vec::new();
+    let mut all: Vec<MappedImage> = Vec::new();
     let mut latest: HashMap<(Option<ProcessKey>, u64), usize> = HashMap::default();
-    for (When { ts_ns, .. }, record) in &definitions.images {
+    for (RecordTime { ts_ns, .. }, record) in &definitions.images {
         // A driver's load can carry the pid of whoever loaded it, and its rundown has 0.
         let pid = if record.in_kernel { 0 } else { record.pid };
         let process = processes.owner_or_inferred(pid, *ts_ns);
@@ -103,7 +103,7 @@ fn mappings(definitions: &Definitions, processes: &mut Processes) -> Vec<Image> 
         if !previous.is_some_and(|previous| previous.continues_with(record, *ts_ns)) {
             let lifetime = Lifetime::begun_by(record.stage, *ts_ns, previous.map(|previous| &previous.lifetime));
             latest.insert(place, all.len());
-            all.push(Image {
+            all.push(MappedImage {
                 process,
                 pid,
                 path: record.path.clone(),
@@ -135,7 +135,7 @@ fn mappings(definitions: &Definitions, processes: &mut Processes) -> Vec<Image> 
     all
 }
 
-fn add_drive_letters(images: &mut [Image], drives: &DriveLetters, files: &[String]) {
+fn add_drive_letters(images: &mut [MappedImage], drives: &DriveLetters, files: &[String]) {
     let mut known: HashMap<Arc<str>, Arc<str>> = HashMap::default();
     for image in images.iter_mut() {
         image.path = known.entry(image.path.clone()).or_insert_with(|| drives.apply(&image.path).into()).clone();
@@ -149,7 +149,7 @@ fn add_drive_letters(images: &mut [Image], drives: &DriveLetters, files: &[Strin
     }
 }
 
-fn identify_modules(images: &mut [Image]) -> Vec<Arc<Module>> {
+fn identify_modules(images: &mut [MappedImage]) -> Vec<Arc<Module>> {
     let mut modules = Vec::new();
     let mut ids: HashMap<Module, ModuleId> = HashMap::default();
     for image in images {

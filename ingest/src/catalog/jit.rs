@@ -13,7 +13,7 @@ use super::address_map::{AddressMap, Mapping};
 use super::images::{Images, Module};
 use super::lifetimes::Lifetime;
 use super::processes::Processes;
-use crate::findings::definitions::When;
+use crate::findings::definitions::RecordTime;
 use crate::ids::{Id, MethodId, ModuleId};
 
 pub struct Method {
@@ -29,7 +29,7 @@ pub struct JitCode {
 }
 
 impl JitCode {
-    pub fn new(records: &[(When, JitRecord)], images: &Images, processes: &mut Processes) -> Self {
+    pub fn new(records: &[(RecordTime, JitRecord)], images: &Images, processes: &mut Processes) -> Self {
         let mut units: HashMap<_, Vec<_>> = HashMap::default();
         for (when, JitRecord { pid, stage, item }) in records {
             if let JitItem::Unit { id, path } = item {
@@ -52,7 +52,7 @@ impl JitCode {
             let ts_ns = when.ts_ns;
             let previous = latest.get(&(process, *address)).copied();
             let continues = |&index: &usize| {
-                methods[index].symbol.function == *name && mappings[index].lifetime.admits(*stage, ts_ns)
+                methods[index].symbol.function == *name && mappings[index].lifetime.accepts(*stage, ts_ns)
             };
             if let Some(index) = previous.filter(continues) {
                 mappings[index].lifetime.note(*stage, ts_ns);

@@ -37,7 +37,7 @@ impl Lifetime {
     }
 
     /// Whether a record that looks like this lifetime's can belong to it.
-    pub fn admits(&self, stage: Stage, ts_ns: i64) -> bool {
+    pub fn accepts(&self, stage: Stage, ts_ns: i64) -> bool {
         match (stage, self.start_ns, self.end_ns) {
             (Stage::Start, _, Some(_)) => false,
             (Stage::Start, Some(start_ns), None) => ts_ns - start_ns < SLACK_NS,
@@ -69,7 +69,7 @@ impl Lifetime {
     }
 
     /// Leaves the time before its start to an inferred lifetime.
-    pub fn yield_earlier_time(&mut self) {
+    pub fn begin_at_first_record(&mut self) {
         self.owns_from_ns = self.first_record_ns - SLACK_NS;
     }
 }

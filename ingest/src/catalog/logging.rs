@@ -1,7 +1,7 @@
 //! When the kernel was logging, and what.
 
 use crate::findings::Findings;
-use crate::findings::definitions::{Definitions, When};
+use crate::findings::definitions::{Definitions, RecordTime};
 
 pub struct Logging {
     pub begin_ns: i64,
@@ -20,10 +20,10 @@ impl Logging {
         for (when, record) in &findings.definitions.masks {
             let has_masks = record.masks != [0; 8];
             union = std::array::from_fn(|group| union[group] | record.masks[group]);
-            if has_masks && !record.ceases {
+            if has_masks && !record.is_end {
                 on_ns = on_ns.or((!record.is_in_header).then_some(when.ts_ns));
                 (is_on, off_ns) = (true, None);
-            } else if has_masks || (is_on && !record.ceases) {
+            } else if has_masks || (is_on && !record.is_end) {
                 (is_on, off_ns) = (false, Some(when.ts_ns));
             }
         }
@@ -44,6 +44,6 @@ impl Logging {
     }
 }
 
-fn span<T>(records: &[(When, T)]) -> Option<[i64; 2]> {
+fn span<T>(records: &[(RecordTime, T)]) -> Option<[i64; 2]> {
     Some([records.first()?.0.ts_ns, records.last()?.0.ts_ns])
 }

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use xparq_etl::kernel::sysconfig::SystemInfo;
 
-use crate::findings::definitions::When;
+use crate::findings::definitions::RecordTime;
 
 pub struct DriveLetters {
     /// Prefixes and their replacements, the longest prefix first.
@@ -11,7 +11,7 @@ pub struct DriveLetters {
 }
 
 impl DriveLetters {
-    pub fn new(records: &[(When, SystemInfo)]) -> Self {
+    pub fn new(records: &[(RecordTime, SystemInfo)]) -> Self {
         // This one needs no merge: what follows it is already a DOS path.
         let mut mappings = vec![(r"\??\UNC\".to_owned(), r"\\".to_owned()), (r"\??\".to_owned(), String::new())];
         for (_, record) in records {

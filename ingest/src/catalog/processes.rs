@@ -2,10 +2,10 @@ use foldhash::HashMap;
 use xparq_etl::kernel::process::{ProcessRecord, Stage};
 
 use super::lifetimes::{Lifetime, can_be_same};
-use crate::findings::definitions::When;
+use crate::findings::definitions::RecordTime;
 use crate::ids::{Id, ProcessKey};
 
-pub struct Process {
+pub struct ProcessInstance {
     pub pid: u32,
     pub lifetime: Lifetime,
     /// `None` if only other events give the pid.
@@ -14,7 +14,7 @@ pub struct Process {
     pub is_defunct: bool,
 }
 
-impl Process {
+impl ProcessInstance {
     pub fn name(&self) -> Option<&str> {
         // These two ids are fixed, so their names are known without a record.
         let fixed = [(0, "Idle"), (4, "System")].into_iter().find(|fixed| fixed.0 == self.pid).map(|fixed| fixed.1);
@@ -24,28 +24,28 @@ impl Process {
     fn continues_with(&self, record: &ProcessRecord, ts_ns: i64) -> bool {
         let is_same =
             |known: &ProcessRecord| can_be_same(known.object, record.object) && known.parent_pid == record.parent_pid;
-        self.record.as_ref().is_some_and(is_same) && self.lifetime.admits(record.stage, ts_ns)
+        self.record.as_ref().is_some_and(is_same) && self.lifetime.accepts(record.stage, ts_ns)
     }
 }
 
 #[derive(Default)]
 pub struct Processes {
-    pub all: Vec<Process>,
+    pub all: Vec<ProcessInstance>,
     /// In time order.
     by_pid: HashMap<u32, Vec<ProcessKey>>,
 }
 
 impl Processes {
-    pub fn new(records: &[(When, ProcessRecord)]) -> Self {
+    pub fn new(records: &[(RecordTime, ProcessRecord)]) -> Self {
         let mut processes = Self::default();
-        for (When { ts_ns, .. }, record) in records {
+        for (RecordTime { ts_ns, .. }, record) in records {
             let keys = processes.by_pid.entry(record.pid).or_default();
             let previous = keys.last().map(|key| &processes.all[key.index()]);
             if !previous.is_some_and(|previous| previous.continues_with(record, *ts_ns)) {
                 let lifetime = Lifetime::begun_by(record.stage, *ts_ns, previous.map(|previous| &previous.lifetime));
                 let is_defunct = record.stage == Stage::Defunct;
                 keys.push(ProcessKey::from_index(processes.all.len()));
-                processes.all.push(Process {
+                processes.all.push(ProcessInstance {
                     pid: record.pid,
                     lifetime,
                     record: Some(record.clone()),
@@ -66,7 +66,7 @@ impl Processes {
         processes
     }
 
-    pub fn get(&self, key: ProcessKey) -> &Process {
+    pub fn get(&self, key: ProcessKey) -> &ProcessInstance {
         &self.all[key.index()]
     }
 
@@ -84,10 +84,10 @@ impl Processes {
         let key = ProcessKey::from_index(self.all.len());
         let keys = self.by_pid.entry(pid).or_default();
         if let Some(first) = keys.first() {
-            self.all[first.index()].lifetime.yield_earlier_time();
+            self.all[first.index()].lifetime.begin_at_first_record();
         }
         keys.insert(0, key);
-        self.all.push(Process {
+        self.all.push(ProcessInstance {
             pid,
             lifetime: Lifetime::inferred(ts_ns),
             record: None,
@@ -98,7 +98,7 @@ impl Processes {
     }
 
     /// A parent may be long gone, and its pid may have passed to a process that started later.
-    pub fn parent_of(&self, child: &Process) -> Option<ProcessKey> {
+    pub fn parent_of(&self, child: &ProcessInstance) -> Option<ProcessKey> {
         let parent_pid = child.record.as_ref()?.parent_pid;
         let key = self.owner(parent_pid, child.lifetime.start_ns.unwrap_or(i64::MIN))?;
         let parent = &self.get(key).lifetime;

@@ -7,7 +7,7 @@ use xparq_etl::hooks;
 use xparq_etl::kernel::sample::IntervalRecord;
 
 use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
-use crate::findings::definitions::When;
+use crate::findings::definitions::RecordTime;
 use crate::findings::observations::Observations;
 
 const WINDOWS_DEFAULT_NS: i64 = 1_000_000;
@@ -32,7 +32,7 @@ pub struct Counter {
 
 impl Sampling {
     pub fn new(
-        records: &[(When, (u16, IntervalRecord))],
+        records: &[(RecordTime, (u16, IntervalRecord))],
         observations: &Observations,
         first_sample_ns: Option<i64>,
         diagnostics: &mut DiagnosticCounts,

@@ -7,11 +7,11 @@ use xparq_etl::kernel::process::ThreadRecord;
 use super::lifetimes::{Lifetime, can_be_same};
 use super::processes::Processes;
 use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
-use crate::findings::definitions::When;
+use crate::findings::definitions::RecordTime;
 use crate::findings::observations::Observations;
 use crate::ids::{Id, ProcessKey, ThreadKey};
 
-pub struct Thread {
+pub struct ThreadInstance {
     pub tid: u32,
     pub pid: Option<u32>,
     pub process: Option<ProcessKey>,
@@ -23,19 +23,19 @@ pub struct Thread {
     teb: u64,
 }
 
-impl Thread {
+impl ThreadInstance {
     fn new(tid: u32, pid: Option<u32>, lifetime: Lifetime, is_inferred: bool) -> Self {
         Self { tid, pid, process: None, lifetime, name: None, start_address: None, is_inferred, teb: 0 }
     }
 
     fn continues_with(&self, record: &ThreadRecord, ts_ns: i64) -> bool {
-        self.pid == Some(record.pid) && can_be_same(self.teb, record.teb) && self.lifetime.admits(record.stage, ts_ns)
+        self.pid == Some(record.pid) && can_be_same(self.teb, record.teb) && self.lifetime.accepts(record.stage, ts_ns)
     }
 }
 
 pub struct Threads {
     /// The idle threads by CPU, if there are any; then the others by tid and time.
-    pub all: Vec<Thread>,
+    pub all: Vec<ThreadInstance>,
     idle_count: usize,
     owns_from_ns: Vec<i64>,
     /// A tid's first index in `all`, and its number of lifetimes.
@@ -44,7 +44,7 @@ pub struct Threads {
 
 impl Threads {
     pub fn new(
-        records: &[(When, ThreadRecord)],
+        records: &[(RecordTime, ThreadRecord)],
         observations: &Observations,
         cpu_count: usize,
         processes: &mut Processes,
@@ -58,8 +58,8 @@ impl Threads {
 
         let lists_idle = records.iter().any(|(_, record)| record.tid == 0);
         let idle_count = if lists_idle || observations.saw_idle_thread { cpu_count } else { 0 };
-        let mut all: Vec<Thread> =
-            (0..idle_count).map(|_| Thread::new(0, Some(0), Lifetime::inferred(0), !lists_idle)).collect();
+        let mut all: Vec<ThreadInstance> =
+            (0..idle_count).map(|_| ThreadInstance::new(0, Some(0), Lifetime::inferred(0), !lists_idle)).collect();
         let mut by_tid = HashMap::default();
         for (tid, threads) in lifetimes {
             by_tid.insert(tid, (all.len() as u32, threads.len() as u32));
@@ -73,7 +73,7 @@ impl Threads {
     }
 
     #[inline(always)]
-    pub fn get(&self, key: ThreadKey) -> &Thread {
+    pub fn get(&self, key: ThreadKey) -> &ThreadInstance {
         &self.all[key.index()]
     }
 
@@ -94,13 +94,15 @@ impl Threads {
     }
 }
 
-fn recorded_lifetimes(records: &[(When, ThreadRecord)]) -> BTreeMap<u32, Vec<Thread>> {
-    let mut by_tid: BTreeMap<u32, Vec<Thread>> = BTreeMap::new();
-    for (When { ts_ns, .. }, record) in records.iter().filter(|(_, record)| record.tid != 0 && record.tid != NO_ID) {
+fn recorded_lifetimes(records: &[(RecordTime, ThreadRecord)]) -> BTreeMap<u32, Vec<ThreadInstance>> {
+    let mut by_tid: BTreeMap<u32, Vec<ThreadInstance>> = BTreeMap::new();
+    for (RecordTime { ts_ns, .. }, record) in
+        records.iter().filter(|(_, record)| record.tid != 0 && record.tid != NO_ID)
+    {
         let threads = by_tid.entry(record.tid).or_default();
         if !threads.last().is_some_and(|last| last.continues_with(record, *ts_ns)) {
             let lifetime = Lifetime::begun_by(record.stage, *ts_ns, threads.last().map(|last| &last.lifetime));
-            threads.push(Thread::new(record.tid, Some(record.pid), lifetime, false));
+            threads.push(ThreadInstance::new(record.tid, Some(record.pid), lifetime, false));
         }
         if let Some(thread) = threads.last_mut() {
             thread.lifetime.note(record.stage, *ts_ns);
@@ -123,7 +125,7 @@ struct OwnerObservation {
 
 /// Finds the tids that passed to another process with no End and Start to say so, gives each owner a
 /// lifetime, and counts those tids.
-fn split_by_owner(lifetimes: &mut BTreeMap<u32, Vec<Thread>>, observations: &Observations) -> u64 {
+fn split_by_owner(lifetimes: &mut BTreeMap<u32, Vec<ThreadInstance>>, observations: &Observations) -> u64 {
     let mut by_tid: BTreeMap<u32, Vec<OwnerObservation>> = BTreeMap::new();
     for (&(tid, pid), &(first_ns, last_ns)) in &observations.owners {
         let both =
@@ -136,12 +138,12 @@ fn split_by_owner(lifetimes: &mut BTreeMap<u32, Vec<Thread>>, observations: &Obs
         // While records vouch for a thread, they are believed.
         seen.retain(|observation| !recorded.iter().any(|thread| thread.lifetime.is_recorded_at(observation.ts_ns)));
         seen.sort_unstable();
-        let is_contradicted = |observation: &OwnerObservation| {
+        let has_other_owner = |observation: &OwnerObservation| {
             let owner = recorded.iter().rfind(|thread| thread.lifetime.owns_from_ns <= observation.ts_ns);
             let owner = owner.filter(|thread| !thread.lifetime.starts_after(observation.ts_ns));
             owner.map_or(seen[0].pid, |thread| thread.pid.unwrap_or(NO_ID)) != observation.pid
         };
-        if seen.iter().any(is_contradicted) {
+        if seen.iter().any(has_other_owner) {
             let recorded = lifetimes.remove(&tid).unwrap_or_default();
             lifetimes.insert(tid, split_lifetimes(tid, recorded, seen));
             count += 1;
@@ -152,11 +154,11 @@ fn split_by_owner(lifetimes: &mut BTreeMap<u32, Vec<Thread>>, observations: &Obs
 
 /// One tid's lifetimes from its records and its observations, both in time order. An owner without a
 /// Start record has the tid from its first stack on.
-fn split_lifetimes(tid: u32, recorded: Vec<Thread>, seen: Vec<OwnerObservation>) -> Vec<Thread> {
-    let mut threads: Vec<Thread> = Vec::new();
+fn split_lifetimes(tid: u32, recorded: Vec<ThreadInstance>, seen: Vec<OwnerObservation>) -> Vec<ThreadInstance> {
+    let mut threads: Vec<ThreadInstance> = Vec::new();
     let mut recorded = recorded.into_iter().peekable();
-    let add_recorded = |threads: &mut Vec<Thread>, mut thread: Thread| {
-        let is_same = |last: &mut Thread| last.is_inferred && last.pid == thread.pid;
+    let add_recorded = |threads: &mut Vec<ThreadInstance>, mut thread: ThreadInstance| {
+        let is_same = |last: &mut ThreadInstance| last.is_inferred && last.pid == thread.pid;
         if thread.lifetime.start_ns.is_some() {
             thread.lifetime.owns_from_ns = thread.lifetime.first_record_ns;
         } else if let Some(same) = threads.pop_if(is_same) {
@@ -176,7 +178,7 @@ fn split_lifetimes(tid: u32, recorded: Vec<Thread>, seen: Vec<OwnerObservation>)
                 // A last observation here means that the process had the tid before, and has it again.
                 let from_ns =
                     last.map_or(i64::MIN, |last| if is_last { last.lifetime.last_record_ns + 1 } else { ts_ns });
-                threads.push(Thread::new(
+                threads.push(ThreadInstance::new(
                     tid,
                     Some(pid),
                     Lifetime { owns_from_ns: from_ns, ..Lifetime::inferred(ts_ns) },
@@ -190,7 +192,7 @@ fn split_lifetimes(tid: u32, recorded: Vec<Thread>, seen: Vec<OwnerObservation>)
 }
 
 /// Gives a lifetime to each tid that has events before any known one.
-fn add_inferred(lifetimes: &mut BTreeMap<u32, Vec<Thread>>, observations: &Observations) {
+fn add_inferred(lifetimes: &mut BTreeMap<u32, Vec<ThreadInstance>>, observations: &Observations) {
     let is_unexplained =
         |tid, seen_ns| lifetimes.get(&tid).is_none_or(|threads| threads[0].lifetime.starts_after(seen_ns));
     let mut unexplained: Vec<(u32, u32, i64)> =
@@ -201,8 +203,8 @@ fn add_inferred(lifetimes: &mut BTreeMap<u32, Vec<Thread>>, observations: &Obser
         let is_one_process = pid != NO_ID && seen[1..].iter().all(|other| other.1 == NO_ID || other.1 == pid);
         let threads = lifetimes.entry(tid).or_default();
         if let Some(first) = threads.first_mut() {
-            first.lifetime.yield_earlier_time();
+            first.lifetime.begin_at_first_record();
         }
-        threads.insert(0, Thread::new(tid, is_one_process.then_some(pid), Lifetime::inferred(seen_ns), true));
+        threads.insert(0, ThreadInstance::new(tid, is_one_process.then_some(pid), Lifetime::inferred(seen_ns), true));
     }
 }

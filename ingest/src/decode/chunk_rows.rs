@@ -11,19 +11,19 @@ use xparq_schema::{
 
 use super::cpu_times::CpuTimes;
 use super::disk::{CarriedDisks, DiskRows};
-use super::event::{Body, Event, Half, Loaded};
+use super::event::{Body, ChunkEvent, LoadedChunk, LoadedHalf};
 use super::faults::{self, FaultRow};
 use super::interrupts::{InterruptRows, Nesting};
 use super::provider_events::{EventKinds, EventRows};
 use super::regions::{OpenRegions, RegionRows};
 use super::samples::SampleRows;
-use super::surveyed::Surveyed;
+use super::surveyed::SurveyedTrace;
 use super::switches::{CarriedThreads, SwitchRows};
 use crate::catalog::Catalog;
 use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
-use crate::dictionaries::{Actor, Dictionaries};
+use crate::dictionaries::{Attribution, Dictionaries};
 use crate::event_tables::commits::CommitSorter;
-use crate::event_tables::decoder::{LinkedChunk, Lookups, RowContext, RowInput};
+use crate::event_tables::decoder::{ColumnLookups, LinkedChunk, RowContext, RowInput};
 use crate::event_tables::{self, LISTED_TABLES, ListedCarried, ListedPayload, ListedRows};
 use crate::findings::Findings;
 use crate::ids::{FrameId, FrameRef, HalfId, Id, StackId, StackRef};
@@ -33,7 +33,7 @@ use crate::stacks::store::StackStore;
 use crate::store::Columns;
 
 /// What the chunks so far leave to the next.
-pub struct Carried {
+pub struct CarriedState {
     pub frames: Numbering<FrameRef, FrameId>,
     pub stacks: Numbering<StackRef, StackId>,
     threads: CarriedThreads,
@@ -43,7 +43,7 @@ pub struct Carried {
     regions: OpenRegions,
 }
 
-impl Carried {
+impl CarriedState {
     pub fn new(catalog: &Catalog) -> Self {
         Self {
             frames: Numbering::default(),
@@ -58,17 +58,17 @@ impl Carried {
 }
 
 /// The event tables that this module feeds itself, as opposed to those in the list of `event_tables`.
-const WIRED_BY_HAND: &[&Table] =
+const UNLISTED_TABLES: &[&Table] =
     &[&SAMPLES, &CSWITCH, &READYTHREAD, &DPCISR, &DISKIO, &HARDFAULTS, &EVENTS, &REGIONS, &COMMITS];
 
 const _: () = assert!(
-    WIRED_BY_HAND.len() + LISTED_TABLES.len() == EVENT_TABLES.len(),
+    UNLISTED_TABLES.len() + LISTED_TABLES.len() == EVENT_TABLES.len(),
     "each table in schema/src/event_tables.rs needs its decoder's line in ingest/src/event_tables/mod.rs"
 );
 
 /// One worker's rows for its current chunk.
 pub struct ChunkRows<'a> {
-    trace: Surveyed<'a>,
+    trace: SurveyedTrace<'a>,
     resolver: Resolver<'a>,
     frames: KnownFrames,
     stacks: KnownStacks,
@@ -86,7 +86,7 @@ pub struct ChunkRows<'a> {
 }
 
 impl<'a> ChunkRows<'a> {
-    pub fn new(trace: Surveyed<'a>, kinds: &'a EventKinds, store: &'a StackStore) -> Self {
+    pub fn new(trace: SurveyedTrace<'a>, kinds: &'a EventKinds, store: &'a StackStore) -> Self {
         Self {
             trace,
             resolver: Resolver::new(trace.catalog, store),
@@ -106,7 +106,7 @@ impl<'a> ChunkRows<'a> {
         }
     }
 
-    pub fn attribute(&mut self, loaded: &Loaded) {
+    pub fn attribute(&mut self, loaded: &LoadedChunk) {
         let catalog = self.trace.catalog;
         let threads = &catalog.threads;
         let neighbours: Vec<_> =
@@ -140,7 +140,7 @@ impl<'a> ChunkRows<'a> {
             if !is_wanted {
                 continue;
             }
-            let &Event { ts_ns, cpu, .. } = event;
+            let &ChunkEvent { ts_ns, cpu, .. } = event;
             let thread = threads.owner(event.tid, ts_ns, cpu);
             let context = Context { process: thread.and_then(|key| threads.get(key).process), ts_ns };
             let sampled = if let Body::Sample(sample) = &event.body { Some(sample.address) } else { None };
@@ -178,45 +178,52 @@ impl<'a> ChunkRows<'a> {
     }
 
     #[inline(never)]
-    fn other_record(&mut self, event: &Event, loaded: &Loaded, index: usize) -> Option<()> {
-        let Surveyed { catalog, choice, .. } = self.trace;
+    fn other_record(&mut self, event: &ChunkEvent, loaded: &LoadedChunk, index: usize) -> Option<()> {
+        let SurveyedTrace { catalog, choice, .. } = self.trace;
         let (bytes, clock) = loaded.other_records[index];
-        let &Event { ts_ns, cpu, .. } = event;
+        let &ChunkEvent { ts_ns, cpu, .. } = event;
         let record = Record::parse(bytes)?;
         let thread = catalog.threads.owner(event.tid, ts_ns, cpu);
         let Some(payload) = ListedPayload::parse(&record, clock) else {
-            let mut actor = Actor::in_process(record.pid, thread, ts_ns, catalog);
-            actor.tid = actor.tid.or(Some(record.tid));
-            return self.provider_event(event, loaded, &record, RowContext { ts_ns, cpu, actor, stack: None });
+            let mut attribution = Attribution::in_process(record.pid, thread, ts_ns, catalog);
+            attribution.tid = attribution.tid.or(Some(record.tid));
+            return self.provider_event(event, loaded, &record, RowContext { ts_ns, cpu, attribution, stack: None });
         };
         if choice.keeps(payload.table()) {
-            let actor = Actor::of_thread(thread, catalog);
-            let context = Context { process: actor.process, ts_ns };
+            let attribution = Attribution::of_thread(thread, catalog);
+            let context = Context { process: attribution.process, ts_ns };
             let stack =
                 self.stack_of(event, loaded, event_tables::sampled(&record).map(|(_, address)| address), context);
             let frame_at = &mut |address| self.frames.request_id(self.resolver.leaf(address, record.wide, context));
-            self.listed.add(payload, RowInput { context: RowContext { ts_ns, cpu, actor, stack }, catalog, frame_at });
+            self.listed
+                .add(payload, RowInput { context: RowContext { ts_ns, cpu, attribution, stack }, catalog, frame_at });
         }
         Some(())
     }
 
-    fn provider_event(&mut self, event: &Event, loaded: &Loaded, record: &Record, mut row: RowContext) -> Option<()> {
+    fn provider_event(
+        &mut self,
+        event: &ChunkEvent,
+        loaded: &LoadedChunk,
+        record: &Record,
+        mut row: RowContext,
+    ) -> Option<()> {
         let header = EventHeader::of(record);
-        let reading = self.kinds.reading(&header.kind, record.pid)?;
-        if !reading.is_kept {
+        let description = self.kinds.description(&header.kind, record.pid)?;
+        if !description.is_kept {
             self.diagnostics.add(DiagnosticKind::LeftOut, 1);
             return None;
         }
-        self.regions.add(row, &header, reading);
+        self.regions.add(row, &header, description);
         if self.trace.choice.keeps(&EVENTS) {
-            let context = Context { process: row.actor.process, ts_ns: event.ts_ns };
+            let context = Context { process: row.attribution.process, ts_ns: event.ts_ns };
             row.stack = match self.own_halves(&header, record.tid, event.ts_ns) {
                 Some(halves) => {
                     Some(self.stacks.request_id(self.resolver.stack(halves.map(Digest::of), || halves, None, context)))
                 }
                 None => self.stack_of(event, loaded, None, context),
             };
-            self.events.add(row, &header, reading, self.kinds);
+            self.events.add(row, &header, description, self.kinds);
         }
         Some(())
     }
@@ -243,8 +250,8 @@ impl<'a> ChunkRows<'a> {
     #[inline(always)]
     fn stack_of<'b>(
         &mut self,
-        event: &Event,
-        loaded: &'b Loaded,
+        event: &ChunkEvent,
+        loaded: &'b LoadedChunk,
         sampled: Option<u64>,
         context: Context,
     ) -> Option<StackRef>
@@ -255,19 +262,19 @@ impl<'a> ChunkRows<'a> {
         let keys = &self.trace.findings.stack_keys;
         let half = |id: Option<HalfId>| id.map(|id| &loaded.halves[id.index()]);
         let (kernel, user) = (half(event.kernel_half), half(event.user_half));
-        let is_shared = |half: &Half| event.shares_user_half && !half.stack.is_kernel;
-        let addresses = |half: &'b Half<'b>| {
+        let is_shared = |half: &LoadedHalf| event.shares_user_half && !half.stack.is_kernel;
+        let addresses = |half: &'b LoadedHalf<'b>| {
             let addresses = match half.stack.content {
                 HalfContent::Addresses(addresses) => addresses,
                 HalfContent::Key(key) => keys.resolve(key, half.stack.is_kernel, half.logged_ns)?,
             };
             Some(if is_shared(half) { addresses.without_kernel_frames() } else { addresses })
         };
-        let is_digested = |half: &Half| {
+        let is_digested = |half: &LoadedHalf| {
             let loses_kernel_frames = is_shared(half) && is_kernel_address(half.digest.innermost, false);
             !(half.digest.is_empty() || loses_kernel_frames)
         };
-        let mut digest = |half: Option<&'b Half<'b>>| match half {
+        let mut digest = |half: Option<&'b LoadedHalf<'b>>| match half {
             None => Digest::default(),
             Some(half) if is_digested(half) => half.digest,
             Some(half) => addresses(half).map(Digest::of).unwrap_or_else(|| {
@@ -287,8 +294,8 @@ impl<'a> ChunkRows<'a> {
     }
 
     /// The chunk's turn: it completes its rows from what earlier chunks left, and leaves its own.
-    pub fn link(&mut self, carried: &mut Carried, chunk: usize) {
-        let Surveyed { catalog, findings, chunks, .. } = self.trace;
+    pub fn link(&mut self, carried: &mut CarriedState, chunk: usize) {
+        let SurveyedTrace { catalog, findings, chunks, .. } = self.trace;
         let is_last = chunk + 1 == chunks.count();
         // Rows can come to hold the frames and stacks of earlier chunks, so ids are assigned afterwards.
         let mut linked = LinkedChunk {
@@ -314,7 +321,7 @@ impl<'a> ChunkRows<'a> {
     }
 
     pub fn columns(&self, table: &Table, texts: &Dictionaries) -> Result<Columns, ParquetError> {
-        let lookups = Lookups { texts, frames: &self.frames, stacks: &self.stacks };
+        let lookups = ColumnLookups { texts, frames: &self.frames, stacks: &self.stacks };
         Ok(match table.name {
             "samples" => self.samples.columns(texts, &self.frames, &self.stacks),
             "cswitch" => self.switches.switch_columns(texts, &self.stacks),

@@ -2,7 +2,7 @@
 
 use xparq_schema::{CSWITCH, SAMPLES};
 
-use super::surveyed::Surveyed;
+use super::surveyed::SurveyedTrace;
 use crate::catalog::Catalog;
 use crate::catalog::threads::Threads;
 use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
@@ -45,8 +45,8 @@ impl CpuTimes {
         }
     }
 
-    pub fn note_differences(&self, trace: Surveyed, diagnostics: &mut DiagnosticCounts) {
-        let Surveyed { catalog, choice, findings, .. } = trace;
+    pub fn note_differences(&self, trace: SurveyedTrace, diagnostics: &mut DiagnosticCounts) {
+        let SurveyedTrace { catalog, choice, findings, .. } = trace;
         let has_both = findings.edges.has_samples()
             && findings.edges.has_switches()
             && choice.keeps(&SAMPLES)

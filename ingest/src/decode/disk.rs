@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use xparq_etl::kernel::disk::{DiskIo, DiskOperation};
 
-use super::event::{Body, Event, Loaded};
+use super::event::{Body, ChunkEvent, LoadedChunk};
 use crate::catalog::Catalog;
 use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
 use crate::dictionaries::Dictionaries;
@@ -22,7 +22,7 @@ struct DiskRow {
     queue_depth: Option<i32>,
 }
 
-struct Init {
+struct InitRecord {
     rows_before: usize,
     irp: u64,
     thread: Option<ThreadKey>,
@@ -41,7 +41,7 @@ pub struct CarriedDisks {
 #[derive(Default)]
 pub struct DiskRows {
     rows: Vec<DiskRow>,
-    inits: Vec<Init>,
+    inits: Vec<InitRecord>,
     depths_of_unfinished: Vec<(u64, i32)>,
 }
 
@@ -51,10 +51,10 @@ impl DiskRows {
     }
 
     pub fn add_init(&mut self, irp: u64, thread: Option<ThreadKey>, stack: Option<StackRef>) {
-        self.inits.push(Init { rows_before: self.rows.len(), irp, thread, stack });
+        self.inits.push(InitRecord { rows_before: self.rows.len(), irp, thread, stack });
     }
 
-    pub fn add(&mut self, event: &Event, io: &DiskIo, catalog: &Catalog, diagnostics: &mut DiagnosticCounts) {
+    pub fn add(&mut self, event: &ChunkEvent, io: &DiskIo, catalog: &Catalog, diagnostics: &mut DiagnosticCounts) {
         let ts_ns = event.ts_ns;
         let start_ns = event.ts_ns - io.io_ns;
         let has_file = io.operation != DiskOperation::Flush;
@@ -75,7 +75,7 @@ impl DiskRows {
 
     /// Finds the queue depth of each I/O issued in this chunk, wherever it completes: only here
     /// is everything known that was in flight then.
-    pub fn end(&mut self, loaded: &Loaded) {
+    pub fn end(&mut self, loaded: &LoadedChunk) {
         let unfinished = loaded.unfinished_ios.iter().filter_map(|event| match event.body {
             Body::DiskIo(index) => Some((event, &loaded.disk_ios[index as usize])),
             _ => None,
@@ -139,6 +139,6 @@ impl DiskRows {
             .id("stack_id", |row| row.stack)
             .int64("irp_flags", |row| Some(row.io.irp_flags.into()))
             .finish()
-            .and(texts.who_columns(&self.rows, |row| row.thread))
+            .and(texts.thread_columns(&self.rows, |row| row.thread))
     }
 }

@@ -27,7 +27,7 @@ pub enum Body {
 }
 
 #[derive(Clone, Copy)]
-pub struct Event {
+pub struct ChunkEvent {
     pub ts_ns: i64,
     /// The record's place on its CPU.
     pub order: u64,
@@ -43,7 +43,7 @@ pub struct Event {
     pub has_exact_gap: bool,
 }
 
-pub struct Half<'a> {
+pub struct LoadedHalf<'a> {
     pub stack: StackHalf<'a>,
     /// Empty if the half is a key.
     pub digest: Digest,
@@ -56,20 +56,20 @@ pub struct Half<'a> {
 }
 
 /// A chunk's events, with their threads and stack halves found.
-pub struct Loaded<'a> {
+pub struct LoadedChunk<'a> {
     pub chunk: usize,
     pub window: Range<i64>,
     /// By CPU, and on each in time order.
-    pub events: &'a mut Vec<Event>,
+    pub events: &'a mut Vec<ChunkEvent>,
     /// Times and indexes of the events, in time order.
     pub merged: &'a mut Vec<(i64, u32)>,
-    pub halves: Vec<Half<'a>>,
+    pub halves: Vec<LoadedHalf<'a>>,
     pub disk_ios: Vec<DiskIo>,
     pub faults: Vec<HardFault>,
     /// Whole records, and the clocks of their files.
     pub other_records: Vec<(&'a [u8], &'a Clock)>,
     /// I/Os in flight when the chunk ends.
-    pub unfinished_ios: Vec<Event>,
+    pub unfinished_ios: Vec<ChunkEvent>,
     /// The CPUs and starts of interrupts that are running when it ends.
     pub unfinished_interrupts: Vec<(u16, i64)>,
 }

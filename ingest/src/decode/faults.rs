@@ -39,5 +39,5 @@ pub fn columns(rows: &[FaultRow], texts: &Dictionaries, stacks: &KnownStacks) ->
         .int64("offset_bytes", |row| row.fault.offset.try_into().ok())
         .address("address", |row| Some(row.fault.address))
         .finish()
-        .and(texts.who_columns(rows, |row| row.thread))
+        .and(texts.thread_columns(rows, |row| row.thread))
 }

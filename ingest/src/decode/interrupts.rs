@@ -2,7 +2,7 @@
 
 use xparq_etl::kernel::interrupt::{Interrupt, InterruptKind};
 
-use super::event::{Event, Loaded};
+use super::event::{ChunkEvent, LoadedChunk};
 use crate::catalog::Catalog;
 use crate::catalog::sampling::Sampling;
 use crate::dictionaries::Dictionaries;
@@ -50,7 +50,7 @@ pub struct InterruptRows {
 }
 
 impl InterruptRows {
-    pub fn begin(&mut self, catalog: &Catalog, loaded: &Loaded) {
+    pub fn begin(&mut self, catalog: &Catalog, loaded: &LoadedChunk) {
         self.rows.clear();
         self.nesting.resize_with(catalog.cpu_count, Nesting::default);
         self.chunk_start_ns = loaded.window.start;
@@ -59,13 +59,13 @@ impl InterruptRows {
     #[inline(always)]
     pub fn add(
         &mut self,
-        event: &Event,
+        event: &ChunkEvent,
         interrupt: &Interrupt,
         interrupted: Option<ThreadKey>,
         frame: FrameRef,
         sampling: &Sampling,
     ) {
-        let &Event { ts_ns, cpu, .. } = event;
+        let &ChunkEvent { ts_ns, cpu, .. } = event;
         let &Interrupt { start_ns, kind, vector, .. } = interrupt;
         let nesting = &mut self.nesting[usize::from(cpu)];
         let exclusive_ns = ts_ns - start_ns - nesting.take_since(start_ns);
@@ -88,7 +88,7 @@ impl InterruptRows {
     }
 
     /// Later chunks need only what lies inside an interrupt that is still running.
-    pub fn end(&mut self, loaded: &Loaded) {
+    pub fn end(&mut self, loaded: &LoadedChunk) {
         self.unfinished_since_ns = vec![i64::MAX; self.nesting.len()];
         for &(cpu, start_ns) in &loaded.unfinished_interrupts {
             let since_ns = &mut self.unfinished_since_ns[usize::from(cpu)];

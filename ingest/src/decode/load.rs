@@ -6,9 +6,9 @@ use xparq_etl::kernel::scheduling::expand_batch;
 use xparq_etl::kernel::stack::HalfContent;
 use xparq_etl::{NO_ID, Record, Records, xpress};
 
-use super::event::{Body, Event, Half, Loaded};
+use super::event::{Body, ChunkEvent, LoadedChunk, LoadedHalf};
 use super::stack_join::SharedHalves;
-use super::surveyed::Surveyed;
+use super::surveyed::SurveyedTrace;
 use super::{order, stack_join};
 use crate::error::Result;
 use crate::event_tables;
@@ -25,17 +25,17 @@ pub struct Loader {
     records: Vec<u8>,
     later_records: Vec<u8>,
     reader: BodyReader,
-    events: Vec<Event>,
+    events: Vec<ChunkEvent>,
     merged: Vec<(i64, u32)>,
 }
 
 impl Loader {
-    pub fn load<'a>(&'a mut self, trace: Surveyed<'a>, chunk: usize) -> Result<Loaded<'a>> {
+    pub fn load<'a>(&'a mut self, trace: SurveyedTrace<'a>, chunk: usize) -> Result<LoadedChunk<'a>> {
         let routes = &trace.findings.routes;
         let slices = routes.slices_of(chunk);
         let size = routes.bytes_of(chunk);
         self.events.clear();
-        let mut loaded = Loaded {
+        let mut loaded = LoadedChunk {
             chunk,
             window: trace.chunks.window(chunk),
             events: &mut self.events,
@@ -49,7 +49,7 @@ impl Loader {
         };
         let mut free = scratch(&mut self.records, size);
         let mut copies = routes.copies_for(chunk).peekable();
-        let mut add_copies_before = |loaded: &mut Loaded<'a>, order: u64| {
+        let mut add_copies_before = |loaded: &mut LoadedChunk<'a>, order: u64| {
             while let Some(copy) = copies.next_if(|copy| copy.order < order) {
                 let buffer = &trace.buffers[copy.buffer];
                 if let Some(record) = Record::parse(&copy.bytes) {
@@ -118,12 +118,12 @@ impl BodyReader {
     }
 }
 
-impl<'a> Loaded<'a> {
+impl<'a> LoadedChunk<'a> {
     /// Finds each thread's first user half after this chunk. Most are here already, as copies.
     fn add_later_halves(
         &mut self,
         tids: HashSet<u32>,
-        trace: Surveyed<'a>,
+        trace: SurveyedTrace<'a>,
         reader: &mut BodyReader,
         records: &'a mut Vec<u8>,
     ) -> Result<HashMap<u32, HalfId>> {
@@ -157,7 +157,7 @@ impl<'a> Loaded<'a> {
     #[inline(always)]
     fn add(&mut self, record: &Record<'a>, file: &'a TraceFile, cpu: u16, order: u64) -> Option<()> {
         let ts_ns = file.etl.clock.ns(record.ticks?)?;
-        let event = |ts_ns, body, tid| Event {
+        let event = |ts_ns, body, tid| ChunkEvent {
             ts_ns,
             order,
             body,
@@ -176,7 +176,7 @@ impl<'a> Loaded<'a> {
                     HalfContent::Addresses(addresses) => Digest::of(addresses),
                     HalfContent::Key(_) => Digest::default(),
                 };
-                self.halves.push(Half {
+                self.halves.push(LoadedHalf {
                     stack,
                     digest,
                     logged_ns: ts_ns,
@@ -228,7 +228,7 @@ impl<'a> Loaded<'a> {
 /// Gives one CPU's events that name no thread the one that had the CPU: compact switches,
 /// wake-ups and interrupts. The switch before names it, and so does the switch after; if they
 /// disagree, events are lost and it stays unknown.
-fn find_running_threads(events: &mut [Event], neighbours: Neighbours) {
+fn find_running_threads(events: &mut [ChunkEvent], neighbours: Neighbours) {
     let mut switched_in = neighbours.previous_switch.map_or(NO_ID, |switch| switch.new_tid);
     let mut run_start = 0;
     for index in 0..=events.len() {

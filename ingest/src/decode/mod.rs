@@ -30,15 +30,15 @@ use rayon::prelude::*;
 use xparq_lake::StagedFolder;
 use xparq_schema::{COMMITS, EVENT_TABLES, Table};
 
-use self::chunk_rows::{Carried, ChunkRows};
+use self::chunk_rows::{CarriedState, ChunkRows};
 use self::cpu_times::CpuTimes;
 use self::load::Loader;
 use self::provider_events::EventKinds;
 use self::serial_step::SerialStep;
-pub use self::surveyed::Surveyed;
+pub use self::surveyed::SurveyedTrace;
 use crate::diagnostics::DiagnosticCounts;
 use crate::dictionaries::Dictionaries;
-use crate::error::{InFile, Result};
+use crate::error::{Result, WithFilePath};
 use crate::event_tables::commits::CommitSorter;
 use crate::ids::{FrameId, FrameRef, StackId, StackRef};
 use crate::stacks::numbering::Numbering;
@@ -59,7 +59,7 @@ pub struct Decoded {
 
 /// Writes the event tables.
 pub fn decode(
-    trace: Surveyed,
+    trace: SurveyedTrace,
     store: &StackStore,
     folder: &StagedFolder,
     advance: &(dyn Fn(u64) -> Result<()> + Sync),
@@ -70,7 +70,7 @@ pub fn decode(
     let writers: Vec<TableWriter> =
         tables.par_iter().map(|table| TableWriter::create(folder, table)).collect::<Result<_>>()?;
     let commits = CommitSorter::new(&folder.path)?;
-    let step = SerialStep::new(Carried::new(trace.catalog));
+    let step = SerialStep::new(CarriedState::new(trace.catalog));
     let count = trace.chunks.count();
     let new_worker = || (Loader::default(), ChunkRows::new(trace, &kinds, store), Encoder::default());
     let workers = run_in_order(count, new_worker, |(loader, rows, encoder), chunk| {

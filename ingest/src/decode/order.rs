@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use super::event::{Body, Event};
+use super::event::{Body, ChunkEvent};
 
 /// By time, keeping each CPU's order.
-pub fn merge_cpus(events: &[Event], merged: &mut Vec<(i64, u32)>) {
+pub fn merge_cpus(events: &[ChunkEvent], merged: &mut Vec<(i64, u32)>) {
     merged.clear();
     merged.extend(events.iter().enumerate().map(|(index, event)| (event.ts_ns, index as u32)));
     merged.sort_by_key(|entry| entry.0);
@@ -17,22 +17,23 @@ pub fn merge_cpus(events: &[Event], merged: &mut Vec<(i64, u32)>) {
     }
 }
 
-fn is_scheduling(event: &Event) -> bool {
+fn is_scheduling(event: &ChunkEvent) -> bool {
     matches!(event.body, Body::Switch(_) | Body::Wake(_))
 }
 
 /// Orders the events of one tick on several CPUs so that a thread leaves its CPU, is woken and is
 /// switched in, in that order. Taken by CPU number instead, such a wait would lose its start or
 /// its waker.
-fn order_causally(events: &[Event], tick: &mut [(i64, u32)]) {
+fn order_causally(events: &[ChunkEvent], tick: &mut [(i64, u32)]) {
     let event = |entry: &(i64, u32)| &events[entry.1 as usize];
     let by_cpu = tick.chunk_by(|a, b| event(a).cpu == event(b).cpu);
     let mut queues: Vec<VecDeque<(i64, u32)>> = by_cpu.map(|entries| entries.iter().copied().collect()).collect();
     for place in tick {
         queues.retain(|queue| !queue.is_empty());
         let can_go = |this: &usize| {
-            let pending =
-                |queue: usize| queues[queue].iter().map(event).filter(|event| is_scheduling(event)).take(LOOK_AHEAD);
+            let pending = |queue: usize| {
+                queues[queue].iter().map(event).filter(|event| is_scheduling(event)).take(MAX_LOOK_AHEAD)
+            };
             let mut others = (0..queues.len()).filter(|other| other != this);
             !is_scheduling(event(&queues[*this][0])) || !others.any(|other| must_follow(pending(*this), pending(other)))
         };
@@ -44,16 +45,20 @@ fn order_causally(events: &[Event], tick: &mut [(i64, u32)]) {
 }
 
 /// Bounds the work on a coarse clock, where one tick holds thousands of events.
-const LOOK_AHEAD: usize = 64;
+const MAX_LOOK_AHEAD: usize = 64;
 
 /// Whether the first of `ours` has to wait for one of `theirs`, which are on another CPU.
-fn must_follow<'a>(mut ours: impl Iterator<Item = &'a Event>, theirs: impl Iterator<Item = &'a Event> + Clone) -> bool {
-    let switched_out = |event: &Event| if let Body::Switch(switch) = event.body { Some(switch.old_tid) } else { None };
+fn must_follow<'a>(
+    mut ours: impl Iterator<Item = &'a ChunkEvent>,
+    theirs: impl Iterator<Item = &'a ChunkEvent> + Clone,
+) -> bool {
+    let switched_out =
+        |event: &ChunkEvent| if let Body::Switch(switch) = event.body { Some(switch.old_tid) } else { None };
     let runs_there = |tid| theirs.clone().find_map(switched_out) == Some(tid);
     match ours.next() {
-        Some(Event { body: Body::Wake(wake), .. }) => runs_there(wake.woken_tid),
-        Some(&Event { tid, .. }) if tid != 0 => {
-            let concerns = |event: &Event| {
+        Some(ChunkEvent { body: Body::Wake(wake), .. }) => runs_there(wake.woken_tid),
+        Some(&ChunkEvent { tid, .. }) if tid != 0 => {
+            let concerns = |event: &ChunkEvent| {
                 switched_out(event) == Some(tid) || matches!(event.body, Body::Wake(wake) if wake.woken_tid == tid)
             };
             // A thread that stays here past this tick has done all else before.

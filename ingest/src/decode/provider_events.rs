@@ -15,12 +15,12 @@ use xparq_etl::{Family, Guid, RecordKind};
 
 use crate::choice::Choice;
 use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
-use crate::event_tables::decoder::{Lookups, RowContext};
+use crate::event_tables::decoder::{ColumnLookups, RowContext};
 use crate::findings::counts::Tally;
 use crate::store::{Columns, Texts};
 
 /// One way to read a kind of record. Texts are codes into [`EventKinds::texts`].
-pub struct Reading {
+pub struct EventDescription {
     pid: Option<u32>,
     pub schema: Option<Arc<EventSchema>>,
     keys: Vec<i32>,
@@ -34,7 +34,7 @@ pub struct Reading {
 /// Every kind of record in the trace, made ready once for all workers.
 pub struct EventKinds {
     /// The last reading of each holds for any process.
-    readings: HashMap<RecordKind, Vec<Reading>>,
+    descriptions: HashMap<RecordKind, Vec<EventDescription>>,
     plain_text: (EventSchema, [i32; 1]),
     pub texts: ArrayRef,
 }
@@ -42,12 +42,12 @@ pub struct EventKinds {
 impl EventKinds {
     pub fn new(counts: &BTreeMap<RecordKind, Tally>, schemas: &Schemas, choice: &Choice) -> Self {
         let mut texts = Texts::<String>::default();
-        let mut readings = HashMap::default();
+        let mut descriptions = HashMap::default();
         for kind in counts.keys() {
             let names = schemas.names_of(kind);
             let is_kept = choice.keeps_provider(&names.provider, names.guid);
             let candidates = schemas.candidates(kind).iter().map(|(pid, schema)| (*pid, Some(schema.clone())));
-            let reading = |(pid, schema): (Option<u32>, Option<Arc<EventSchema>>)| Reading {
+            let description = |(pid, schema): (Option<u32>, Option<Arc<EventSchema>>)| EventDescription {
                 pid,
                 keys: schema.iter().flat_map(|schema| &schema.keys).map(|key| texts.code(key.clone())).collect(),
                 provider: texts.code(names.provider.clone()),
@@ -59,15 +59,15 @@ impl EventKinds {
                 is_kept,
                 schema,
             };
-            readings.insert(*kind, candidates.chain([(None, None)]).map(reading).collect());
+            descriptions.insert(*kind, candidates.chain([(None, None)]).map(description).collect());
         }
         let message = Field { name: "message".to_owned(), value_type: types::WIDE_TEXT, ..Field::default() };
         let key = texts.code(message.name.clone());
-        Self { readings, plain_text: (EventSchema::new(None, None, vec![message]), [key]), texts: texts.finish() }
+        Self { descriptions, plain_text: (EventSchema::new(None, None, vec![message]), [key]), texts: texts.finish() }
     }
 
-    pub fn reading(&self, kind: &RecordKind, pid: u32) -> Option<&Reading> {
-        self.readings.get(kind)?.iter().find(|reading| reading.pid.is_none_or(|only| only == pid))
+    pub fn description(&self, kind: &RecordKind, pid: u32) -> Option<&EventDescription> {
+        self.descriptions.get(kind)?.iter().find(|description| description.pid.is_none_or(|only| only == pid))
     }
 }
 
@@ -106,8 +106,14 @@ impl EventRows {
         self.payloads.clear();
     }
 
-    pub fn add(&mut self, context: RowContext, header: &EventHeader, reading: &Reading, kinds: &EventKinds) {
-        let described = reading.schema.as_deref().map(|schema| (schema, &reading.keys[..]));
+    pub fn add(
+        &mut self,
+        context: RowContext,
+        header: &EventHeader,
+        description: &EventDescription,
+        kinds: &EventKinds,
+    ) {
+        let described = description.schema.as_deref().map(|schema| (schema, &description.keys[..]));
         let described = header.is_text.then_some((&kinds.plain_text.0, &kinds.plain_text.1[..])).or(described);
         let left_over = described
             .and_then(|(schema, keys)| self.values.add(schema, header.payload).inspect(|_| self.keys.extend(keys)));
@@ -116,9 +122,9 @@ impl EventRows {
         self.payloads.extend_from_slice(if is_raw { header.payload.rest() } else { &[] });
         self.rows.push(EventRow {
             context,
-            provider: reading.provider,
-            guid: reading.guid,
-            event: reading.event,
+            provider: description.provider,
+            guid: description.guid,
+            event: description.event,
             number: header.kind.number,
             version: (header.kind.family != Family::Wpp).then_some(header.kind.version),
             level: header.level,
@@ -157,7 +163,7 @@ impl EventRows {
         MapArray::new(column("entries", Arc::new(entries.clone())).0, offsets, entries, nulls, false)
     }
 
-    pub fn columns(&self, lookups: &Lookups, kinds: &EventKinds) -> Columns {
+    pub fn columns(&self, lookups: &ColumnLookups, kinds: &EventKinds) -> Columns {
         let (offsets, nulls) = self.spans(|row| row.payload_end);
         Columns::of(&self.rows)
             .coded("provider", &kinds.texts, |row| Some(row.provider))

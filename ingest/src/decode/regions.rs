@@ -6,8 +6,8 @@ use xparq_etl::providers::KERNEL_POWER;
 use xparq_etl::providers::header::EventHeader;
 use xparq_etl::{Family, Guid};
 
-use super::provider_events::{EventKinds, Reading};
-use crate::event_tables::decoder::{Lookups, RowContext};
+use super::provider_events::{EventDescription, EventKinds};
+use crate::event_tables::decoder::{ColumnLookups, RowContext};
 use crate::store::Columns;
 
 const START: u8 = 1;
@@ -25,7 +25,7 @@ enum Name {
 
 /// What a start and its stop have in common, besides the provider.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Scope {
+enum PairingScope {
     Activity(Guid),
     Process(Option<u32>, Name),
     Sleep,
@@ -37,7 +37,7 @@ struct Marker {
     context: RowContext,
     provider: i32,
     name: Name,
-    scope: Scope,
+    scope: PairingScope,
     is_start: bool,
     /// The two ends can have different names, as TraceLogging's activities allow.
     is_loosely_named: bool,
@@ -51,7 +51,7 @@ struct RegionRow {
 
 /// By provider and scope, oldest first.
 #[derive(Default)]
-pub struct OpenRegions(HashMap<(i32, Scope), Vec<Marker>>);
+pub struct OpenRegions(HashMap<(i32, PairingScope), Vec<Marker>>);
 
 impl OpenRegions {
     /// The stop's own thread's latest start, or else the only one. Among several of other threads
@@ -59,12 +59,12 @@ impl OpenRegions {
     fn take(&mut self, stop: &Marker) -> Option<Marker> {
         let open = self.0.get_mut(&(stop.provider, stop.scope))?;
         let latest_first = (0..open.len()).rev().take(MAX_CANDIDATES);
-        let mut namesakes = latest_first.filter(|&index| open[index].name == stop.name);
+        let mut same_name = latest_first.filter(|&index| open[index].name == stop.name);
         let index = match stop.scope {
-            Scope::Sleep | Scope::ModernStandby => open.len().checked_sub(1),
-            Scope::Activity(_) => namesakes.next().or((stop.is_loosely_named && open.len() == 1).then_some(0)),
-            Scope::Process(..) => namesakes
-                .find(|&index| open[index].context.actor.tid == stop.context.actor.tid)
+            PairingScope::Sleep | PairingScope::ModernStandby => open.len().checked_sub(1),
+            PairingScope::Activity(_) => same_name.next().or((stop.is_loosely_named && open.len() == 1).then_some(0)),
+            PairingScope::Process(..) => same_name
+                .find(|&index| open[index].context.attribution.tid == stop.context.attribution.tid)
                 .or((open.len() == 1).then_some(0)),
         };
         let start = open.remove(index?);
@@ -83,24 +83,26 @@ pub struct RegionRows {
 
 /// The power provider logs sleep without the opcodes. Its target state 5 is hibernation, and 6 the
 /// shutdown that hibernates the kernel.
-fn sleep(header: &EventHeader) -> Option<(&'static str, Scope, bool)> {
+fn sleep(header: &EventHeader) -> Option<(&'static str, PairingScope, bool)> {
     match (header.kind.guid?, header.kind.number, header.payload.at(0)?.u32()) {
-        (KERNEL_POWER, id @ (42 | 107), Some(5 | 6)) => Some(("Hibernation", Scope::Sleep, id == 42)),
-        (KERNEL_POWER, id @ (42 | 107), _) => Some(("Standby", Scope::Sleep, id == 42)),
-        (KERNEL_POWER, id @ (506 | 507), _) => Some(("ModernStandby", Scope::ModernStandby, id == 506)),
+        (KERNEL_POWER, id @ (42 | 107), Some(5 | 6)) => Some(("Hibernation", PairingScope::Sleep, id == 42)),
+        (KERNEL_POWER, id @ (42 | 107), _) => Some(("Standby", PairingScope::Sleep, id == 42)),
+        (KERNEL_POWER, id @ (506 | 507), _) => Some(("ModernStandby", PairingScope::ModernStandby, id == 506)),
         _ => None,
     }
 }
 
 impl RegionRows {
-    pub fn add(&mut self, context: RowContext, header: &EventHeader, reading: &Reading) {
+    pub fn add(&mut self, context: RowContext, header: &EventHeader, description: &EventDescription) {
         let (name, scope, is_start) = match sleep(header) {
             Some((name, scope, is_start)) => (Name::Fixed(name), scope, is_start),
             None if matches!(header.opcode, Some(START | STOP)) && header.kind.family != Family::Kernel => {
-                let name = reading.task.map_or(Name::TaskNumber(header.task.unwrap_or(0)), Name::Task);
+                let name = description.task.map_or(Name::TaskNumber(header.task.unwrap_or(0)), Name::Task);
                 (
                     name,
-                    header.activity.map_or(Scope::Process(context.actor.pid, name), Scope::Activity),
+                    header
+                        .activity
+                        .map_or(PairingScope::Process(context.attribution.pid, name), PairingScope::Activity),
                     header.opcode == Some(START),
                 )
             }
@@ -108,7 +110,7 @@ impl RegionRows {
         };
         let context = RowContext { stack: None, ..context };
         let is_loosely_named = !header.schema.is_empty();
-        self.markers.push(Marker { context, provider: reading.provider, name, scope, is_start, is_loosely_named });
+        self.markers.push(Marker { context, provider: description.provider, name, scope, is_start, is_loosely_named });
     }
 
     pub fn link(&mut self, open: &mut OpenRegions, is_last: bool) {
@@ -130,7 +132,7 @@ impl RegionRows {
         }
     }
 
-    pub fn columns(&self, lookups: &Lookups, kinds: &EventKinds) -> Columns {
+    pub fn columns(&self, lookups: &ColumnLookups, kinds: &EventKinds) -> Columns {
         let start_ns = |row: &RegionRow| row.first.is_start.then_some(row.first.context.ts_ns);
         let name = |row: &RegionRow| match row.first.name {
             Name::Task(code) => kinds.texts.as_string::<i32>().value(code as usize).to_owned(),
@@ -142,7 +144,10 @@ impl RegionRows {
             .int64("end_ns", |row| row.end_ns)
             .int64("duration_ns", |row| Some(row.end_ns? - start_ns(row)?))
             .coded("provider", &kinds.texts, |row| Some(row.first.provider))
-            .interned("activity_id", |row| if let Scope::Activity(id) = row.first.scope { Some(id) } else { None })
+            .interned(
+                "activity_id",
+                |row| if let PairingScope::Activity(id) = row.first.scope { Some(id) } else { None },
+            )
             .interned("name", |row| Some(name(row)))
             .finish()
             .and(lookups.context_columns(&self.rows, |row| &row.first.context))

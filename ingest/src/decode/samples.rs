@@ -2,7 +2,7 @@
 
 use xparq_etl::kernel::sample::Sample;
 
-use super::event::Event;
+use super::event::ChunkEvent;
 use crate::catalog::sampling::Sampling;
 use crate::dictionaries::Dictionaries;
 use crate::findings::edges::Neighbours;
@@ -37,14 +37,14 @@ impl SampleRows {
     #[inline(always)]
     pub fn add(
         &mut self,
-        event: &Event,
+        event: &ChunkEvent,
         sample: &Sample,
         thread: Option<ThreadKey>,
         frame: FrameRef,
         stack: Option<StackRef>,
         sampling: &Sampling,
     ) {
-        let &Event { ts_ns, cpu, .. } = event;
+        let &ChunkEvent { ts_ns, cpu, .. } = event;
         let previous_ns = self.previous_ns[usize::from(cpu)].replace(ts_ns).filter(|_| event.has_exact_gap);
         let weight_ns = sampling.weight_ns(ts_ns, previous_ns, sample.count);
         self.rows.push(SampleRow {
@@ -73,6 +73,6 @@ impl SampleRows {
             .id("frame_id", |row| frames.get(Some(row.frame)))
             .id("stack_id", |row| stacks.get(row.stack))
             .finish()
-            .and(texts.who_columns(&self.rows, |row| row.thread))
+            .and(texts.thread_columns(&self.rows, |row| row.thread))
     }
 }

@@ -12,8 +12,8 @@
 use foldhash::{HashMap, HashSet};
 use xparq_etl::NO_ID;
 
-use super::event::{Body, Event, Half, Loaded};
-use super::surveyed::Surveyed;
+use super::event::{Body, ChunkEvent, LoadedChunk, LoadedHalf};
+use super::surveyed::SurveyedTrace;
 use crate::ids::{HalfId, Id};
 
 /// Bounds the search on a coarse clock, where one tick holds thousands of events.
@@ -24,15 +24,15 @@ const MAX_CANDIDATES: usize = 4096;
 /// their stacks are held equal to a reference decode that makes it.
 const FIRST_BUILD_WITHOUT_GUESS: u32 = 10240;
 
-impl Event {
+impl ChunkEvent {
     #[inline(always)]
-    fn has_room_for(&self, half: &Half) -> bool {
+    fn has_room_for(&self, half: &LoadedHalf) -> bool {
         let slot = if half.stack.is_kernel { self.kernel_half } else { self.user_half };
         slot.is_none() && !matches!(self.body, Body::Interrupt(_) | Body::DiskIo(_))
     }
 
     #[inline(always)]
-    fn claim(&mut self, half: &mut Half, index: usize) {
+    fn claim(&mut self, half: &mut LoadedHalf, index: usize) {
         *(if half.stack.is_kernel { &mut self.kernel_half } else { &mut self.user_half }) =
             Some(HalfId::from_index(index));
         self.tid = half.stack.tid;
@@ -41,11 +41,11 @@ impl Event {
 }
 
 /// Nearly every half follows its event on the same CPU, which also tells idle threads apart.
-pub fn join_on_own_cpu(loaded: &mut Loaded) {
+pub fn join_on_own_cpu(loaded: &mut LoadedChunk) {
     let events = &mut loaded.events[..];
     for (index, half) in loaded.halves.iter_mut().enumerate() {
         let tick = (half.cpu, half.stack.event_ns);
-        let is_before = |event: &Event| (event.cpu, event.ts_ns, event.order) < (tick.0, tick.1, half.order);
+        let is_before = |event: &ChunkEvent| (event.cpu, event.ts_ns, event.order) < (tick.0, tick.1, half.order);
         // An interrupt that ends after its sample lies between that sample and its stack.
         let hint = half.events_before as usize;
         let hint = hint - usize::from(events[..hint].last().is_some_and(|last| !is_before(last)));
@@ -62,14 +62,14 @@ pub fn join_on_own_cpu(loaded: &mut Loaded) {
     }
 }
 
-pub fn join_across_cpus(loaded: &mut Loaded) {
+pub fn join_across_cpus(loaded: &mut LoadedChunk) {
     for (index, half) in
         loaded.halves.iter_mut().enumerate().filter(|(_, half)| !half.is_claimed && half.stack.tid != 0)
     {
         let first = loaded.merged.partition_point(|entry| entry.0 < half.stack.event_ns);
         let tick =
             loaded.merged[first..].iter().take_while(|entry| entry.0 == half.stack.event_ns).take(MAX_CANDIDATES);
-        let is_its_event = |event: &Event| event.tid == half.stack.tid && event.has_room_for(half);
+        let is_its_event = |event: &ChunkEvent| event.tid == half.stack.tid && event.has_room_for(half);
         if let Some(found) =
             tick.map(|entry| entry.1 as usize).find(|&candidate| is_its_event(&loaded.events[candidate]))
         {
@@ -87,14 +87,14 @@ struct UserMode {
     samples_ns: Vec<i64>,
 }
 
-impl Event {
+impl ChunkEvent {
     fn lacks_user_half(&self) -> bool {
         self.kernel_half.is_some() && self.user_half.is_none() && self.tid != 0
     }
 }
 
 impl SharedHalves {
-    pub fn new(loaded: &Loaded) -> Self {
+    pub fn new(loaded: &LoadedChunk) -> Self {
         let waiting = loaded.events.iter().filter(|event| event.lacks_user_half());
         let mut by_thread: HashMap<u32, UserMode> = waiting.map(|event| (event.tid, UserMode::default())).collect();
         for (index, half) in loaded.halves.iter().enumerate().filter(|(_, half)| !half.stack.is_kernel) {
@@ -119,13 +119,13 @@ impl SharedHalves {
 
     /// Gives each such kernel half its thread's next user half, unless a sample shows that the thread
     /// left the kernel before that half's own event. `later` finds a thread's first one after this chunk.
-    pub fn share(&self, loaded: &mut Loaded, trace: Surveyed, later: impl Fn(u32) -> Option<HalfId>) {
+    pub fn share(&self, loaded: &mut LoadedChunk, trace: SurveyedTrace, later: impl Fn(u32) -> Option<HalfId>) {
         let always_shares = trace.recording.header().os_build < FIRST_BUILD_WITHOUT_GUESS;
         for event in loaded.events.iter_mut().filter(|event| event.lacks_user_half()) {
             let UserMode { halves: ids, samples_ns } = &self.0[&event.tid];
             let half = |id: &HalfId| &loaded.halves[id.index()];
             let is_earlier =
-                |half: &Half| half.logged_ns == event.ts_ns && half.cpu == event.cpu && half.order < event.order;
+                |half: &LoadedHalf| half.logged_ns == event.ts_ns && half.cpu == event.cpu && half.order < event.order;
             let next = ids[ids.partition_point(|id| half(id).logged_ns < event.ts_ns)..]
                 .iter()
                 .find(|id| !is_earlier(half(id)));
@@ -146,8 +146,8 @@ impl SharedHalves {
     }
 
     /// The threads that may still be waiting for a user half when the chunk ends.
-    pub fn waiting_at_end(&self, loaded: &Loaded) -> HashSet<u32> {
-        let is_served = |event: &Event| {
+    pub fn waiting_at_end(&self, loaded: &LoadedChunk) -> HashSet<u32> {
+        let is_served = |event: &ChunkEvent| {
             let mut logged_ns = self.0[&event.tid].halves.iter().rev().map(|id| loaded.halves[id.index()].logged_ns);
             logged_ns.find(|&logged_ns| logged_ns < loaded.window.end).is_some_and(|last_ns| last_ns > event.ts_ns)
         };

@@ -13,7 +13,7 @@ use crate::wrap::Wrap;
 
 /// What is known before decoding starts.
 #[derive(Clone, Copy)]
-pub struct Surveyed<'a> {
+pub struct SurveyedTrace<'a> {
     pub recording: &'a Recording,
     pub buffers: &'a [Buffer],
     pub chunks: &'a Chunks,

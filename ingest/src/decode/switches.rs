@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use xparq_etl::NO_ID;
 use xparq_etl::kernel::scheduling::{Switch, ThreadState, Wake};
 
-use super::event::Event;
+use super::event::ChunkEvent;
 use crate::catalog::Catalog;
 use crate::catalog::threads::Threads;
 use crate::dictionaries::Dictionaries;
@@ -100,7 +100,7 @@ impl OffCpu {
 
 /// What earlier chunks can add to a thread's time off the CPU.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Missing {
+enum MissingHistory {
     /// It has not been switched in this chunk.
     #[default]
     Everything,
@@ -114,17 +114,17 @@ struct ThreadHistory {
     off_cpu: OffCpu,
     /// The last wake-up since it was switched in or out.
     last_woken: Option<WakeUp>,
-    missing: Missing,
+    missing: MissingHistory,
 }
 
 impl ThreadHistory {
     /// `off_cpu` of a later chunk, with what it is missing.
-    fn complete(&self, off_cpu: OffCpu, missing: Missing, complete_from_ns: i64) -> OffCpu {
+    fn complete(&self, off_cpu: OffCpu, missing: MissingHistory, complete_from_ns: i64) -> OffCpu {
         match missing {
-            Missing::Everything if self.off_cpu.is_outdated_by(off_cpu.woken, complete_from_ns) => off_cpu,
-            Missing::Everything => self.off_cpu.followed_by(off_cpu.woken),
-            Missing::EarlyWakeUp => off_cpu.preceded_by(self.last_woken),
-            Missing::Nothing => off_cpu,
+            MissingHistory::Everything if self.off_cpu.is_outdated_by(off_cpu.woken, complete_from_ns) => off_cpu,
+            MissingHistory::Everything => self.off_cpu.followed_by(off_cpu.woken),
+            MissingHistory::EarlyWakeUp => off_cpu.preceded_by(self.last_woken),
+            MissingHistory::Nothing => off_cpu,
         }
     }
 }
@@ -158,7 +158,7 @@ pub struct SwitchRows {
     wakes: Vec<WakeRow>,
     threads: HashMap<ThreadKey, ThreadHistory>,
     /// Rows that earlier chunks can add to.
-    incomplete: Vec<(usize, Missing)>,
+    incomplete: Vec<(usize, MissingHistory)>,
     /// By CPU: the row of its latest switch.
     latest: Vec<Option<usize>>,
     chain_breaks: u64,
@@ -177,13 +177,13 @@ impl SwitchRows {
     #[inline(always)]
     pub fn add_switch(
         &mut self,
-        event: &Event,
+        event: &ChunkEvent,
         switch: &Switch,
         thread: Option<ThreadKey>,
         stack: Option<StackRef>,
         threads: &Threads,
     ) {
-        let &Event { ts_ns, cpu, .. } = event;
+        let &ChunkEvent { ts_ns, cpu, .. } = event;
         if let Some(previous) = self.latest[usize::from(cpu)].replace(self.switches.len()) {
             self.end_run(previous, ts_ns, switch.old_tid);
         }
@@ -193,16 +193,16 @@ impl SwitchRows {
             let lives_on = !switch.old_state.is_some_and(ThreadState::is_terminated);
             let left = lives_on.then_some(SwitchOut { ts_ns, state: switch.old_state, reason: switch.old_wait_reason });
             let history = self.threads.entry(old_thread).or_default();
-            let is_first = history.missing == Missing::Everything && history.last_woken.is_none();
-            history.missing = if is_first { Missing::EarlyWakeUp } else { Missing::Nothing };
+            let is_first = history.missing == MissingHistory::Everything && history.last_woken.is_none();
+            history.missing = if is_first { MissingHistory::EarlyWakeUp } else { MissingHistory::Nothing };
             history.off_cpu = OffCpu { left, woken: None }.preceded_by(history.last_woken.take());
         }
         let mut before = OffCpu::default();
         if let Some(thread) = thread.filter(|&key| !threads.is_idle(key)) {
-            let running = ThreadHistory { missing: Missing::Nothing, ..ThreadHistory::default() };
+            let running = ThreadHistory { missing: MissingHistory::Nothing, ..ThreadHistory::default() };
             let known = self.threads.insert(thread, running).unwrap_or_default();
             before = known.off_cpu;
-            if known.missing != Missing::Nothing {
+            if known.missing != MissingHistory::Nothing {
                 self.incomplete.push((self.switches.len(), known.missing));
             }
         }
@@ -224,19 +224,19 @@ impl SwitchRows {
     #[inline(always)]
     pub fn add_wake(
         &mut self,
-        event: &Event,
+        event: &ChunkEvent,
         wake: &Wake,
         waker: Option<ThreadKey>,
         stack: Option<StackRef>,
         threads: &Threads,
     ) {
-        let &Event { ts_ns, cpu, .. } = event;
+        let &ChunkEvent { ts_ns, cpu, .. } = event;
         let woken = threads.owner(wake.woken_tid, ts_ns, cpu);
         if let Some(woken) = woken {
             let wake_up = WakeUp { ts_ns, waker, stack: WakerStack::Here(stack), in_dpc: wake.in_dpc, is_early: false };
             let history = self.threads.entry(woken).or_default();
             if history.off_cpu.is_outdated_by(Some(wake_up), self.complete_from_ns) {
-                (history.off_cpu, history.missing) = (OffCpu::default(), Missing::Nothing);
+                (history.off_cpu, history.missing) = (OffCpu::default(), MissingHistory::Nothing);
             }
             history.off_cpu = history.off_cpu.followed_by(Some(wake_up));
             history.last_woken = Some(wake_up);
@@ -295,8 +295,8 @@ impl SwitchRows {
             .int64("ready_ns", |row| Some(row.ts_ns - row.before.ready_ns()?))
             .int64("run_ns", |row| row.run_ns)
             .coded("wait_reason", &texts.wait_reasons, |row| wait_reason(row).map(i32::from))
-            .int32("readying_pid", |row| texts.who(waker(row))?.pid)
-            .int32("readying_tid", |row| texts.who(waker(row))?.tid)
+            .int32("readying_pid", |row| texts.thread_values(waker(row))?.pid)
+            .int32("readying_tid", |row| texts.thread_values(waker(row))?.tid)
             .id("readying_thread_key", waker)
             .flag("readied_by_dpc", |row| Some(row.before.wake_up()?.in_dpc))
             .id("stack_id", |row| stacks.get(row.stack))
@@ -304,20 +304,20 @@ impl SwitchRows {
             .int32("old_priority", |row| row.switch.old_priority.map(i32::from))
             .coded("last_state", &texts.thread_states, |row| Some(row.before.left?.state?.0.into()))
             .finish()
-            .and(texts.who_columns(&self.switches, |row| row.thread))
+            .and(texts.thread_columns(&self.switches, |row| row.thread))
     }
 
     pub fn wake_columns(&self, texts: &Dictionaries, stacks: &KnownStacks) -> Columns {
         Columns::of(&self.wakes)
             .int64("ts_ns", |row| Some(row.ts_ns))
             .int32("cpu", |row| Some(row.cpu.into()))
-            .int32("readying_tid", |row| texts.who(row.waker)?.tid)
+            .int32("readying_tid", |row| texts.thread_values(row.waker)?.tid)
             .id("readying_thread_key", |row| row.waker)
             .flag("in_dpc", |row| Some(row.wake.in_dpc))
             .id("stack_id", |row| stacks.get(row.stack))
             .coded("adjust_reason", &texts.adjust_reasons, |row| Some(row.wake.adjust_reason.into()))
             .int32("adjust_increment", |row| Some(row.wake.adjust_increment.into()))
             .finish()
-            .and(texts.who_columns(&self.wakes, |row| row.woken))
+            .and(texts.thread_columns(&self.wakes, |row| row.woken))
     }
 }

@@ -8,8 +8,8 @@ use xparq_etl::{Clock, Record};
 use xparq_schema::{Table, VIRTUALALLOC};
 
 use super::commits::CommitRow;
-use super::decoder::{LinkedChunk, Lookups, RowContext, RowInput, SurveyedRecord, TableDecoder};
-use crate::dictionaries::Actor;
+use super::decoder::{ColumnLookups, LinkedChunk, RowContext, RowInput, SurveyedRecord, TableDecoder};
+use crate::dictionaries::Attribution;
 use crate::ids::ProcessKey;
 use crate::stacks::numbering::KnownStacks;
 use crate::store::Columns;
@@ -40,23 +40,25 @@ impl Committed {
 
     fn insert(&mut self, context: RowContext, pages: Range<u64>) {
         if !pages.is_empty() {
-            self.0.insert((context.actor.process, pages.start), Commit { context, pages, free_ns: None });
+            self.0.insert((context.attribution.process, pages.start), Commit { context, pages, free_ns: None });
         }
     }
 
     /// A page that is committed already stays with the call that committed it first.
     fn commit(&mut self, context: RowContext, pages: Range<u64>) {
         let mut next = pages.start;
-        for start in self.overlapping(context.actor.process, &pages) {
+        for start in self.overlapping(context.attribution.process, &pages) {
             self.insert(context, next..start);
-            next = self.0[&(context.actor.process, start)].pages.end;
+            next = self.0[&(context.attribution.process, start)].pages.end;
         }
         self.insert(context, next..pages.end);
     }
 
     fn free(&mut self, freeing: RowContext, freed: Range<u64>, ended: &mut Vec<Commit>) {
-        for start in self.overlapping(freeing.actor.process, &freed) {
-            let Some(Commit { context, pages, .. }) = self.0.remove(&(freeing.actor.process, start)) else { continue };
+        for start in self.overlapping(freeing.attribution.process, &freed) {
+            let Some(Commit { context, pages, .. }) = self.0.remove(&(freeing.attribution.process, start)) else {
+                continue;
+            };
             self.insert(context, pages.start..freed.start);
             self.insert(context, freed.end..pages.end);
             ended.push(Commit {
@@ -77,7 +79,7 @@ pub struct AllocationRows {
 impl AllocationRows {
     pub fn take_commits(&mut self, stacks: &KnownStacks) -> Vec<CommitRow> {
         let row = |Commit { context, pages, free_ns }| {
-            CommitRow::new(context.ts_ns, pages, free_ns, context.actor, stacks.get(context.stack))
+            CommitRow::new(context.ts_ns, pages, free_ns, context.attribution, stacks.get(context.stack))
         };
         self.commits.drain(..).map(row).collect()
     }
@@ -97,8 +99,8 @@ impl TableDecoder for AllocationRows {
     }
 
     fn add(&mut self, allocation: Allocation, RowInput { context, catalog, .. }: RowInput) {
-        let actor = Actor::in_process(allocation.pid, context.actor.thread, context.ts_ns, catalog);
-        self.calls.push((RowContext { actor, ..context }, allocation));
+        let attribution = Attribution::in_process(allocation.pid, context.attribution.thread, context.ts_ns, catalog);
+        self.calls.push((RowContext { attribution, ..context }, allocation));
     }
 
     fn link(&mut self, committed: &mut Committed, chunk: &mut LinkedChunk) {
@@ -113,7 +115,8 @@ impl TableDecoder for AllocationRows {
             }
         }
         if chunk.is_last {
-            let exit_ns = |commit: &Commit| chunk.catalog.processes.get(commit.context.actor.process?).lifetime.end_ns;
+            let exit_ns =
+                |commit: &Commit| chunk.catalog.processes.get(commit.context.attribution.process?).lifetime.end_ns;
             let left = std::mem::take(&mut committed.0).into_values();
             self.commits.extend(left.map(|commit| Commit { free_ns: exit_ns(&commit), ..commit }));
         }
@@ -123,7 +126,7 @@ impl TableDecoder for AllocationRows {
             .for_each(|stack| _ = chunk.stacks.request_id(stack));
     }
 
-    fn columns(&self, lookups: &Lookups) -> Columns {
+    fn columns(&self, lookups: &ColumnLookups) -> Columns {
         Columns::of(&self.calls)
             .interned("operation", |(_, call)| Some(call.name()))
             .address("address", |(_, call)| Some(call.base))

@@ -9,16 +9,16 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Mutex;
 
-use crate::dictionaries::{Actor, Dictionaries};
-use crate::error::{InFile, Result};
+use crate::dictionaries::{Attribution, Dictionaries};
+use crate::error::{Result, WithFilePath};
 use crate::ids::{Id, StackId};
 use crate::store::{Columns, Encoder, TableWriter};
 use crate::workers::{into_inner, lock};
 
 const FIELDS: usize = 9;
 const ROW_BYTES: usize = 8 * FIELDS;
-const ROWS_IN_READ: u64 = 128;
-const ROWS_IN_GROUP: usize = 1 << 16;
+const ROWS_PER_READ: u64 = 128;
+const ROWS_PER_GROUP: usize = 1 << 16;
 const NULL: i64 = i64::MIN;
 
 /// The time comes first, and the other fields break ties, so the order does not depend on the runs.
@@ -26,17 +26,23 @@ const NULL: i64 = i64::MIN;
 pub struct CommitRow([i64; FIELDS]);
 
 impl CommitRow {
-    pub fn new(ts_ns: i64, pages: Range<u64>, free_ns: Option<i64>, actor: Actor, stack: Option<StackId>) -> Self {
+    pub fn new(
+        ts_ns: i64,
+        pages: Range<u64>,
+        free_ns: Option<i64>,
+        attribution: Attribution,
+        stack: Option<StackId>,
+    ) -> Self {
         let index = |index: Option<usize>| index.map_or(NULL, |index| index as i64);
         Self([
             ts_ns,
             pages.start.cast_signed(),
             (pages.end - pages.start).try_into().unwrap_or(NULL),
             free_ns.unwrap_or(NULL),
-            actor.pid.map_or(NULL, i64::from),
-            actor.tid.map_or(NULL, i64::from),
-            index(actor.process.map(Id::index)),
-            index(actor.thread.map(Id::index)),
+            attribution.pid.map_or(NULL, i64::from),
+            attribution.tid.map_or(NULL, i64::from),
+            index(attribution.process.map(Id::index)),
+            index(attribution.thread.map(Id::index)),
             index(stack.map(Id::index)),
         ])
     }
@@ -44,7 +50,7 @@ impl CommitRow {
     fn columns(rows: &[Self], texts: &Dictionaries) -> Columns {
         let field = |row: &Self, number: usize| Some(row.0[number]).filter(|&value| value != NULL);
         let index = |row: &Self, number| field(row, number).map(|index| index as usize);
-        let actor = |row: &Self| Actor {
+        let attribution = |row: &Self| Attribution {
             pid: field(row, 4).map(|pid| pid as u32),
             tid: field(row, 5).map(|tid| tid as u32),
             process: index(row, 6).map(Id::from_index),
@@ -57,7 +63,7 @@ impl CommitRow {
             .int64("free_ns", |row| field(row, 3))
             .id("stack_id", |row| index(row, 8).map(StackId::from_index))
             .finish()
-            .and(texts.actor_columns(rows, actor))
+            .and(texts.attribution_columns(rows, attribution))
     }
 }
 
@@ -70,7 +76,7 @@ struct Run {
 impl Run {
     fn next(&mut self, mut file: &File) -> io::Result<Option<CommitRow>> {
         if self.read.is_empty() && !self.unread.is_empty() {
-            let count = ROWS_IN_READ.min(self.unread.end - self.unread.start);
+            let count = ROWS_PER_READ.min(self.unread.end - self.unread.start);
             let mut bytes = vec![0; count as usize * ROW_BYTES];
             file.seek(SeekFrom::Start(self.unread.start * ROW_BYTES as u64))?;
             file.read_exact(&mut bytes)?;
@@ -112,7 +118,7 @@ impl CommitSorter {
         while let Some(Reverse((row, number))) = heads.pop() {
             rows.push(row);
             heads.extend(runs[number].next(&file).in_file(writer.path())?.map(|row| Reverse((row, number))));
-            if rows.len() == ROWS_IN_GROUP || heads.is_empty() {
+            if rows.len() == ROWS_PER_GROUP || heads.is_empty() {
                 let group = encoder.row_group(writer, CommitRow::columns(&rows, texts)).in_file(writer.path())?;
                 writer.append(groups, group)?;
                 groups += 1;

@@ -4,7 +4,7 @@ use xparq_etl::kernel::sample::CounterSample;
 use xparq_etl::{Clock, NO_ID, Record};
 use xparq_schema::{PMCSAMPLES, Table};
 
-use super::decoder::{Lookups, RowContext, RowInput, SurveyedRecord, TableDecoder};
+use super::decoder::{ColumnLookups, RowContext, RowInput, SurveyedRecord, TableDecoder};
 use crate::catalog::sampling::Counter;
 use crate::ids::FrameRef;
 use crate::store::Columns;
@@ -42,7 +42,7 @@ impl TableDecoder for CounterRows {
         self.0.push(CounterRow { context, frame: frame_at(sample.address), source: sample.source, counter });
     }
 
-    fn columns(&self, lookups: &Lookups) -> Columns {
+    fn columns(&self, lookups: &ColumnLookups) -> Columns {
         Columns::of(&self.0)
             .int32("source", |row| Some(row.source.into()))
             .interned("counter", |row| row.counter.as_ref()?.name.as_deref())

@@ -5,9 +5,9 @@ use xparq_etl::{Clock, Record};
 use xparq_schema::Table;
 
 use crate::catalog::Catalog;
-use crate::dictionaries::{Actor, Dictionaries};
+use crate::dictionaries::{Attribution, Dictionaries};
 use crate::findings::Findings;
-use crate::findings::definitions::When;
+use crate::findings::definitions::RecordTime;
 use crate::ids::{FrameRef, StackRef};
 use crate::stacks::numbering::{KnownFrames, KnownStacks};
 use crate::store::Columns;
@@ -42,7 +42,7 @@ pub trait TableDecoder: Default {
     fn link(&mut self, _carried: &mut Self::Carried, _chunk: &mut LinkedChunk) {}
 
     /// Every declared column but `trace_id`.
-    fn columns(&self, lookups: &Lookups) -> Columns;
+    fn columns(&self, lookups: &ColumnLookups) -> Columns;
 }
 
 /// When a record was logged, where, by whom, and with what stack.
@@ -50,13 +50,13 @@ pub trait TableDecoder: Default {
 pub struct RowContext {
     pub ts_ns: i64,
     pub cpu: u16,
-    pub actor: Actor,
+    pub attribution: Attribution,
     pub stack: Option<StackRef>,
 }
 
 /// A record in the first pass.
 pub struct SurveyedRecord<'a> {
-    pub when: When,
+    pub when: RecordTime,
     pub chunk: u32,
     /// The tid and pid that the record shows to exist. They start as those in its header.
     pub ids: Option<(u32, u32)>,
@@ -85,13 +85,13 @@ pub struct LinkedChunk<'a> {
 }
 
 /// What turns a row's references into the ids and texts that the lake stores.
-pub struct Lookups<'a> {
+pub struct ColumnLookups<'a> {
     pub texts: &'a Dictionaries,
     pub frames: &'a KnownFrames,
     pub stacks: &'a KnownStacks,
 }
 
-impl Lookups<'_> {
+impl ColumnLookups<'_> {
     /// Builds `ts_ns`, `cpu`, `stack_id` and the columns that name a thread. A table takes those that it declares.
     pub fn context_columns<Row>(&self, rows: &[Row], context: impl Fn(&Row) -> &RowContext) -> Columns {
         Columns::of(rows)
@@ -99,6 +99,6 @@ impl Lookups<'_> {
             .int32("cpu", |row| Some(context(row).cpu.into()))
             .id("stack_id", |row| self.stacks.get(context(row).stack))
             .finish()
-            .and(self.texts.actor_columns(rows, |row| context(row).actor))
+            .and(self.texts.attribution_columns(rows, |row| context(row).attribution))
     }
 }

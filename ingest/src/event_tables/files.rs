@@ -8,9 +8,9 @@ use xparq_etl::kernel::file::{DISPOSITIONS, FileEnd, FileOperation};
 use xparq_etl::{Clock, Record};
 use xparq_schema::{FILEIO, Table};
 
-use super::decoder::{LinkedChunk, Lookups, RowContext, RowInput, SurveyedRecord, TableDecoder};
+use super::decoder::{ColumnLookups, LinkedChunk, RowContext, RowInput, SurveyedRecord, TableDecoder};
 use crate::catalog::Catalog;
-use crate::dictionaries::Actor;
+use crate::dictionaries::Attribution;
 use crate::findings::file_ends::{FileEnds, IrpRecord};
 use crate::ids::{Id, PathId};
 use crate::store::Columns;
@@ -29,7 +29,7 @@ struct FileRow {
     argument: Option<String>,
     end: Option<(i64, FileEnd)>,
     /// It is the second record of an operation that an earlier row stands for.
-    is_second_half: bool,
+    is_second_record: bool,
 }
 
 impl FileRow {
@@ -59,7 +59,7 @@ pub struct OpenFiles {
 
 /// The latest record with an IRP.
 #[derive(Clone, Copy)]
-enum Latest {
+enum LatestIrpRecord {
     Row(usize),
     End,
 }
@@ -67,9 +67,9 @@ enum Latest {
 #[derive(Default)]
 pub struct FileRows {
     rows: Vec<FileRow>,
-    by_irp: HashMap<u64, Latest>,
+    by_irp: HashMap<u64, LatestIrpRecord>,
     /// The rows that can be second halves, each with its IRP's record before it in this chunk.
-    halves: Vec<(usize, Option<Latest>)>,
+    paired_rows: Vec<(usize, Option<LatestIrpRecord>)>,
     /// The objects opened in this chunk and, as `None`, those closed.
     objects: HashMap<u64, Option<Arc<str>>>,
     opened_earlier: Vec<usize>,
@@ -89,17 +89,17 @@ impl FileRows {
         if file.hook == hooks::FILE_CLOSE {
             self.objects.insert(file.object, None);
         }
-        let previous = self.by_irp.insert(file.irp, Latest::Row(self.rows.len()));
+        let previous = self.by_irp.insert(file.irp, LatestIrpRecord::Row(self.rows.len()));
         if file.can_be_half() {
-            self.halves.push((self.rows.len(), previous));
+            self.paired_rows.push((self.rows.len(), previous));
         }
         let operation = FileOperation { text: None, ..*file };
         let by_object = by_object.flatten();
-        self.rows.push(FileRow { context, operation, by_key, by_object, argument, end: None, is_second_half: false });
+        self.rows.push(FileRow { context, operation, by_key, by_object, argument, end: None, is_second_record: false });
     }
 
     fn end(&mut self, ts_ns: i64, end: FileEnd) {
-        if let Some(Latest::Row(row)) = self.by_irp.insert(end.irp, Latest::End) {
+        if let Some(LatestIrpRecord::Row(row)) = self.by_irp.insert(end.irp, LatestIrpRecord::End) {
             self.rows[row].end = Some((ts_ns, end));
         }
     }
@@ -114,47 +114,49 @@ impl FileRows {
                 None => open.paths.remove(&object),
             };
         }
-        let unfinished =
-            self.by_irp.values().filter_map(|latest| if let Latest::Row(row) = *latest { Some(row) } else { None });
+        let unfinished = self
+            .by_irp
+            .values()
+            .filter_map(|latest| if let LatestIrpRecord::Row(row) = *latest { Some(row) } else { None });
         let unfinished: Vec<usize> = unfinished.collect();
         for &row in &unfinished {
             self.rows[row].end = later.after(self.rows[row].operation.irp, chunk).next().and_then(as_end);
         }
-        self.join_halves(&mut open.joined_irps);
+        self.join_pairs(&mut open.joined_irps);
         for &row in &unfinished {
             let row = &mut self.rows[row];
             let mut next = later.after(row.operation.irp, chunk);
-            if let Some((_, IrpRecord::Half(half))) = next.next()
-                && !row.is_second_half
-                && row.operation.is_continued_by(&half.0)
+            if let Some((_, IrpRecord::Paired(paired))) = next.next()
+                && !row.is_second_record
+                && row.operation.is_continued_by(&paired.0)
             {
                 row.join(
-                    half.0.hook,
-                    half.1.as_deref().map(|text| catalog.drives.apply(text)),
+                    paired.0.hook,
+                    paired.1.as_deref().map(|text| catalog.drives.apply(text)),
                     next.next().and_then(as_end),
                 );
                 open.joined_irps.insert(row.operation.irp);
             }
         }
-        if !self.halves.is_empty() {
-            self.rows.retain(|row| !row.is_second_half);
+        if !self.paired_rows.is_empty() {
+            self.rows.retain(|row| !row.is_second_record);
         }
     }
 
-    fn join_halves(&mut self, joined_irps: &mut HashSet<u64>) {
-        for &(row, previous) in &self.halves {
+    fn join_pairs(&mut self, joined_irps: &mut HashSet<u64>) {
+        for &(row, previous) in &self.paired_rows {
             let (earlier, second) = self.rows.split_at_mut(row);
             let second = &mut second[0];
             match previous {
-                None => second.is_second_half = joined_irps.remove(&second.operation.irp),
-                Some(Latest::Row(first)) => {
+                None => second.is_second_record = joined_irps.remove(&second.operation.irp),
+                Some(LatestIrpRecord::Row(first)) => {
                     let first = &mut earlier[first];
-                    if !first.is_second_half && first.operation.is_continued_by(&second.operation) {
+                    if !first.is_second_record && first.operation.is_continued_by(&second.operation) {
                         first.join(second.operation.hook, second.argument.take(), second.end);
-                        second.is_second_half = true;
+                        second.is_second_record = true;
                     }
                 }
-                Some(Latest::End) => {}
+                Some(LatestIrpRecord::End) => {}
             }
         }
     }
@@ -193,8 +195,13 @@ impl TableDecoder for FileRows {
     fn add(&mut self, payload: FileRecord, RowInput { context, catalog, .. }: RowInput) {
         match payload {
             FileRecord::Begin(operation) => {
-                let issuer = catalog.threads.owner(operation.tid, context.ts_ns, context.cpu).or(context.actor.thread);
-                self.begin(RowContext { actor: Actor::of_thread(issuer, catalog), ..context }, &operation, catalog);
+                let issuer =
+                    catalog.threads.owner(operation.tid, context.ts_ns, context.cpu).or(context.attribution.thread);
+                self.begin(
+                    RowContext { attribution: Attribution::of_thread(issuer, catalog), ..context },
+                    &operation,
+                    catalog,
+                );
             }
             FileRecord::End(end) => self.end(context.ts_ns, end),
         }
@@ -204,7 +211,7 @@ impl TableDecoder for FileRows {
         self.complete(open, chunk.number, &chunk.findings.file_ends, chunk.catalog);
     }
 
-    fn columns(&self, lookups: &Lookups) -> Columns {
+    fn columns(&self, lookups: &ColumnLookups) -> Columns {
         let moved = |row: &FileRow| row.operation.size.and(row.end)?.1.information.try_into().ok();
         Columns::of(&self.rows)
             .int64("end_ns", |row| Some(row.end?.0))

@@ -14,7 +14,7 @@ mod syscalls;
 use xparq_etl::{Clock, Record};
 use xparq_schema::Table;
 
-use self::decoder::{LinkedChunk, Lookups, RowInput, SurveyedRecord, TableDecoder};
+use self::decoder::{ColumnLookups, LinkedChunk, RowInput, SurveyedRecord, TableDecoder};
 use crate::store::Columns;
 
 #[inline(always)]
@@ -84,7 +84,7 @@ macro_rules! table_decoders {
             }
 
             /// Returns `None` for a table that is not listed.
-            pub fn columns(&self, table: &Table, lookups: &Lookups) -> Option<Columns> {
+            pub fn columns(&self, table: &Table, lookups: &ColumnLookups) -> Option<Columns> {
                 $(if table.name == $module::$decoder::TABLE.name {
                     return Some(self.$module.columns(lookups));
                 })*

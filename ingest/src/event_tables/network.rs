@@ -4,8 +4,8 @@ use xparq_etl::kernel::network::Packet;
 use xparq_etl::{Clock, Record};
 use xparq_schema::{NETWORK, Table};
 
-use super::decoder::{Lookups, RowContext, RowInput, SurveyedRecord, TableDecoder};
-use crate::dictionaries::Actor;
+use super::decoder::{ColumnLookups, RowContext, RowInput, SurveyedRecord, TableDecoder};
+use crate::dictionaries::Attribution;
 use crate::store::Columns;
 
 #[derive(Default)]
@@ -27,11 +27,11 @@ impl TableDecoder for PacketRows {
 
     fn add(&mut self, packet: Packet, RowInput { context, catalog, .. }: RowInput) {
         // Packets are mostly logged by whatever thread a DPC interrupts, so only the payload's process counts.
-        let actor = Actor::in_process(packet.pid, None, context.ts_ns, catalog);
-        self.0.push((RowContext { actor, ..context }, packet));
+        let attribution = Attribution::in_process(packet.pid, None, context.ts_ns, catalog);
+        self.0.push((RowContext { attribution, ..context }, packet));
     }
 
-    fn columns(&self, lookups: &Lookups) -> Columns {
+    fn columns(&self, lookups: &ColumnLookups) -> Columns {
         Columns::of(&self.0)
             .interned("protocol", |(_, packet)| Some(if packet.is_tcp { "TCP" } else { "UDP" }))
             .interned("operation", |(_, packet)| Some(packet.operation))

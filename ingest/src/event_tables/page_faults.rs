@@ -4,7 +4,7 @@ use xparq_etl::kernel::memory::PageFault;
 use xparq_etl::{Clock, Record};
 use xparq_schema::{PAGEFAULTS, Table};
 
-use super::decoder::{Lookups, RowContext, RowInput, TableDecoder};
+use super::decoder::{ColumnLookups, RowContext, RowInput, TableDecoder};
 use crate::ids::FrameRef;
 use crate::store::Columns;
 
@@ -24,7 +24,7 @@ impl TableDecoder for PageFaultRows {
         self.0.push((input.context, (input.frame_at)(fault.instruction), fault));
     }
 
-    fn columns(&self, lookups: &Lookups) -> Columns {
+    fn columns(&self, lookups: &ColumnLookups) -> Columns {
         Columns::of(&self.0)
             .interned("kind", |(.., fault)| Some(fault.kind))
             .address("address", |(.., fault)| Some(fault.address))

@@ -4,7 +4,7 @@ use xparq_etl::kernel::power::PowerChange;
 use xparq_etl::{Clock, Record};
 use xparq_schema::{CPUPOWER, Table};
 
-use super::decoder::{Lookups, RowContext, RowInput, TableDecoder};
+use super::decoder::{ColumnLookups, RowContext, RowInput, TableDecoder};
 use crate::store::Columns;
 
 #[derive(Default)]
@@ -23,7 +23,7 @@ impl TableDecoder for PowerRows {
         self.0.extend(change.cpus(context.cpu).map(|cpu| (RowContext { cpu, ..context }, change)));
     }
 
-    fn columns(&self, lookups: &Lookups) -> Columns {
+    fn columns(&self, lookups: &ColumnLookups) -> Columns {
         Columns::of(&self.0)
             .interned("kind", |(_, change)| Some(change.kind))
             .int64("state", |(_, change)| Some(change.state.into()))

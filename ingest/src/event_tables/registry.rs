@@ -5,7 +5,7 @@ use xparq_etl::{Clock, Record};
 use xparq_etl::{hooks, non_empty};
 use xparq_schema::{REGISTRY, Table};
 
-use super::decoder::{Lookups, RowContext, RowInput, TableDecoder};
+use super::decoder::{ColumnLookups, RowContext, RowInput, TableDecoder};
 use crate::catalog::Catalog;
 use crate::ids::Id;
 use crate::store::Columns;
@@ -55,7 +55,7 @@ impl TableDecoder for RegistryRows {
         self.0.push(RegistryRow::new(input.context, operation, input.catalog));
     }
 
-    fn columns(&self, lookups: &Lookups) -> Columns {
+    fn columns(&self, lookups: &ColumnLookups) -> Columns {
         Columns::of(&self.0)
             .int64("start_ns", |row| row.start_ns)
             .int64("duration_ns", |row| Some(row.context.ts_ns - row.start_ns?))

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use xparq_etl::{Clock, Record, hooks};
 use xparq_schema::{SYSCALLS, Table};
 
-use super::decoder::{LinkedChunk, Lookups, RowContext, RowInput, TableDecoder};
+use super::decoder::{ColumnLookups, LinkedChunk, RowContext, RowInput, TableDecoder};
 use crate::ids::{FrameRef, ThreadKey};
 use crate::store::Columns;
 
@@ -45,7 +45,7 @@ pub struct SyscallRows {
 
 impl SyscallRows {
     fn enter(&mut self, context: RowContext, routine: FrameRef) {
-        match context.actor.thread {
+        match context.attribution.thread {
             Some(thread) => self.open.0.entry(thread).or_default().push((context, routine)),
             None => self.rows.push(SyscallRow::unfinished((context, routine))),
         }
@@ -95,12 +95,12 @@ impl TableDecoder for SyscallRows {
         }
         if chunk.is_last {
             let mut unfinished: Vec<Enter> = carried.0.drain().flat_map(|(_, enters)| enters).collect();
-            unfinished.sort_by_key(|(context, _)| (context.ts_ns, context.actor.thread));
+            unfinished.sort_by_key(|(context, _)| (context.ts_ns, context.attribution.thread));
             self.rows.extend(unfinished.into_iter().map(adopt).map(SyscallRow::unfinished));
         }
     }
 
-    fn columns(&self, lookups: &Lookups) -> Columns {
+    fn columns(&self, lookups: &ColumnLookups) -> Columns {
         let start_ns = |row: &SyscallRow| row.routine.map(|_| row.context.ts_ns);
         Columns::of(&self.rows)
             .int64("start_ns", start_ns)
@@ -115,6 +115,6 @@ impl TableDecoder for SyscallRows {
 
 impl OpenCalls {
     fn take(&mut self, exit: &RowContext) -> Option<Enter> {
-        self.0.get_mut(&exit.actor.thread?)?.pop()
+        self.0.get_mut(&exit.attribution.thread?)?.pop()
     }
 }

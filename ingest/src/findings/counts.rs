@@ -19,19 +19,19 @@ impl Tally {
     }
 }
 
-pub struct Counts {
+pub struct RecordCounter {
     /// Kernel records by `version << 16 | hook`, in a slot chosen by that: cheaper than a map.
     recent: Box<[(u32, Tally); 256]>,
     rest: HashMap<RecordKind, Tally>,
 }
 
-impl Default for Counts {
+impl Default for RecordCounter {
     fn default() -> Self {
         Self { recent: Box::new([(0, Tally::default()); 256]), rest: HashMap::default() }
     }
 }
 
-impl Counts {
+impl RecordCounter {
     #[inline(always)]
     pub fn add(&mut self, record: &Record) {
         let one = Tally { count: 1, bytes: record.bytes.len() as u64 };

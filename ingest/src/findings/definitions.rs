@@ -15,7 +15,7 @@ use xparq_etl::{Family, Payload, Record, hooks};
 
 /// Sorts records by time, and those of one tick in their CPU's order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct When {
+pub struct RecordTime {
     pub ts_ns: i64,
     pub order: u64,
 }
@@ -34,7 +34,7 @@ pub enum FileObjectRecord {
 
 /// The kernel's group masks come into force or cease.
 pub struct MaskRecord {
-    pub ceases: bool,
+    pub is_end: bool,
     pub masks: [u32; 8],
     /// The header survives when a circular log wraps, so its time says nothing of the data.
     pub is_in_header: bool,
@@ -44,7 +44,7 @@ macro_rules! definitions {
     ($($list:ident: $record:ty,)*) => {
         #[derive(Default)]
         pub struct Definitions {
-            $(pub $list: Vec<(When, $record)>,)*
+            $(pub $list: Vec<(RecordTime, $record)>,)*
             pub schemas: SchemaRecords,
             paths: HashMap<Box<[u8]>, Arc<str>>,
         }
@@ -82,7 +82,7 @@ definitions! {
 
 impl Definitions {
     /// `None` if the record is of a kind that belongs here, but malformed.
-    pub fn add(&mut self, record: &Record, when: When, is_in_header: bool) -> Option<()> {
+    pub fn add(&mut self, record: &Record, when: RecordTime, is_in_header: bool) -> Option<()> {
         if record.family == Family::Classic {
             match record.identity() {
                 (Some(hooks::IMAGE_ID_CLASS), opcode) => match ImageDetail::parse(record, opcode)? {
@@ -119,12 +119,12 @@ impl Definitions {
             | hooks::IMAGE_UNLOAD
             | hooks::IMAGE_DC_START
             | hooks::IMAGE_DC_END => {
-                let image = ImageRecord::parse(record, |path| self.share(path))?;
+                let image = ImageRecord::parse(record, |path| self.intern_path(path))?;
                 self.images.push((when, image));
             }
             hooks::FILE_NAME | hooks::FILE_NAME_CREATE | hooks::FILE_NAME_DELETE | hooks::FILE_NAME_RUNDOWN => {
                 let key = fields.pointer()?;
-                let path = self.share(fields);
+                let path = self.intern_path(fields);
                 self.file_names.push((when, FileNameRecord { hook: record.hook, key, path }));
             }
             // Key blocks are named as file keys are.
@@ -136,7 +136,7 @@ impl Definitions {
                 };
                 fields.skip(16)?;
                 let key = fields.pointer()?;
-                let path = self.share(fields);
+                let path = self.intern_path(fields);
                 self.key_blocks.push((when, FileNameRecord { hook, key, path }));
             }
             hooks::MEMORY_AT_EXIT | hooks::MEMORY_RUNDOWN => {
@@ -147,7 +147,7 @@ impl Definitions {
             }
             hooks::MASKS_BEGIN | hooks::MASKS_END => {
                 let masks = std::array::from_fn(|_| fields.u32().unwrap_or_default());
-                self.masks.push((when, MaskRecord { ceases: record.hook == hooks::MASKS_END, masks, is_in_header }));
+                self.masks.push((when, MaskRecord { is_end: record.hook == hooks::MASKS_END, masks, is_in_header }));
             }
             hooks::MARK => self.marks.push((when, fields.narrow_text())),
             // Layouts vary with the Windows version, and no number depends on them.
@@ -158,18 +158,18 @@ impl Definitions {
         Some(())
     }
 
-    pub fn add_file_object(&mut self, operation: &FileOperation, when: When) {
+    pub fn add_file_object(&mut self, operation: &FileOperation, when: RecordTime) {
         let object = operation.object;
         let record = match (operation.key, operation.text) {
             (Some(key), _) => FileObjectRecord::Linked { object, key, closes: operation.hook == hooks::FILE_CLOSE },
-            (None, Some(path)) => FileObjectRecord::Opened { object, path: self.share(path) },
+            (None, Some(path)) => FileObjectRecord::Opened { object, path: self.intern_path(path) },
             (None, None) => return,
         };
         self.file_objects.push((when, record));
     }
 
     /// The path that ends a payload. It is decoded only the first time.
-    fn share(&mut self, mut rest: Payload) -> Arc<str> {
+    fn intern_path(&mut self, mut rest: Payload) -> Arc<str> {
         if let Some(known) = self.paths.get(rest.rest()) {
             return known.clone();
         }

@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 
 use xparq_etl::kernel::scheduling::Switch;
 
-use super::definitions::When;
+use super::definitions::RecordTime;
 
 #[derive(Clone, Copy, Debug)]
 pub struct SwitchEdge {
-    pub when: When,
+    pub when: RecordTime,
     pub old_tid: u32,
     pub new_tid: u32,
 }
 
 impl SwitchEdge {
     #[inline(always)]
-    pub fn new(when: When, switch: &Switch) -> Self {
+    pub fn new(when: RecordTime, switch: &Switch) -> Self {
         Self { when, old_tid: switch.old_tid, new_tid: switch.new_tid }
     }
 }

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use xparq_etl::kernel::file::{FileEnd, FileOperation};
 
-use super::definitions::When;
+use super::definitions::RecordTime;
 
 pub enum IrpRecord {
     End(FileEnd),
     /// It may be the second record of the operation that has the IRP. With its argument.
-    Half(Box<(FileOperation<'static>, Option<String>)>),
+    Paired(Box<(FileOperation<'static>, Option<String>)>),
     /// A new operation has taken the IRP.
     Other,
 }
@@ -18,7 +18,7 @@ pub enum IrpRecord {
 impl IrpRecord {
     pub fn of(operation: &FileOperation) -> Self {
         if operation.can_be_half() {
-            Self::Half(Box::new((FileOperation { text: None, ..*operation }, operation.argument())))
+            Self::Paired(Box::new((FileOperation { text: None, ..*operation }, operation.argument())))
         } else {
             Self::Other
         }
@@ -26,16 +26,16 @@ impl IrpRecord {
 }
 
 /// The first two, in order: an operation's second record can come before its end.
-type First = Vec<(When, IrpRecord)>;
+type FirstRecords = Vec<(RecordTime, IrpRecord)>;
 
 #[derive(Default)]
 pub struct FileEnds {
-    gathered: HashMap<(u64, u32), First>,
-    sorted: BTreeMap<(u64, u32), First>,
+    gathered: HashMap<(u64, u32), FirstRecords>,
+    sorted: BTreeMap<(u64, u32), FirstRecords>,
 }
 
 impl FileEnds {
-    pub fn add(&mut self, irp: u64, chunk: u32, when: When, record: IrpRecord) {
+    pub fn add(&mut self, irp: u64, chunk: u32, when: RecordTime, record: IrpRecord) {
         let first = self.gathered.entry((irp, chunk)).or_insert_with(|| Vec::with_capacity(2));
         let place = first.partition_point(|known| known.0 < when);
         if place < 2 {

@@ -10,7 +10,7 @@ pub mod routes;
 pub mod stack_keys;
 pub mod user_halves;
 
-use self::counts::Counts;
+use self::counts::RecordCounter;
 use self::definitions::Definitions;
 use self::edges::Edges;
 use self::file_ends::FileEnds;
@@ -24,7 +24,7 @@ use crate::diagnostics::DiagnosticCounts;
 /// What the survey finds. Each worker has its own; adding them up gives the same in any order.
 #[derive(Default)]
 pub struct Findings {
-    pub counts: Counts,
+    pub counts: RecordCounter,
     pub definitions: Definitions,
     pub stack_keys: KeyDefinitions,
     pub observations: Observations,

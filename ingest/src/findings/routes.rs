@@ -24,7 +24,7 @@ pub struct Slice {
 /// Each of those chunks gets it as a copy, so that no chunk has to look ahead.
 pub struct CrossChunkRecord {
     pub chunks: Range<usize>,
-    pub home: usize,
+    pub own_chunk: usize,
     pub buffer: usize,
     pub order: u64,
     pub bytes: Box<[u8]>,
@@ -60,6 +60,8 @@ impl Routes {
 
     /// In the same order.
     pub fn copies_for(&self, chunk: usize) -> impl Iterator<Item = &CrossChunkRecord> {
-        self.cross_chunk_records.iter().filter(move |record| record.chunks.contains(&chunk) && record.home != chunk)
+        self.cross_chunk_records
+            .iter()
+            .filter(move |record| record.chunks.contains(&chunk) && record.own_chunk != chunk)
     }
 }

@@ -15,63 +15,63 @@ use xparq_lake::ARCHIVE_ENDINGS;
 use xparq_symbols::OpenPdb;
 
 use super::file::TraceFile;
-use crate::error::{Cause, Error, InFile, Result};
+use crate::error::{Error, IngestCause, Result, WithFilePath};
 use crate::options::Options;
 
-/// An archive may expand to so many times its size, or to [`ALWAYS_UNPACKED_BYTES`]. Real ones reach 30.
-const MAX_TIMES_UNPACKED: u64 = 200;
-const ALWAYS_UNPACKED_BYTES: u64 = 256 << 20;
+/// An archive may expand to so many times its size, or to [`MIN_UNPACK_LIMIT_BYTES`]. Real ones reach 30.
+const MAX_EXPANSION_RATIO: u64 = 200;
+const MIN_UNPACK_LIMIT_BYTES: u64 = 256 << 20;
 /// Each stays open until its archive is done.
 const MAX_MEMBERS: usize = 4096;
 
 #[derive(Default)]
-pub struct Opened {
+pub struct OpenedInput {
     pub traces: Vec<Result<TraceFile>>,
     pub pdbs: Vec<OpenPdb>,
 }
 
 /// The traces that `path` is or holds. One bad member does not hide the others.
-pub fn open_traces(path: &Path, options: &Options) -> Result<Opened> {
+pub fn open_traces(path: &Path, options: &Options) -> Result<OpenedInput> {
     let temp_dir = &options.temp_folder();
     let mut file = File::open(path).in_file(path)?;
     let signature = read_signature(&mut file).in_file(path)?;
     let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let metadata = file.metadata().in_file(path)?;
-    let limit = if metadata.is_file() { metadata.len().saturating_mul(MAX_TIMES_UNPACKED) } else { u64::MAX };
+    let limit = if metadata.is_file() { metadata.len().saturating_mul(MAX_EXPANSION_RATIO) } else { u64::MAX };
     let mut archive = Unpacker {
         path,
         options,
         temp_dir,
-        bytes_left: limit.max(ALWAYS_UNPACKED_BYTES),
+        bytes_left: limit.max(MIN_UNPACK_LIMIT_BYTES),
         traces: Vec::new(),
         pdbs: Vec::new(),
     };
     if LogfileHeader::starts(&signature) {
         if metadata.is_file() {
-            return Ok(Opened {
+            return Ok(OpenedInput {
                 traces: vec![TraceFile::open(file, path.display().to_string(), name)],
-                ..Opened::default()
+                ..OpenedInput::default()
             });
         }
         // A pipe cannot be read by position.
         archive.member(&name, &mut signature.chain(file))?;
-        return Ok(Opened { traces: archive.traces, ..Opened::default() });
+        return Ok(OpenedInput { traces: archive.traces, ..OpenedInput::default() });
     }
     match signature.as_slice() {
-        [] => return Err(Cause::Empty).in_file(path),
+        [] => return Err(IngestCause::Empty).in_file(path),
         [b'P', b'K', 3 | 5, ..] => archive.zip(file)?,
         [b'7', b'z', 0xBC, 0xAF, ..] => archive.seven_zip(file)?,
         [0x1F, 0x8B, ..] => archive.member("", &mut flate2::read::MultiGzDecoder::new(signature.chain(file)))?,
-        [b'M', b'S', b'C', b'F', ..] => return Err(Cause::Cabinet).in_file(path),
-        _ => return Err(Cause::NotATrace).in_file(path),
+        [b'M', b'S', b'C', b'F', ..] => return Err(IngestCause::Cabinet).in_file(path),
+        _ => return Err(IngestCause::NotATrace).in_file(path),
     }
     match archive.traces.as_mut_slice() {
-        [] => return Err(Cause::ArchiveWithoutTrace).in_file(path),
+        [] => return Err(IngestCause::ArchiveWithoutTrace).in_file(path),
         // Tools give the member a fixed name, such as PerfViewData.etl; the archive's tells more.
         [Ok(only)] => only.name = name_inside(path),
         _ => {}
     }
-    Ok(Opened { traces: archive.traces, pdbs: archive.pdbs })
+    Ok(OpenedInput { traces: archive.traces, pdbs: archive.pdbs })
 }
 
 /// `run.etl.zip` and `run.7z` both give `run.etl`.
@@ -106,7 +106,7 @@ struct Unpacker<'a> {
 
 impl Unpacker<'_> {
     fn damaged(&self, cause: impl Display) -> Error {
-        Error::new(self.path.display(), Cause::Archive(cause.to_string()))
+        Error::new(self.path.display(), IngestCause::Archive(cause.to_string()))
     }
 
     fn zip(&mut self, file: File) -> Result<()> {
@@ -148,7 +148,7 @@ impl Unpacker<'_> {
             // In a solid archive the next member starts where this one ends.
             if stored.is_ok() {
                 let skipped = io::copy(&mut reader.take(self.bytes_left.saturating_add(1)), &mut io::sink())?;
-                stored = self.spend(skipped);
+                stored = self.count_unpacked(skipped);
             }
             Ok(stored.is_ok())
         });
@@ -163,11 +163,11 @@ impl Unpacker<'_> {
     }
 
     /// Counts bytes that have been unpacked against the limit.
-    fn spend(&mut self, bytes: u64) -> Result<()> {
+    fn count_unpacked(&mut self, bytes: u64) -> Result<()> {
         self.options.check_cancelled(self.path.display())?;
         let too_much = || {
-            Cause::Limit(format!(
-                "it expands to more than {MAX_TIMES_UNPACKED} times its size; unpack it yourself if that is right"
+            IngestCause::Limit(format!(
+                "it expands to more than {MAX_EXPANSION_RATIO} times its size; unpack it yourself if that is right"
             ))
         };
         self.bytes_left = self.bytes_left.checked_sub(bytes).ok_or_else(too_much).in_file(self.path)?;
@@ -177,7 +177,8 @@ impl Unpacker<'_> {
     /// The member in a nameless file, and whether it broke off.
     fn unpack(&mut self, reader: &mut dyn Read) -> Result<(File, bool)> {
         if self.traces.len() + self.pdbs.len() >= MAX_MEMBERS {
-            return Err(Cause::Limit(format!("it holds more than {MAX_MEMBERS} traces and PDBs"))).in_file(self.path);
+            return Err(IngestCause::Limit(format!("it holds more than {MAX_MEMBERS} traces and PDBs")))
+                .in_file(self.path);
         }
         let mut unpacked = tempfile::tempfile_in(self.temp_dir).in_file(self.temp_dir)?;
         let mut block = vec![0; 1 << 18];
@@ -185,7 +186,7 @@ impl Unpacker<'_> {
             match reader.read(&mut block) {
                 Ok(0) => return Ok((unpacked, false)),
                 Ok(count) => {
-                    self.spend(count as u64)?;
+                    self.count_unpacked(count as u64)?;
                     unpacked.write_all(&block[..count]).in_file(self.temp_dir)?;
                 }
                 Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
@@ -211,15 +212,15 @@ impl Unpacker<'_> {
             Ok(_) if !is_named_like_a_trace => return Ok(()),
             Ok(signature) => {
                 let cause = match without_ending(name, ".etl") {
-                    _ if signature.is_empty() => Cause::Empty,
-                    Some(_) => Cause::NotATrace,
-                    None => Cause::NestedArchive,
+                    _ if signature.is_empty() => IngestCause::Empty,
+                    Some(_) => IngestCause::NotATrace,
+                    None => IngestCause::NestedArchive,
                 };
                 self.traces.push(Err(Error::new(label, cause)));
                 return Ok(());
             }
             Err(cause) => {
-                self.traces.push(Err(Error::new(label, Cause::Archive(cause.to_string()))));
+                self.traces.push(Err(Error::new(label, IngestCause::Archive(cause.to_string()))));
                 return Ok(());
             }
         };

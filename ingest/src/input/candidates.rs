@@ -2,22 +2,22 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, IngestCause, Result};
 
 /// A file that may hold traces.
-pub struct Candidate {
+pub struct CandidateFile {
     pub path: PathBuf,
     /// It was named outright or is called like a trace, so it is an error if it holds none.
     pub must_be_trace: bool,
 }
 
 /// The files that `input` stands for, and the error to give if none of them holds a trace.
-pub fn candidates(input: &Path) -> (Vec<Result<Candidate>>, Error) {
+pub fn candidates(input: &Path) -> (Vec<Result<CandidateFile>>, Error) {
     let error = |cause| Error::new(input.display(), cause);
     if xparq_lake::is_url(input) {
-        return (Vec::new(), error(Cause::UrlAsInput));
+        return (Vec::new(), error(IngestCause::UrlAsInput));
     } else if input.is_dir() {
-        return (files_under(input).collect(), error(Cause::FolderWithoutTrace));
+        return (files_under(input).collect(), error(IngestCause::FolderWithoutTrace));
     }
     let pattern = input.to_str().filter(|text| !input.exists() && text.contains(['*', '?', '[']));
     let found = match pattern.map(glob::glob) {
@@ -30,16 +30,16 @@ pub fn candidates(input: &Path) -> (Vec<Result<Candidate>>, Error) {
                 }
             })
             .collect(),
-        Some(Err(_)) | None => vec![Ok(Candidate { path: input.to_owned(), must_be_trace: true })],
+        Some(Err(_)) | None => vec![Ok(CandidateFile { path: input.to_owned(), must_be_trace: true })],
     };
-    (found, error(Cause::NoMatch))
+    (found, error(IngestCause::NoMatch))
 }
 
-fn files_under(root: &Path) -> impl Iterator<Item = Result<Candidate>> {
+fn files_under(root: &Path) -> impl Iterator<Item = Result<CandidateFile>> {
     WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_map(move |entry| match entry {
         Ok(entry) if entry.file_type().is_file() => {
             let must_be_trace = xparq_lake::is_named_like_a_trace(&entry.file_name().to_string_lossy());
-            Some(Ok(Candidate { path: entry.into_path(), must_be_trace }))
+            Some(Ok(CandidateFile { path: entry.into_path(), must_be_trace }))
         }
         Ok(_) => None,
         Err(failure) if failure.loop_ancestor().is_some() => None,

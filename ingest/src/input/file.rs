@@ -2,7 +2,7 @@ use std::fs::File;
 
 use xparq_etl::EtlFile;
 
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, IngestCause, Result};
 
 /// An open .etl file, with where it came from.
 pub struct TraceFile {
@@ -25,7 +25,7 @@ impl TraceFile {
         self.etl.read_at(offset, target).map_err(|cause| self.error(cause.into()))
     }
 
-    pub fn error(&self, cause: Cause) -> Error {
+    pub fn error(&self, cause: IngestCause) -> Error {
         Error::new(&self.label, cause)
     }
 }

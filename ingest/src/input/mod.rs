@@ -4,6 +4,6 @@ mod archive;
 mod candidates;
 mod file;
 
-pub use archive::{Opened, name_inside, open_traces};
-pub use candidates::{Candidate, candidates};
+pub use archive::{OpenedInput, name_inside, open_traces};
+pub use candidates::{CandidateFile, candidates};
 pub use file::TraceFile;

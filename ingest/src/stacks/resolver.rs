@@ -5,7 +5,7 @@ use xparq_etl::kernel::is_kernel_address;
 use xparq_etl::kernel::stack::Addresses;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
-use super::store::{Fingerprint, Frame, Place, Resolved, StackStore};
+use super::store::{Fingerprint, Place, Resolved, StackFrame, StackStore};
 use crate::catalog::Catalog;
 use crate::ids::{FrameRef, Id, MethodId, ProcessKey, StackRef};
 
@@ -105,7 +105,7 @@ impl<'a> Resolver<'a> {
             Some(image) => Place::InImage { module: image.module, rva: address - image.base },
             None => Place::Outside { process, address, method },
         };
-        Resolved { value: self.store.intern_frame(Frame { place, is_return }), valid_ns: located.valid_ns }
+        Resolved { value: self.store.intern_frame(StackFrame { place, is_return }), valid_ns: located.valid_ns }
     }
 
     /// The stack of an event's two halves, of which one may be empty. `sampled` is the instruction
@@ -132,11 +132,11 @@ impl<'a> Resolver<'a> {
         {
             return stack.value;
         }
-        let stack = match self.store.recall(fingerprint) {
+        let stack = match self.store.cached_stack(fingerprint) {
             Some(stack) if stack.valid_ns.contains(&context.ts_ns) => stack,
             _ => {
                 let stack = self.resolve_frames(addresses(), starts_at_leaf, context);
-                self.store.remember(fingerprint, stack.clone());
+                self.store.cache_stack(fingerprint, stack.clone());
                 stack
             }
         };

@@ -29,7 +29,7 @@ pub enum Place {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Frame {
+pub struct StackFrame {
     pub place: Place,
     pub is_return: bool,
 }
@@ -47,8 +47,8 @@ pub struct Resolved<T> {
 
 #[derive(Default)]
 struct Frames {
-    all: Vec<Frame>,
-    refs: HashMap<Frame, FrameRef>,
+    all: Vec<StackFrame>,
+    refs: HashMap<StackFrame, FrameRef>,
 }
 
 pub struct StackStore {
@@ -69,7 +69,7 @@ impl Default for StackStore {
 }
 
 impl StackStore {
-    pub fn intern_frame(&self, frame: Frame) -> FrameRef {
+    pub fn intern_frame(&self, frame: StackFrame) -> FrameRef {
         let Frames { all, refs } = &mut *lock(&self.frames);
         *refs.entry(frame).or_insert_with(|| {
             all.push(frame);
@@ -83,11 +83,11 @@ impl StackStore {
         StackRef::from_index(lock(&self.stacks[shard]).intern(frames) * SHARDS + shard)
     }
 
-    pub fn recall(&self, fingerprint: Fingerprint) -> Option<Resolved<StackRef>> {
+    pub fn cached_stack(&self, fingerprint: Fingerprint) -> Option<Resolved<StackRef>> {
         lock(&self.by_fingerprint[(fingerprint[1] >> 32) as usize % SHARDS]).get(&fingerprint).cloned()
     }
 
-    pub fn remember(&self, fingerprint: Fingerprint, stack: Resolved<StackRef>) {
+    pub fn cache_stack(&self, fingerprint: Fingerprint, stack: Resolved<StackRef>) {
         lock(&self.by_fingerprint[(fingerprint[1] >> 32) as usize % SHARDS]).insert(fingerprint, stack);
     }
 
@@ -100,12 +100,12 @@ impl StackStore {
 }
 
 pub struct FinishedStacks {
-    frames: Vec<Frame>,
+    frames: Vec<StackFrame>,
     stacks: Vec<SliceInterner<FrameRef>>,
 }
 
 impl FinishedStacks {
-    pub fn frame(&self, frame: FrameRef) -> Frame {
+    pub fn frame(&self, frame: FrameRef) -> StackFrame {
         self.frames[frame.index()]
     }
 

@@ -4,7 +4,7 @@ use super::bit_packing::Integer;
 
 const UNUSED: u32 = u32::MAX;
 /// Up to this span of values, a table with a slot for each is faster than hashing.
-const DIRECT_SPAN: u64 = 1 << 16;
+const MAX_DIRECT_SPAN: u64 = 1 << 16;
 
 #[derive(Default)]
 pub struct DictionaryBuilder {
@@ -16,12 +16,12 @@ pub struct DictionaryBuilder {
 }
 
 impl DictionaryBuilder {
-    /// Unless `insist`, gives up as soon as the values repeat too little for a dictionary to pay.
-    pub fn build<T: Integer>(&mut self, values: &[T], (min, max): (i64, i64), insist: bool) -> Option<()> {
+    /// Unless `force`, gives up as soon as the values repeat too little for a dictionary to pay.
+    pub fn build<T: Integer>(&mut self, values: &[T], (min, max): (i64, i64), force: bool) -> Option<()> {
         self.entries.clear();
         self.indexes.clear();
         self.slots.clear();
-        let is_direct = max.abs_diff(min) < DIRECT_SPAN;
+        let is_direct = max.abs_diff(min) < MAX_DIRECT_SPAN;
         self.slots.resize(if is_direct { max.abs_diff(min) as usize + 1 } else { 1 << 12 }, UNUSED);
         for block in values.chunks(1024) {
             if is_direct {
@@ -29,7 +29,7 @@ impl DictionaryBuilder {
             } else {
                 self.add_by_hash(block);
             }
-            if !insist && self.entries.len() > (1024 + self.indexes.len() / 4).min(1 << 16) {
+            if !force && self.entries.len() > (1024 + self.indexes.len() / 4).min(1 << 16) {
                 return None;
             }
         }

@@ -18,14 +18,14 @@ use parquet::schema::types::ColumnDescPtr;
 use super::bit_packing::{Integer, put_deltas, put_indexes, put_packed_header, put_run};
 use super::columns::Columns;
 use super::dictionary_builder::DictionaryBuilder;
-use super::pages::{ColumnChunk, Encoded, Pages};
+use super::pages::{ColumnChunk, Encoded, PageBuffers};
 use super::table_writer::TableWriter;
 use super::type_check::check_type;
 
 /// One worker's encoder, with the memory that it reuses.
 #[derive(Default)]
 pub struct Encoder {
-    pages: Pages,
+    pages: PageBuffers,
     distinct: DictionaryBuilder,
     /// Stacks share their roots, which zstd finds among dictionary indexes however many there are.
     is_in_list: bool,
@@ -196,15 +196,15 @@ impl Encoder {
             self.put_indexes(values.len());
             Encoding::RLE_DICTIONARY
         } else {
-            self.pages.is_noise = !put_deltas(values, &mut self.pages.data);
+            self.pages.is_incompressible = !put_deltas(values, &mut self.pages.data);
             Encoding::DELTA_BINARY_PACKED
         };
         Encoded { encoding, dictionary_entries: self.distinct.entries.len(), statistics: statistics(range) }
     }
 
-    fn find_distinct<T: Integer>(&mut self, values: &[T], range: Option<(i64, i64)>, insist: bool) -> Option<()> {
+    fn find_distinct<T: Integer>(&mut self, values: &[T], range: Option<(i64, i64)>, force: bool) -> Option<()> {
         match range {
-            Some((min, max)) if min < max => return self.distinct.build(values, (min, max), insist),
+            Some((min, max)) if min < max => return self.distinct.build(values, (min, max), force),
             constant => self.distinct.entries = constant.map(|(only, _)| only).into_iter().collect(),
         }
         Some(())

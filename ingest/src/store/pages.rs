@@ -12,20 +12,20 @@ use parquet::schema::types::ColumnDescPtr;
 use xparq_lake::ZSTD_LEVEL;
 
 /// Less than this is not worth a call to zstd.
-const SMALLEST_COMPRESSED: usize = 128;
+const MIN_BYTES_TO_COMPRESS: usize = 128;
 
 /// The uncompressed pages of the column being encoded.
 #[derive(Default)]
-pub struct Pages {
+pub struct PageBuffers {
     pub dictionary: Vec<u8>,
     /// Levels, then values.
     pub data: Vec<u8>,
     /// zstd would gain nothing.
-    pub is_noise: bool,
+    pub is_incompressible: bool,
     compressor: Option<zstd::bulk::Compressor<'static>>,
 }
 
-/// How the values in [`Pages`] are encoded.
+/// How the values in [`PageBuffers`] are encoded.
 pub struct Encoded {
     pub encoding: Encoding,
     pub dictionary_entries: usize,
@@ -37,7 +37,7 @@ pub struct ColumnChunk {
     pub summary: ColumnCloseResult,
 }
 
-impl Pages {
+impl PageBuffers {
     /// `levels` is the number of values with NULLs, which in a list column exceeds `rows`.
     pub fn finish(
         &mut self,
@@ -47,8 +47,8 @@ impl Pages {
         levels: usize,
     ) -> Result<ColumnChunk> {
         let Encoded { encoding, dictionary_entries, statistics } = encoded;
-        let compress =
-            !std::mem::take(&mut self.is_noise) && self.dictionary.len() + self.data.len() >= SMALLEST_COMPRESSED;
+        let compress = !std::mem::take(&mut self.is_incompressible)
+            && self.dictionary.len() + self.data.len() >= MIN_BYTES_TO_COMPRESS;
         let compressor = match &mut self.compressor {
             Some(compressor) => compressor,
             none => none.insert(zstd::bulk::Compressor::new(ZSTD_LEVEL)?),

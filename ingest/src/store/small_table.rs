@@ -2,7 +2,7 @@ use xparq_lake::StagedFolder;
 use xparq_schema::Table;
 
 use super::columns::Columns;
-use crate::error::{InFile, Result};
+use crate::error::{Result, WithFilePath};
 
 /// Writes a table at once, with parquet-rs's own encoder.
 pub fn write_small_table(folder: &StagedFolder, table: &Table, columns: &Columns) -> Result<()> {

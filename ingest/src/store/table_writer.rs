@@ -13,10 +13,10 @@ use xparq_lake::StagedFolder;
 use xparq_schema::Table;
 
 use super::pages::ColumnChunk;
-use crate::error::{InFile, Result};
+use crate::error::{Result, WithFilePath};
 use crate::workers::{into_inner, lock};
 
-struct Output {
+struct WriterState {
     file: SerializedFileWriter<File>,
     next: usize,
     early: BTreeMap<usize, Vec<ColumnChunk>>,
@@ -28,7 +28,7 @@ pub struct TableWriter {
     trace_id: String,
     schema: Schema,
     columns: Vec<ColumnDescPtr>,
-    output: Mutex<Output>,
+    output: Mutex<WriterState>,
 }
 
 impl TableWriter {
@@ -42,7 +42,7 @@ impl TableWriter {
             trace_id: folder.trace_id.clone(),
             schema: table.arrow_schema(),
             columns,
-            output: Mutex::new(Output { file, next: 0, early: BTreeMap::new(), busy: Duration::ZERO }),
+            output: Mutex::new(WriterState { file, next: 0, early: BTreeMap::new(), busy: Duration::ZERO }),
         })
     }
 

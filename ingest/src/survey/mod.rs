@@ -9,7 +9,7 @@ use xparq_etl::xpress;
 
 use self::surveyor::Surveyor;
 use crate::chunks::Chunks;
-use crate::error::{Cause, Result};
+use crate::error::{IngestCause, Result};
 use crate::findings::Findings;
 use crate::findings::user_halves::{FirstInChunksBuilder, UserModeBuilders};
 use crate::index::Buffer;
@@ -74,7 +74,7 @@ pub fn survey(
     {
         let other = recording.files[original].label.clone();
         return Err(recording.files[copy]
-            .error(Cause::Unmergeable { other, reason: "they are the same, so all would count twice" }));
+            .error(IngestCause::Unmergeable { other, reason: "they are the same, so all would count twice" }));
     }
     let id = TraceId::of_recording(ids);
     let findings = workers.into_iter().map(|worker| worker.findings).reduce(Findings::absorb);

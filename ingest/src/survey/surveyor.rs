@@ -15,7 +15,7 @@ use crate::diagnostics::DiagnosticKind;
 use crate::event_tables::ListedPayload;
 use crate::event_tables::decoder::SurveyedRecord;
 use crate::findings::Findings;
-use crate::findings::definitions::When;
+use crate::findings::definitions::RecordTime;
 use crate::findings::edges::{CpuEdge, SwitchEdge};
 use crate::findings::routes::{CrossChunkRecord, Slice};
 use crate::findings::user_halves::{HalfPlace, UserModeBuilders};
@@ -96,7 +96,7 @@ impl<'a> Surveyor<'a> {
                 continue;
             };
             last_ns = last_ns.max(ts_ns);
-            let when = When { ts_ns, order: self.buffer.order_at(offset) };
+            let when = RecordTime { ts_ns, order: self.buffer.order_at(offset) };
             match ParsedRecord::parse(&record, ts_ns, &clock) {
                 None => self.malformed(),
                 Some(ParsedRecord::Definition) => self.definition(record.bytes, when),
@@ -134,7 +134,7 @@ impl<'a> Surveyor<'a> {
     }
 
     #[inline(never)]
-    fn definition(&mut self, bytes: &[u8], when: When) {
+    fn definition(&mut self, bytes: &[u8], when: RecordTime) {
         // The rare paths read the header again, so that the walk can keep its own in registers.
         let Some(record) = &Record::parse(bytes) else { return };
         let understood = match record.hook {
@@ -147,7 +147,7 @@ impl<'a> Surveyor<'a> {
     }
 
     #[inline(never)]
-    fn other_record(&mut self, bytes: &[u8], when: When) {
+    fn other_record(&mut self, bytes: &[u8], when: RecordTime) {
         let Some(record) = &Record::parse(bytes) else { return };
         let mut ids = Some((record.tid, record.pid));
         if record.family == Family::Event {
@@ -199,7 +199,7 @@ impl<'a> Surveyor<'a> {
     }
 
     #[inline(always)]
-    fn kernel_event(&mut self, parsed: ParsedRecord, record: &Record, when: When) {
+    fn kernel_event(&mut self, parsed: ParsedRecord, record: &Record, when: RecordTime) {
         let observations = &mut self.findings.observations;
         let ts_ns = when.ts_ns;
         match parsed {
@@ -235,11 +235,11 @@ impl<'a> Surveyor<'a> {
                         self.unclaimed_sample_ns.take().is_some_and(|sample| sample >= interrupt.start_ns);
                     observations.saw_isr(interrupt.routine, took_sample);
                 }
-                self.reaches_back_to(interrupt.start_ns, record, when);
+                self.copy_to_earlier_chunks(interrupt.start_ns, record, when);
             }
             ParsedRecord::DiskIo(io) => {
                 observations.saw_thread(io.issuing_tid, NO_ID, ts_ns);
-                self.reaches_back_to(ts_ns - io.io_ns, record, when);
+                self.copy_to_earlier_chunks(ts_ns - io.io_ns, record, when);
             }
             ParsedRecord::HardFault(fault) => observations.saw_thread(fault.tid, NO_ID, ts_ns),
             ParsedRecord::Stack(half) => {
@@ -251,26 +251,26 @@ impl<'a> Surveyor<'a> {
                     let offset = self.slice.bytes.end - u32::from(size);
                     self.user_halves.push((half.tid, ts_ns, HalfPlace { buffer_rank, offset, buffer, size }));
                 }
-                self.reaches_back_to(half.event_ns, record, when);
+                self.copy_to_earlier_chunks(half.event_ns, record, when);
             }
             ParsedRecord::DiskInit { .. } | ParsedRecord::Other | ParsedRecord::Definition => {}
         }
     }
 
     #[inline(always)]
-    fn reaches_back_to(&mut self, earlier_ns: i64, record: &Record, when: When) {
+    fn copy_to_earlier_chunks(&mut self, earlier_ns: i64, record: &Record, when: RecordTime) {
         if earlier_ns < self.window.start {
             self.copy_to_chunks(self.chunks.containing(earlier_ns)..self.slice.chunk as usize, record.bytes, when);
         }
     }
 
     #[cold]
-    fn copy_to_chunks(&mut self, chunks: Range<usize>, bytes: &[u8], when: When) {
-        let home = self.slice.chunk as usize;
+    fn copy_to_chunks(&mut self, chunks: Range<usize>, bytes: &[u8], when: RecordTime) {
+        let own_chunk = self.slice.chunk as usize;
         let buffer = self.slice.buffer as usize;
         self.findings.routes.cross_chunk_records.push(CrossChunkRecord {
             chunks,
-            home,
+            own_chunk,
             buffer,
             order: when.order,
             bytes: bytes.into(),
@@ -278,14 +278,14 @@ impl<'a> Surveyor<'a> {
     }
 
     #[inline(never)]
-    fn switch_batch(&mut self, bytes: &[u8], when: When) {
+    fn switch_batch(&mut self, bytes: &[u8], when: RecordTime) {
         let Some(record) = &Record::parse(bytes) else { return };
         let build = self.file.etl.header.os_build;
         let cpu = self.buffer.header.cpu;
-        let home = self.slice.chunk as usize;
-        let (mut first_chunk, mut last_chunk) = (home, home);
+        let own_chunk = self.slice.chunk as usize;
+        let (mut first_chunk, mut last_chunk) = (own_chunk, own_chunk);
         let is_whole = expand_batch(record, &self.file.etl.clock, build, |ts_ns, switch| {
-            let edge = SwitchEdge::new(When { ts_ns, order: when.order }, &switch);
+            let edge = SwitchEdge::new(RecordTime { ts_ns, order: when.order }, &switch);
             self.findings.observations.saw_thread(switch.old_tid, NO_ID, ts_ns);
             self.findings.observations.saw_records(ts_ns, (ts_ns, ts_ns));
             if self.window.contains(&ts_ns) {

@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::ids::{FrameId, FrameRef, Id, StackRef};
 use crate::stacks::numbering::Numbering;
 use crate::stacks::resolver::{Context, Resolver};
-use crate::stacks::store::{FinishedStacks, Frame, Place, StackStore};
+use crate::stacks::store::{FinishedStacks, Place, StackFrame, StackStore};
 use crate::store::{Columns, to_i32};
 
 /// A frame's id is its place in the list, from 1.
@@ -32,7 +32,7 @@ pub struct FrameRow {
 }
 
 impl FrameRow {
-    fn new(Frame { place, is_return }: Frame, catalog: &Catalog) -> Self {
+    fn new(StackFrame { place, is_return }: StackFrame, catalog: &Catalog) -> Self {
         let mut row = Self { is_return, ..Self::default() };
         match place {
             Place::InImage { module, rva } => {

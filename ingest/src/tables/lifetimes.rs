@@ -4,8 +4,8 @@ use xparq_etl::kernel::memory::{COUNTER_COLUMNS, MemoryCounters};
 use xparq_symbols::PdbIdentity;
 
 use crate::catalog::Catalog;
-use crate::catalog::images::Image;
-use crate::findings::definitions::{Definitions, When};
+use crate::catalog::images::MappedImage;
+use crate::findings::definitions::{Definitions, RecordTime};
 use crate::ids::{FrameId, Id, ProcessKey, ThreadKey};
 use crate::store::{Columns, to_i32};
 
@@ -45,7 +45,7 @@ pub fn threads(catalog: &Catalog, start_frames: &[Option<FrameId>]) -> Columns {
 }
 
 pub fn process_memory(definitions: &Definitions, catalog: &Catalog) -> Columns {
-    let process = |(when, counters): &(When, MemoryCounters)| catalog.processes.owner(counters.pid, when.ts_ns);
+    let process = |(when, counters): &(RecordTime, MemoryCounters)| catalog.processes.owner(counters.pid, when.ts_ns);
     let described = Columns::of(&definitions.memory_counters)
         .int64("ts_ns", |(when, _)| Some(when.ts_ns))
         .int32("pid", |(_, counters)| to_i32(counters.pid))
@@ -61,7 +61,7 @@ pub fn process_memory(definitions: &Definitions, catalog: &Catalog) -> Columns {
 }
 
 pub fn images(catalog: &Catalog) -> Columns {
-    let module = |image: &Image| catalog.images.module(image.module);
+    let module = |image: &MappedImage| catalog.images.module(image.module);
     let known = |value: u32| (value != 0).then_some(i64::from(value));
     Columns::of(&catalog.images.all)
         .id("process_key", |image| Some(image.process))

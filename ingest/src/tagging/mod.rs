@@ -46,11 +46,11 @@ impl<'a> Tagging<'a> {
         let from_pattern =
             self.pattern.as_ref().map(|pattern| (pattern.tags_of(&path), "does not match the tag pattern"));
         let from_table = self.table.as_ref().map(|table| (table.tags_of(&path), "has no row in the tag file"));
-        for (found, lack) in from_pattern.into_iter().chain(from_table) {
+        for (found, problem) in from_pattern.into_iter().chain(from_table) {
             match found {
                 Some(found) => tags.extend(found),
                 None => {
-                    let message = format!("{} {lack}, and gets no tags from it", file.display());
+                    let message = format!("{} {problem}, and gets no tags from it", file.display());
                     self.observer.warning(&Warning::new(WarningKind::Tags, message));
                 }
             }

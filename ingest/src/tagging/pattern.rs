@@ -3,7 +3,7 @@
 use regex::Regex;
 use xparq_lake::{ARCHIVE_ENDINGS, Tags};
 
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, IngestCause, Result};
 
 pub struct TagPattern {
     keys: Vec<String>,
@@ -12,7 +12,7 @@ pub struct TagPattern {
 
 impl TagPattern {
     pub fn new(text: &str) -> Result<Self> {
-        let refuse = |reason: &str| Error::new(text, Cause::Usage(format!("is no tag pattern: {reason}")));
+        let refuse = |reason: &str| Error::new(text, IngestCause::Usage(format!("is no tag pattern: {reason}")));
         let literal = |text: &str| regex::escape(text).replace(r"\*\*/", "(?:.*/)?").replace(r"\*", "[^/]*");
         let with_slashes = text.replace('\\', "/");
         let mut rest = with_slashes.trim_start_matches("./").trim_matches('/');

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use foldhash::{HashMap, HashSet};
 use xparq_lake::{ARCHIVE_ENDINGS, Tags, Warning, WarningKind, decode_text};
 
-use crate::error::{Cause, Error, InFile, Result};
+use crate::error::{Error, IngestCause, Result, WithFilePath};
 use crate::outcome::Observer;
 
 const FILE_COLUMNS: [&str; 5] = ["file", "path", "filename", "trace", "etl"];
@@ -28,7 +28,7 @@ pub struct TagTable {
 }
 
 fn refuse(file: &Path, reason: String) -> Error {
-    Error::new(file.display(), Cause::BadTextFile(reason))
+    Error::new(file.display(), IngestCause::BadTextFile(reason))
 }
 
 /// The delimiter, and the text from the header on, with the number of rows before it. The header is the
@@ -64,7 +64,7 @@ fn is_full_path(name: &str) -> bool {
 
 /// Whether the folders in front of the shared `end` show that `name` is a sibling of `path`, and not the same file
 /// in another place: they differ only in their digits, as two builds do, or they have parents of one name.
-fn contradicts(name: &str, path: &str, end: &str) -> bool {
+fn is_sibling_run(name: &str, path: &str, end: &str) -> bool {
     let depth = end.split('/').count();
     let mut folders = name.rsplit('/').zip(path.rsplit('/')).skip(depth);
     let without_digits = |folder: &str| folder.replace(|letter: char| letter.is_ascii_digit(), "");
@@ -153,19 +153,19 @@ impl TagTable {
             starts.for_each(|start| _ = rows_by_end.entry(&name[start..]).or_default().insert(name));
         }
         // By row: the inputs that it fits best, each with the length of the shared end.
-        let mut claims: BTreeMap<&str, BTreeSet<(usize, &String)>> = BTreeMap::new();
+        let mut matches_by_row: BTreeMap<&str, BTreeSet<(usize, &String)>> = BTreeMap::new();
         for path in inputs.iter().filter(|path| self.name_for(path).is_none()) {
             let Some((end, names)) = ends_of(path).find_map(|end| rows_by_end.get_key_value(end)) else { continue };
             let names: Vec<&str> = names.iter().copied().collect();
             match names.iter().find(|name| self.rows[**name].tags != self.rows[names[0]].tags) {
-                None if contradicts(names[0], path, end) => {
+                None if is_sibling_run(names[0], path, end) => {
                     let file = self.file.display();
                     observer.warning(&Warning::new(
                         WarningKind::Tags,
                         format!("{file}: {} looks like another run than {path}, which gets no tags from it", names[0]),
                     ));
                 }
-                None => _ = claims.entry(names[0]).or_default().insert((end.len(), path)),
+                None => _ = matches_by_row.entry(names[0]).or_default().insert((end.len(), path)),
                 Some(other) => observer.warning(&Warning::new(
                     WarningKind::Tags,
                     format!("{}: {path} could be {} or {other}", self.file.display(), names[0]),
@@ -173,8 +173,8 @@ impl TagTable {
             }
         }
         let mut moved = HashMap::default();
-        for (name, claimants) in claims {
-            let mut best_first = claimants.iter().rev();
+        for (name, matching_inputs) in matches_by_row {
+            let mut best_first = matching_inputs.iter().rev();
             match (best_first.next(), best_first.next()) {
                 (Some(first), Some(second)) if first.0 == second.0 => observer.warning(&Warning::new(
                     WarningKind::Tags,
