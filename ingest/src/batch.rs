@@ -17,7 +17,7 @@ use crate::recording::Recording;
 use crate::tagging::Tagging;
 use crate::workers::thread_pool;
 
-/// Up to this size, files take a thread each. One alone cannot keep many threads busy.
+/// Files up to this size are ingested concurrently, because one small file cannot keep many threads busy.
 const SMALL_FILE_BYTES: u64 = 32 << 20;
 
 /// Ingests every trace that `inputs` name into `lake`: a folder, which is created if need be, or the
@@ -51,7 +51,7 @@ fn reported(result: Result<Ingested>, observer: &dyn Observer) -> Result<Ingeste
     result
 }
 
-/// An input's files, and the error to give if none of them holds a trace.
+/// The files that one input expands to, and the error to report if none of them holds a trace.
 type ExpandedInput = (Vec<Result<CandidateFile>>, Error);
 
 struct IngestBatch<'a> {
@@ -65,11 +65,11 @@ impl<'a> IngestBatch<'a> {
         let choice = Choice::new(options)?;
         let tagging = Tagging::new(options, observer)?;
         let lake = LakeWriter::open(lake, &options.temp_folder())?;
-        // A folder that is not there yet is an empty lake.
+        // A local folder that does not exist yet is an empty lake.
         let folders =
             lake.root.traces().or_else(|error| if lake.root.remote.is_none() { Ok(Vec::new()) } else { Err(error) })?;
         let mut by_source: HashMap<Source, Vec<StoredTrace>> = HashMap::default();
-        // A trace that cannot be read here is reported if an input turns out to be that trace.
+        // Unreadable stored traces are skipped here. The error is reported later if an input has the same trace id.
         for stored in map_in_parallel(&folders, lake.root.readers(), StoredTrace::read).into_iter().flatten().flatten()
         {
             if let Some(source) = stored.source.clone() {
@@ -84,7 +84,8 @@ impl<'a> IngestBatch<'a> {
         reported(result, self.pipeline.observer)
     }
 
-    /// The small files side by side, then each large one on all threads. Results are in input order.
+    /// Ingests each trace separately: first the small files concurrently, then each large file on all threads. The
+    /// results are in input order.
     fn separately(&self, inputs: Vec<ExpandedInput>) -> Vec<Result<Ingested>> {
         let observer = self.pipeline.observer;
         let threads = self.pipeline.options.thread_count();
@@ -158,7 +159,8 @@ impl<'a> IngestBatch<'a> {
         Ok(traces.into_iter().map(|trace| self.report(trace.and_then(ingest))).collect())
     }
 
-    /// `None` for a file of another kind that merely lies among the traces.
+    /// Opens the traces in `file`. Returns `None` for an unrelated file that a folder or a pattern happened to
+    /// include.
     fn open(&self, file: &CandidateFile) -> Result<Option<OpenedInput>> {
         match open_traces(&file.path, self.pipeline.options) {
             Err(error) if !file.must_be_trace && error.is_other_kind_of_file() => Ok(None),
@@ -166,7 +168,8 @@ impl<'a> IngestBatch<'a> {
         }
     }
 
-    /// The traces that this very file gave before, if the lake has them all and none is to be redone.
+    /// Returns the stored traces that came from this unmodified file, so that it need not be read again. Returns
+    /// `None` if any of them is missing from the lake or must be ingested again.
     fn unchanged(&self, source: &Source) -> Option<Vec<&StoredTrace>> {
         let stored = self.by_source.get(source)?.iter();
         let separate: Vec<&StoredTrace> =
@@ -174,6 +177,7 @@ impl<'a> IngestBatch<'a> {
         (separate.first()?.source_traces == separate.len()).then_some(separate)
     }
 
+    /// Ingests all inputs as the files of one recording.
     fn merged(&self, inputs: Vec<ExpandedInput>) -> Vec<Result<Ingested>> {
         let mut members = Vec::new();
         let mut nearby = PdbLocations::default();
@@ -200,7 +204,7 @@ impl<'a> IngestBatch<'a> {
                 members.push(Err(nothing_found));
             }
         }
-        // A merge that lacks one of its files would be another trace than the one asked for.
+        // If any file fails, nothing is ingested: a merge without it would be a different trace.
         if members.is_empty() || members.iter().any(Result::is_err) {
             return members.into_iter().filter_map(Result::err).map(|error| self.report(Err(error))).collect();
         }

@@ -1,4 +1,5 @@
-//! Time and CPUs are the base of every percentage. This counts the CPUs, and says when either is in doubt.
+//! Counts a trace's CPUs, and warns when that count or the trace's time range looks wrong. Every CPU percentage is
+//! relative to their product, the capacity.
 
 use foldhash::HashSet;
 use xparq_etl::LogfileHeader;
@@ -10,16 +11,16 @@ use crate::findings::edges::Edges;
 use crate::index::Buffer;
 use crate::recording::Recording;
 
-/// The most CPUs that a buffer's header can tell apart.
+/// The most CPUs that a buffer header can distinguish.
 const MAX_CPUS: usize = 2048;
 
-/// The header's count, unless buffers name more CPUs.
+/// Returns the CPU count from the logfile header, or more if a buffer has a higher CPU number.
 pub fn cpu_count(recording: &Recording, buffers: &[Buffer]) -> usize {
     let stated = recording.files.iter().map(|file| (file.etl.header.cpu_count as usize).min(MAX_CPUS));
     stated.chain(buffers.iter().map(|buffer| usize::from(buffer.header.cpu) + 1)).max().unwrap_or(1)
 }
 
-/// One damaged field can inflate either.
+/// Warns if the time range or the CPU count is implausibly large, which a single corrupt field can cause.
 pub fn warn_of_impossible_capacity(
     recording: &Recording,
     buffers: &[Buffer],
@@ -32,10 +33,12 @@ pub fn warn_of_impossible_capacity(
     let end = headers().map(|header| header.end_time).max();
     let stated_ns = end.unwrap_or(0).saturating_sub(start.unwrap_or(0)).saturating_mul(100);
     let [stated_s, begin_s, end_s] = [stated_ns, logging.begin_ns, logging.end_ns].map(|ns| ns / 1_000_000_000);
-    // A ring in memory holds events from before its file's start, and a clock can be set back.
+    // The header gives no useful limit for an incomplete log, such as an in-memory ring with events from before the
+    // file's start time, or if the clock was set back during the recording.
     let longest_s =
         if stated_s >= 0 && headers().all(|header| header.is_whole_log()) { 2 * stated_s + 3600 } else { 365 * DAY_S };
-    // One wrong time among right ones shows as an inversion, and then less leeway is due.
+    // A corrupt timestamp usually causes a time inversion. If we saw one, or other damage, apply the stricter range
+    // check too.
     let is_suspect = [
         DiagnosticKind::TimeInversion,
         DiagnosticKind::DamagedBuffer,
@@ -56,7 +59,8 @@ pub fn warn_of_impossible_capacity(
     }
 }
 
-/// Whether the range reaches well past what the header or two buffers bear out.
+/// Returns whether the logging range extends well beyond the header's times and the buffers' start times. The
+/// earliest and the latest buffer are ignored, since either may hold the corrupt timestamp.
 fn exceeds_buffer_times(logging: &Logging, buffers: &[Buffer], stated_end_ns: Option<i64>) -> bool {
     const MIN_TOLERANCE_NS: i64 = 100_000_000;
     let mut starts_ns: Vec<i64> = buffers.iter().filter_map(|buffer| buffer.first_ns).collect();
@@ -72,7 +76,8 @@ pub fn warn_of_shared_buffers(recording: &Recording, findings: &Findings, diagno
     diagnostics.add(DiagnosticKind::SharedBuffers, active.any(LogfileHeader::shares_buffers).into());
 }
 
-/// A CPU's last buffers are written last, and those of a quiet CPU cover a long time.
+/// Warns if the file's end is missing and some CPUs' events therefore stop early or are absent. A quiet CPU takes a
+/// long time to fill a buffer, so losing its last buffer can lose much of its time.
 pub fn warn_of_uneven_end(
     recording: &Recording,
     buffers: &[Buffer],

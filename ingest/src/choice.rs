@@ -1,4 +1,4 @@
-//! What to ingest: tables, providers and the user's manifests.
+//! The user's choice of what to ingest: tables, providers and manifests.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -17,7 +17,8 @@ use crate::error::{Error, IngestCause, Result, WithFilePath};
 use crate::findings::counts::Tally;
 use crate::options::Options;
 
-/// A manifest with its text, of which the trace's folder keeps a copy for when the trace is redone.
+/// A manifest that the user supplied. Its text is copied into the trace's folder, so that a later ingest of the
+/// same trace can reuse it.
 pub struct UserManifest {
     pub hash: String,
     pub text: String,
@@ -39,10 +40,10 @@ impl UserManifest {
 #[derive(Clone)]
 pub struct Choice {
     pub recipe: Recipe,
-    /// The one that takes precedence first.
+    /// The manifests, in order of precedence.
     pub manifests: Vec<Arc<UserManifest>>,
     left_out: BTreeSet<String>,
-    /// GUIDs as they print, and names in lower case.
+    /// The providers to keep, as canonical GUIDs or lower-case names. An empty set keeps all.
     providers: BTreeSet<String>,
 }
 
@@ -89,7 +90,8 @@ impl Choice {
         Self { left_out: items(&recipe.tables_left_out), providers: items(&recipe.providers_kept), recipe, manifests }
     }
 
-    /// The choice with which to redo `stored`, or `None` if it is to be kept.
+    /// Returns the choice with which to ingest `stored` again, or `None` if the stored trace can be kept. Fails if
+    /// a newer decoder wrote it, or if ingesting it again would drop data and `force` is not set.
     pub fn for_stored(&self, stored: &StoredTrace, force: bool) -> Result<Option<Self>, IngestCause> {
         let reusable = |hash: &str| {
             let name = manifest_file(hash);
@@ -123,7 +125,8 @@ impl Choice {
         self.providers.is_empty() || spellings(name, guid).any(|spelling| self.providers.contains(&spelling))
     }
 
-    /// A misspelt provider would otherwise leave `events` empty without a word.
+    /// Warns of each chosen provider that has no events. A misspelt name would otherwise leave `events` empty with
+    /// no explanation.
     pub fn warn_of_unknown_providers(
         &self,
         counts: &BTreeMap<RecordKind, Tally>,

@@ -1,4 +1,4 @@
-//! Cuts a trace's time into chunks of about equal size in bytes.
+//! Cuts a trace into chunks: consecutive time ranges that each hold about the same number of bytes.
 
 use std::ops::Range;
 
@@ -7,21 +7,23 @@ use foldhash::HashMap;
 use crate::index::Buffer;
 
 const MIN_BYTES: usize = 1 << 20;
-/// Larger chunks fall out of the CPU's cache. Only long traces get them, because each chunk is a row
-/// group, whose description stays in memory until its file is closed.
+/// Larger chunks do not fit in the CPU's cache. They are used only if a trace would otherwise have more than
+/// [`PREFERRED_MAX_CHUNKS`], because each chunk is a row group whose metadata stays in memory until the file is
+/// closed.
 const PREFERRED_MAX_BYTES: usize = 4 << 20;
 const PREFERRED_MAX_CHUNKS: usize = 1024;
 const MAX_BYTES: usize = 16 << 20;
 const MAX_BYTES_IF_COMPRESSED: usize = 48 << 20;
-/// Enough for the workers to finish together.
+/// With this many chunks each, the workers finish at about the same time.
 const CHUNKS_PER_THREAD: usize = 8;
-/// Beyond what cutting can explain. A chunk is decoded in memory, and no clock is coarse enough for this.
+/// The most bytes by which a chunk may exceed its target size. More than this means corrupt timestamps, and the
+/// trace is refused because a chunk must fit in memory.
 const MAX_EXCESS_BYTES: usize = 128 << 20;
 
 pub struct Chunks {
     /// The times at which the second and later chunks begin.
     cuts: Vec<i64>,
-    /// No chunk of a trace whose times advance holds more.
+    /// The largest size that a chunk can have if the timestamps are valid.
     pub max_bytes: usize,
 }
 
@@ -39,7 +41,8 @@ impl Chunks {
             }
             bytes += size;
         }
-        // On each CPU, a buffer reaches into the chunk and another out of it. Arrow's offsets have 31 bits.
+        // On each CPU, one buffer can overlap the chunk's start and another its end. The limit is capped at
+        // `i32::MAX` because Arrow's offsets are `i32`s.
         let mut largest: HashMap<(usize, u16), usize> = HashMap::default();
         for buffer in buffers {
             let size = largest.entry((buffer.file, buffer.header.cpu)).or_default();
@@ -49,12 +52,12 @@ impl Chunks {
         Self { cuts, max_bytes: max_bytes.min(i32::MAX as usize) }
     }
 
-    /// A chunk size that keeps `threads` workers busy in little memory.
+    /// Returns a chunk size that keeps `threads` workers busy and uses little memory.
     pub fn suitable_size(buffers: &[Buffer], threads: usize) -> usize {
         let total: usize = buffers.iter().map(|buffer| buffer.header.body_size()).sum();
         let size = (total / threads / CHUNKS_PER_THREAD)
             .clamp(MIN_BYTES, (total / PREFERRED_MAX_CHUNKS).clamp(PREFERRED_MAX_BYTES, MAX_BYTES));
-        // Each chunk decompresses anew the buffer in which it starts on each CPU.
+        // On each CPU, a buffer that spans two chunks is decompressed by both. Larger chunks reduce that waste.
         let compressed = buffers.iter().map(|buffer| buffer.header).filter(|header| header.is_compressed());
         let (cpus, largest) = compressed.fold((0, 0), |(cpus, largest), header| {
             (cpus.max(usize::from(header.cpu) + 1), largest.max(header.body_size()))

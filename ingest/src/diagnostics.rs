@@ -1,4 +1,4 @@
-//! Everything that can be lost, damaged or not understood, counted by kind.
+//! Counts, by kind, everything in a trace that was lost, damaged or not understood.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ pub enum Severity {
     Loss,
     /// Some numbers are unknown or less sure.
     Warning,
-    /// Usual in a healthy trace.
+    /// This is normal in a healthy trace.
     Note,
 }
 
@@ -41,7 +41,7 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    /// The diagnostics that were stored with a trace.
+    /// Reads the diagnostics that were stored with a trace.
     pub(crate) fn all_of(trace: &StoredTrace) -> Result<Vec<Self>, xparq_lake::Error> {
         let convert = |DiagnosticRow { kind, severity, count, message }| Self {
             kind,
@@ -109,16 +109,17 @@ diagnostic_kinds! {
     UnknownProvider "provider_not_found" Warning "# chosen provider(s) have no events in the trace";
 }
 
-/// Counts diagnostics by kind. Workers keep their own and add them up, in any order.
+/// Counts diagnostics by kind. Each worker has its own counts, and the sum is the same in any order.
 #[derive(Default)]
 pub(crate) struct DiagnosticCounts(BTreeMap<DiagnosticKind, (u64, Option<FirstCase>)>);
 
-/// Where the first of a kind happened.
+/// The detail that a diagnostic's message shows. Of several, the smallest is kept, so that the message does not
+/// depend on the order of the workers.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum FirstCase {
     Offset(u64),
     Detail(String),
-    /// For a kind whose message gives a measure, not a count.
+    /// A value, such as a time, that the message shows in place of the count.
     Measure(i64),
 }
 
@@ -127,7 +128,7 @@ impl DiagnosticCounts {
         self.record(kind, count, None);
     }
 
-    /// `offset` is in the file: that of the buffer or of the skipped bytes.
+    /// Adds `count` cases at the file offset `offset`, which is that of the buffer or of the skipped bytes.
     #[cold]
     pub fn add_at(&mut self, kind: DiagnosticKind, count: u64, offset: u64) {
         self.record(kind, count, Some(FirstCase::Offset(offset)));

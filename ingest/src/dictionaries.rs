@@ -1,4 +1,4 @@
-//! The texts that event tables repeat, and the five columns that name a thread.
+//! The string dictionaries that event tables share, and the five columns that identify a row's thread and process.
 
 use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
@@ -12,6 +12,7 @@ use crate::catalog::threads::ThreadInstance;
 use crate::ids::{Id, ProcessKey, ThreadKey};
 use crate::store::{Columns, Texts, dictionary, to_i32};
 
+/// The column values that identify one thread, computed once for all of its rows.
 #[derive(Clone, Copy)]
 pub struct ThreadValues {
     pub pid: Option<i32>,
@@ -20,7 +21,8 @@ pub struct ThreadValues {
     process_name: Option<i32>,
 }
 
-/// The same for a record that can name a process without a thread, or another than its thread's.
+/// The process and thread that a row is attributed to. A record can name a process without a thread, or a process
+/// other than that of the thread that logged it.
 #[derive(Clone, Copy, Default)]
 pub struct Attribution {
     pub pid: Option<u32>,
@@ -40,7 +42,8 @@ impl Attribution {
         key.map(|key| of(catalog.threads.get(key))).unwrap_or_default()
     }
 
-    /// With `thread` only if that belongs to the process.
+    /// Attributes a row to the process `pid`, and also to `thread` if that belongs to the process or `pid` is
+    /// [`NO_ID`].
     pub fn in_process(pid: u32, thread: Option<ThreadKey>, ts_ns: i64, catalog: &Catalog) -> Self {
         match Self::of_thread(thread, catalog) {
             own if own.pid == Some(pid) || pid == NO_ID => own,
@@ -52,7 +55,7 @@ impl Attribution {
 pub struct Dictionaries {
     threads: Vec<ThreadValues>,
     process_names: ArrayRef,
-    /// By process.
+    /// Each process's index into `process_names`.
     name_codes: Vec<Option<i32>>,
     pub paths: ArrayRef,
     pub thread_states: ArrayRef,
@@ -63,7 +66,8 @@ pub struct Dictionaries {
     pub disk_priorities: ArrayRef,
 }
 
-/// A code that a later Windows adds keeps its number as its name.
+/// Builds a dictionary with a name for each value of a byte. A value that we do not know, perhaps from a later
+/// Windows, is named by its number.
 fn names_of_byte(names: &[&str]) -> ArrayRef {
     dictionary((0..256).map(|code| names.get(code).map_or_else(|| code.to_string(), |name| (*name).to_owned())))
 }
@@ -112,7 +116,7 @@ impl Dictionaries {
             .finish()
     }
 
-    /// `pid`, `tid`, `process_key`, `thread_key` and `process_name`.
+    /// Builds the columns `pid`, `tid`, `process_key`, `thread_key` and `process_name`.
     pub fn thread_columns<Row>(&self, rows: &[Row], thread: impl Fn(&Row) -> Option<ThreadKey>) -> Columns {
         let threads: Vec<Option<ThreadKey>> = rows.iter().map(thread).collect();
         Columns::of(&threads)

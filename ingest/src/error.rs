@@ -67,7 +67,7 @@ impl Error {
         Self { file: file.to_string(), cause: cause.into() }
     }
 
-    /// What kind of thing went wrong.
+    /// Returns the kind of error, for callers that handle some kinds differently.
     pub fn kind(&self) -> ErrorKind {
         match &self.cause {
             IngestCause::Io(cause) if cause.kind() == io::ErrorKind::NotFound => ErrorKind::NotFound,
@@ -94,7 +94,7 @@ impl Error {
         }
     }
 
-    /// The file and the cause, for a front end that spells the names of options its own way.
+    /// Returns the file and the cause as a [`Message`], in which a front end can spell option names its own way.
     pub fn message(&self) -> Message {
         Message::from(format!("{}: ", self.file)).and(match &self.cause {
             IngestCause::Refused(message) => message.clone(),
@@ -103,12 +103,12 @@ impl Error {
         })
     }
 
-    /// An option is wrong, as opposed to an input or the lake.
+    /// Returns whether the error is in an option, as opposed to an input or the lake.
     pub fn is_usage(&self) -> bool {
         matches!(self.cause, IngestCause::Usage(_))
     }
 
-    /// The file is of another kind, as opposed to a trace that cannot be read.
+    /// Returns whether the file is not a trace at all, as opposed to a trace that cannot be read.
     pub(crate) fn is_other_kind_of_file(&self) -> bool {
         matches!(
             self.cause,
@@ -123,7 +123,7 @@ impl From<xparq_lake::Error> for Error {
     }
 }
 
-/// Names the file in which something failed.
+/// Turns a failure into an [`Error`] that names the file concerned.
 pub(crate) trait WithFilePath<T> {
     fn in_file(self, path: &Path) -> Result<T>;
 }

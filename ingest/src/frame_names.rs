@@ -14,6 +14,7 @@ use crate::tables::frames::FrameRow;
 
 const MAX_CONCURRENT_DOWNLOADS: usize = 8;
 
+/// Passes the symbolizer's callbacks on to the ingest's observer.
 struct ObserverAdapter<'a>(&'a dyn Observer, Cancellation);
 
 impl SymbolObserver for ObserverAdapter<'_> {
@@ -54,8 +55,9 @@ impl<'a> FrameNamer<'a> {
         Self { symbolizer: Symbolizer::new(&symbols, ObserverAdapter(observer, cancellation.clone())), cancellation }
     }
 
-    /// Gives each frame in an image its symbol or, if it has none, the reason. No frame loses a name.
-    /// After a cancellation some frames are left as they were, so the result must not be stored.
+    /// Sets the symbol of each frame whose image names a PDB, or else the reason why it has none. A frame never
+    /// loses a name that it already has. After a cancellation some frames have not been looked up, so the result
+    /// must not be stored.
     pub fn resolve(&self, frames: &mut [FrameRow], nearby: &PdbLocations, diagnostics: &mut DiagnosticCounts) {
         let mut by_pdb: BTreeMap<&PdbIdentity, (Vec<usize>, Vec<u32>)> = BTreeMap::new();
         for (index, frame) in frames.iter().enumerate() {
@@ -74,7 +76,8 @@ impl<'a> FrameNamer<'a> {
             if self.cancellation.is_cancelled() {
                 return (Vec::new(), None);
             }
-            // The symbolizer reports a reader's panic as damage, so the panic itself must not be printed.
+            // The symbolizer reports a panic in the PDB reader as a damaged PDB. `catch_panic` keeps the panic
+            // message from being printed as well.
             catch_panic(|| self.symbolizer.look_up(pdb, rvas, &nearby)).unwrap_or_else(|| {
                 (vec![None; rvas.len()], Some(Missing::Unusable(format!("{}: the look-up failed", pdb.name))))
             })

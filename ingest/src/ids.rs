@@ -1,4 +1,4 @@
-//! Row numbers, each of its own type. They count from 1, so that an `Option` of one is no larger.
+//! A distinct type for each kind of row number. They count from 1, so that an `Option` of one takes no extra space.
 
 use std::num::NonZeroU32;
 
@@ -6,7 +6,7 @@ pub trait Id: Copy {
     fn from_index(index: usize) -> Self;
     fn index(self) -> usize;
 
-    /// The value stored in a table.
+    /// Returns the number that tables store, which counts from 1.
     #[inline(always)]
     fn number(self) -> i32 {
         self.index() as i32 + 1
@@ -36,18 +36,18 @@ macro_rules! ids {
 ids! {
     ProcessKey,
     ThreadKey,
-    /// One build of one image, in whichever processes it is mapped.
+    /// Identifies one build of an image, however many processes map it.
     ModuleId,
     MethodId,
     PathId,
-    /// A frame as numbered by the worker that met it first, which varies from run to run.
+    /// A frame's temporary number. It depends on which worker met the frame first, so it varies from run to run.
     FrameRef,
-    /// The same for a stack.
+    /// A stack's temporary number, which also varies from run to run.
     StackRef,
     /// A frame's number in the lake.
     FrameId,
     /// A stack's number in the lake.
     StackId,
-    /// A stack record of the chunk being decoded.
+    /// Identifies a stack record, kernel or user half, within the chunk being decoded.
     HalfId,
 }

@@ -1,4 +1,4 @@
-//! Lists the buffers of all of a recording's files, in one order.
+//! Lists the buffers of all of a recording's files, and ranks them by CPU and order of writing.
 
 use xparq_etl::{BufferEntry, BufferHeader, Damage};
 
@@ -7,14 +7,15 @@ use crate::error::Result;
 use crate::recording::Recording;
 
 pub struct Buffer {
-    /// Index into the recording's files.
+    /// The index of its file among the recording's files.
     pub file: usize,
     pub offset: u64,
     pub header: BufferHeader,
-    /// Bytes of the body that the file holds: fewer than the header says if it is cut short.
+    /// How many bytes of the body the file holds. This is less than the header says if the file is truncated.
     pub stored: u32,
-    /// Place among all buffers when they are sorted by CPU and then in the order of writing.
+    /// The buffer's position when all buffers are sorted by CPU, then by file, then in the order of writing.
     pub rank: u32,
+    /// The time of its first record, or `None` if that is unknown.
     pub first_ns: Option<i64>,
 }
 
@@ -23,7 +24,8 @@ impl Buffer {
         self.offset + BufferHeader::SIZE as u64
     }
 
-    /// A number for the record at `offset` in the body that is unique, and rises on each CPU.
+    /// Returns the order of the record at `offset` in the body: a unique number that sorts records by CPU and then
+    /// in the order of logging.
     pub fn order_at(&self, offset: usize) -> u64 {
         u64::from(self.rank) << 24 | offset as u64
     }
@@ -33,7 +35,7 @@ impl Buffer {
     }
 }
 
-/// Every buffer, file by file in file order.
+/// Lists every buffer, by file and then by offset, and counts the damage found on the way.
 pub fn index(recording: &Recording, diagnostics: &mut DiagnosticCounts) -> Result<Vec<Buffer>> {
     let mut buffers = Vec::new();
     for (number, file) in recording.files.iter().enumerate() {
@@ -54,7 +56,7 @@ pub fn index(recording: &Recording, diagnostics: &mut DiagnosticCounts) -> Resul
             }
         }
     }
-    // A circular file that wrapped is in order only by sequence number.
+    // In a circular file that wrapped, only the sequence numbers give the order of writing.
     let mut ranking: Vec<&mut Buffer> = buffers.iter_mut().collect();
     ranking.sort_by_key(|buffer| (buffer.header.cpu, buffer.file, buffer.header.sequence));
     for (rank, buffer) in ranking.into_iter().enumerate() {

@@ -2,11 +2,12 @@ use std::hash::{BuildHasher, Hash};
 
 use hashbrown::HashTable;
 
-/// Numbers distinct slices, and stores each once, end to end.
+/// Gives each distinct slice a number, and stores it once in one contiguous vector.
 pub struct SliceInterner<T> {
     items: Vec<T>,
     ends: Vec<usize>,
-    /// A slice's number, and its hash so that growing reads no slice again.
+    /// Each entry is a slice's number and its hash. With the hash stored, the table can grow without reading the
+    /// slices.
     table: HashTable<(u32, u32)>,
     hasher: foldhash::fast::RandomState,
 }

@@ -17,21 +17,22 @@ use crate::store::write_small_table;
 use crate::tables::{frames, stacks, summary};
 use crate::workers::thread_pool;
 
-/// What [`symbolize`] made of one trace.
+/// The result of [`symbolize`] for one trace.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Symbolized {
     pub name: String,
     pub frames: usize,
-    /// The frames with a function name, before and now.
+    /// How many frames had a function name before.
     pub named_before: usize,
+    /// How many frames have a function name now.
     pub named: usize,
-    /// PDBs that could not be used or reached.
+    /// The diagnostics about PDBs that could not be used or reached.
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// Sets each tag that has a value, removes each that has none, and returns the trace's tags.
-/// `trace_folder` is a path or a URL: the lake's, and then the trace's id.
+/// Sets each tag in `changes` that has a value, removes each that is `None`, and returns the trace's tags.
+/// `trace_folder` is the lake's path or URL followed by the trace's id.
 pub fn change_tags(
     trace_folder: &Path,
     changes: &BTreeMap<String, Option<String>>,
@@ -39,14 +40,15 @@ pub fn change_tags(
     Ok(xparq_lake::change_tags(trace_folder, changes)?)
 }
 
-/// Deletes a trace, even a damaged one. It deletes only what xparq made: other files stay, with the folder
-/// around them; a link goes without its target; and a folder that is not named by its id is refused.
+/// Deletes a trace, even a damaged one. Only files that xparq wrote are deleted: if the folder holds others, they
+/// and the folder remain. A symbolic link is removed without its target. A folder that is not named after its
+/// trace's id is refused.
 pub fn remove(trace_folder: &Path) -> Result<(), Error> {
     Ok(xparq_lake::remove(trace_folder)?)
 }
 
-/// Looks the frames of stored traces up in the PDBs of `options.symbols`. It needs no .etl file, and
-/// no frame loses a name. `finished` gets the result of each trace as soon as there is one.
+/// Looks up the frames of stored traces in the PDBs that `options.symbols` locates. It needs no .etl file, and a
+/// frame never loses its name. `finished` is called with each trace's result as soon as it is ready.
 pub fn symbolize(
     trace_folders: &[PathBuf],
     options: &Options,
@@ -68,7 +70,8 @@ fn symbolize_trace(folder: &Path, options: &Options, symbols: &FrameNamer) -> Re
     add_names(&lake, &trace, symbols, None)
 }
 
-/// The PDBs that come with the trace are those of `nearby`, or else those beside its source.
+/// Adds function names to a stored trace. Besides the symbol path it searches `nearby` or, if that is `None`, the
+/// folders beside the file that the trace came from.
 pub(crate) fn add_names(
     lake: &LakeWriter,
     trace: &Folder,
@@ -105,11 +108,12 @@ pub(crate) fn add_names(
         all.retain(|diagnostic| !diagnostic.kind.starts_with("pdb_"));
         write_small_table(&staged.folder, &DIAGNOSTICS, &summary::diagnostics(&[all, diagnostics.clone()].concat()))?;
         write_small_table(&staged.folder, &FRAMES, &columns)?;
-        // In an object store the lock does not bind other machines.
+        // In an object store the lock does not exclude other machines, so check that none has replaced the trace.
         if StoredTrace::require(trace)?.recipe != before.recipe {
             return Err(xparq_lake::Cause::Contended).in_file(&trace.path);
         }
-        // With `frames` last, a run that is killed between them is completed by the next.
+        // `frames` is replaced last. If this run is killed part-way, the next one still sees the old frames and
+        // repeats the work.
         lake.replace_tables(&staged, trace, &[&STACKS, &DIAGNOSTICS, &FRAMES])?;
     }
     Ok(Symbolized { name: before.name, frames: rows.len(), named_before, named: named(&rows), diagnostics })

@@ -10,38 +10,39 @@ use crate::error::{Error, IngestCause, Result};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// The traces' name, in place of their files'.
+    /// The name to give the traces. By default each is named after its file.
     pub name: Option<String>,
     pub tags: BTreeMap<String, String>,
     /// Interleave all inputs, the files of one recording, into one trace.
     pub merge: bool,
     /// Where PDBs are, in the syntax of `_NT_SYMBOL_PATH`.
     pub symbols: Option<String>,
-    /// By default, one for each CPU.
+    /// How many threads to use. The default is one for each CPU.
     pub threads: Option<usize>,
     /// Refuse a trace that is damaged or has lost events.
     pub strict: bool,
-    /// Redo a trace that the lake has already. It keeps its name and tags.
+    /// Ingest a trace again even if the lake already has it. It keeps its name and tags.
     pub force: bool,
     /// Where archives are unpacked; by default the system's temporary folder.
     pub temp_dir: Option<PathBuf>,
-    /// How much of a trace a worker takes at a time. It changes speed and memory, never the rows.
+    /// How many bytes of a trace a worker decodes at a time. It affects speed and memory, but never the rows.
     pub chunk_bytes: Option<usize>,
-    /// Where looked-up names are kept between runs, as `_NT_SYMCACHE_PATH` says.
+    /// Where symbol names are cached between runs, in the syntax of `_NT_SYMCACHE_PATH`.
     pub symbol_cache: Option<String>,
     /// Ask symbol servers again for PDBs that they did not have a short while ago.
     pub retry_missing: bool,
-    /// Takes tags from the end of each file's path, as in `{build}/{test}/{run}.etl`.
+    /// A pattern that takes tags from the end of each file's path, such as `{build}/{test}/{run}.etl`.
     pub tag_pattern: Option<String>,
-    /// A CSV file with a column `file`, and one for each tag.
+    /// A CSV file of tags, with a column `file` and a column for each tag.
     pub tag_file: Option<PathBuf>,
-    /// The event tables to fill; if empty, all.
+    /// The event tables to fill. An empty list means all.
     pub tables: Vec<String>,
-    /// The providers that `events` keeps, by name or GUID; if empty, all.
+    /// The providers that `events` keeps, by name or GUID. An empty list means all.
     pub providers: Vec<String>,
     /// XML manifests, for providers whose schemas the traces lack.
     pub manifests: Vec<PathBuf>,
-    /// Lets another thread stop the work. Traces that are finished stay in the lake, and the others leave nothing.
+    /// Lets another thread stop the work. Finished traces stay in the lake, and unfinished ones leave nothing
+    /// behind.
     pub cancellation: Cancellation,
 }
 

@@ -5,10 +5,11 @@ use xparq_symbols::OpenPdb;
 
 /// Where a recording came from.
 pub struct Origin<'a> {
-    /// How errors name it.
+    /// The name that error messages use for the recording.
     pub label: String,
     pub default_name: String,
     pub source: Option<Source>,
+    /// How many traces the source file holds.
     pub source_traces: usize,
     pub tags: &'a Tags,
     pub nearby: &'a PdbLocations,

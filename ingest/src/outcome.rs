@@ -11,14 +11,14 @@ use crate::error::Error;
 pub struct Ingested {
     pub trace_id: String,
     pub name: String,
-    /// The file that it came from, as errors would name it.
+    /// The file that it came from, as error messages name it.
     pub file: String,
     pub status: Status,
     pub record_count: u64,
     /// The size of its .etl files.
     pub bytes: u64,
     pub diagnostics: Vec<Diagnostic>,
-    /// Where the time went. The names are for people, and can change.
+    /// The time that each phase took. The phases' names are for display, and can change.
     pub phases: Vec<Phase>,
 }
 
@@ -27,7 +27,7 @@ pub struct Ingested {
 pub enum Status {
     Added,
     Replaced,
-    /// The lake had it already; only new tags were applied.
+    /// The lake already had the trace, so it was not decoded again. New tags were applied.
     Present,
 }
 
@@ -36,33 +36,34 @@ pub enum Status {
 pub struct Phase {
     pub name: &'static str,
     pub elapsed: Duration,
-    /// The part of that which more threads would not shorten.
+    /// The part of `elapsed` that more threads would not shorten.
     pub serial: Duration,
 }
 
-/// Follows a batch as it goes. Calls can come from any thread.
+/// Receives progress and warnings during a batch. Calls can come from any thread.
 pub trait Observer: Sync {
-    /// The inputs stand for this many files.
+    /// Called once, with the number of files that the inputs expand to.
     fn batch_started(&self, _files: usize) {}
     fn file_started(&self, _file: &str) {}
-    /// Work begins on a trace, or on all the small ones; `advanced` will count up to `total`.
+    /// Called when work begins on a trace, or on all the small files together. The amounts passed to `advanced`
+    /// then add up to at most `total`.
     fn trace_started(&self, _total: u64) {}
     fn advanced(&self, _amount: u64) {}
     fn finished(&self, _result: &Result<Ingested, Error>) {}
-    /// Something that the user should know and that belongs to no trace.
+    /// Receives advice for the user that is not a diagnostic of any trace.
     fn noted(&self, _message: &str) {}
-    /// The same for something that is probably a mistake.
+    /// Receives a message about something that is probably a mistake. By default it calls `noted`.
     fn warned(&self, message: &str) {
         self.noted(message);
     }
-    /// Gets what `noted` and `warned` would, with its kind. By default it passes the text on to one of them.
+    /// Receives every note and warning, with its kind. By default it passes the text on to `noted` or `warned`.
     fn warning(&self, warning: &Warning) {
         let text = warning.to_string();
         if warning.kind == WarningKind::Advice { self.noted(&text) } else { self.warned(&text) }
     }
-    /// This many bytes of a PDB have arrived from a symbol server.
+    /// Reports how many bytes of a PDB have arrived from a symbol server.
     fn downloading(&self, _file: &str, _bytes: u64, _total: Option<u64>) {}
-    /// A PDB had to be parsed, because no cache held its names.
+    /// Reports that a PDB had to be parsed, because no cache held its names.
     fn pdb_parsed(&self, _file: &str) {}
 }
 
@@ -88,10 +89,12 @@ impl Stopwatch {
         }
     }
 
+    /// Ends a phase that ran on one thread.
     pub fn serial(&mut self, name: &'static str) {
         self.parallel(name, Duration::MAX);
     }
 
+    /// Ends a parallel phase, of which `serial` could not be spread over threads.
     pub fn parallel(&mut self, name: &'static str, serial: Duration) {
         let elapsed = std::mem::replace(&mut self.since, Instant::now()).elapsed();
         self.phases.push(Phase { name, elapsed, serial: serial.min(elapsed) });

@@ -1,4 +1,4 @@
-//! One recording's way into the lake: index, survey, decode, symbolize, commit.
+//! Takes one recording through the steps of an ingest: index, survey, catalog, decode, symbolize and commit.
 
 use std::time::{Duration, Instant};
 
@@ -31,7 +31,7 @@ use crate::survey::survey;
 use crate::tables::{frames, lifetimes, stacks, summary};
 use crate::wrap::Wrap;
 
-/// What all traces of a batch share.
+/// The state that all traces of a batch share.
 pub struct Pipeline<'a> {
     pub lake: LakeWriter,
     pub choice: Choice,
@@ -180,7 +180,7 @@ impl Pipeline<'_> {
         stopwatch.parallel("other tables", times?.into_iter().max().unwrap_or_default());
 
         check_cancelled()?;
-        // Another run may have stored more of the trace meanwhile than these rows hold.
+        // Another process may have stored this trace in the meantime. Replace its copy only if that loses no data.
         let replaces = |concurrent: &StoredTrace| match choice.for_stored(concurrent, self.options.force) {
             Ok(Some(needed)) if needed.recipe != choice.recipe => {
                 Err(Error::new(&origin.label, xparq_lake::Cause::Contended))
@@ -199,10 +199,10 @@ impl Pipeline<'_> {
         Ok(Ingested { trace_id, name, file, status, record_count, bytes, diagnostics, phases })
     }
 
-    /// The stored copy, if any, and the name that the trace is to have.
+    /// Returns the lake's copy of the trace, or `None` if it has none, and the name that the trace is to have.
     fn stored_and_name(&self, trace_id: &str, origin: &Origin) -> Result<(Option<StoredTrace>, String)> {
         let folder = self.lake.root.child(trace_id);
-        // `--force` is also the repair for a stored trace that cannot be read.
+        // `force` also repairs a stored trace that cannot be read, by treating it as absent.
         let is_repaired =
             |error: &xparq_lake::Error| self.options.force && !matches!(error.cause, xparq_lake::Cause::NewerFormat(_));
         let stored =
@@ -215,7 +215,7 @@ impl Pipeline<'_> {
         matches!(self.choice.for_stored(stored, self.options.force), Ok(None))
     }
 
-    /// Leaves a stored trace as it is, but for new tags.
+    /// Keeps a stored trace instead of decoding it again, and applies the new tags to it.
     pub fn keep(&self, stored: &StoredTrace, label: &str, tags: &Tags) -> Result<Ingested> {
         let diagnostics = Diagnostic::all_of(stored)?;
         let old_tags = stored.folder.tags()?;

@@ -1,4 +1,4 @@
-//! The files of one trace, on one clock.
+//! A recording: the .etl files that make up one trace, with their times aligned.
 
 use xparq_etl::LogfileHeader;
 
@@ -6,18 +6,19 @@ use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
 use crate::error::{IngestCause, Result};
 use crate::input::TraceFile;
 
-/// Boot times drift when the wall clock is set, so one boot can show values this far apart.
+/// The reported boot time shifts when the wall clock is set, so files from one boot can disagree by this much.
 const MAX_BOOT_TIME_DRIFT_100NS: u64 = 60 * 10_000_000;
 
 pub struct Recording {
-    /// By start time. The first one's start is time zero.
+    /// The files, sorted by start time. The first one's start is time zero.
     pub files: Vec<TraceFile>,
 }
 
 impl Recording {
-    /// `files` must not be empty.
+    /// Sorts the files and aligns their clocks. Fails if they cannot be from one recording. `files` must not be
+    /// empty.
     pub fn new(mut files: Vec<TraceFile>) -> Result<Self> {
-        // Not by name or argument order: the same files must always give the same rows.
+        // Sort by content, not by name or argument order, so that the same files always give the same rows.
         files.sort_by_key(|file| (file.etl.header.start_time, file.etl.header.start_ticks, file.etl.size()));
         if let Some((first, others)) = files.split_first_mut() {
             for file in others {
@@ -39,7 +40,7 @@ impl Recording {
         self.files.iter().map(|file| u64::from(field(&file.etl.header))).sum()
     }
 
-    /// What the headers admit.
+    /// Returns the problems that are known before any buffer is read, such as the headers' counts of lost events.
     pub fn diagnostics(&self) -> DiagnosticCounts {
         let mut diagnostics = DiagnosticCounts::default();
         diagnostics.add(DiagnosticKind::EventsLost, self.sum(|header| header.events_lost));
@@ -56,7 +57,7 @@ impl Recording {
     }
 }
 
-/// Makes `file` count from `first`'s start.
+/// Adjusts `file`'s clock so that its times count from the start of `first`.
 fn align(file: &mut TraceFile, first: &TraceFile) -> Result<()> {
     let (ours, theirs) = (&file.etl.header, &first.etl.header);
     let refuse = |reason| Err(file.error(IngestCause::Unmergeable { other: first.label.clone(), reason }));

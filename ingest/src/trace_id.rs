@@ -1,4 +1,5 @@
-//! A trace's identity. Lakes depend on it, so it can never change; docs/lake.md defines it.
+//! A trace's id, which is a hash of its files' bytes. Lakes depend on it, so the definition in docs/lake.md can
+//! never change.
 
 use std::fmt;
 

@@ -7,10 +7,10 @@ use rayon::prelude::*;
 
 use crate::error::Result;
 
-/// Starts jobs `0..count` in order, each thread with a state of its own, and returns the states.
+/// Starts the jobs `0..count` in order. Each thread has its own state, and all the states are returned.
 ///
-/// A job may wait for an earlier one, which is then sure to be running or done, provided that
-/// jobs start no parallel work themselves. After an error no more jobs start.
+/// A job may wait for an earlier one without deadlock, because that one is already running or done. This holds only
+/// if jobs start no parallel work themselves. After an error no more jobs start.
 pub fn run_in_order<State: Send>(
     count: usize,
     new_state: impl Fn() -> State + Sync,
@@ -34,7 +34,7 @@ pub fn thread_pool(threads: usize) -> Result<rayon::ThreadPool, rayon::ThreadPoo
     rayon::ThreadPoolBuilder::new().num_threads(threads).build()
 }
 
-/// A poisoned lock only repeats a panic that is already on its way up.
+/// Locks `mutex` and ignores poisoning, because the panic that poisoned it is already propagating.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -43,7 +43,7 @@ pub fn into_inner<T>(mutex: Mutex<T>) -> T {
     mutex.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The first `size` bytes of a reused buffer, which is zeroed only when it grows.
+/// Returns the first `size` bytes of a reused buffer. They can hold old data, since only growth is zeroed.
 pub fn scratch(buffer: &mut Vec<u8>, size: usize) -> &mut [u8] {
     if buffer.len() < size {
         buffer.resize(size, 0);

@@ -1,4 +1,5 @@
-//! Finds out whether a circular log wrapped. Each CPU then keeps its events from a time of its own.
+//! Detects that a circular log wrapped. Whole buffers are overwritten, so each CPU's events then start at a
+//! different time.
 
 use std::collections::BTreeMap;
 
@@ -19,11 +20,13 @@ type CountsByKind = BTreeMap<RecordKind, Tally>;
 pub struct Wrap {
     /// The time from which every CPU's events are kept.
     pub complete_from_ns: i64,
-    /// Only the events suggest it, and those of a filtered trace look the same.
+    /// Whether the wrap was inferred from the events, not from sequence numbers. A filtered trace can look the
+    /// same.
     is_inferred: bool,
 }
 
 impl Wrap {
+    /// Returns `None` if the log did not wrap, or has no kernel events to lose.
     pub fn find(
         recording: &Recording,
         buffers: &[Buffer],
@@ -38,7 +41,8 @@ impl Wrap {
         Some(Self { complete_from_ns, is_inferred: stated.is_none() })
     }
 
-    /// Call after decoding, which finds the chain breaks that tell a filtered trace from a wrapped one.
+    /// Warns of the wrap. Call it after decoding, which counts the switch chain breaks that distinguish a filtered
+    /// trace from a wrapped one.
     pub fn warn(self, counts: &CountsByKind, diagnostics: &mut DiagnosticCounts) {
         let is_filtered = xparq_lake::is_filtered(
             diagnostics.count(DiagnosticKind::SwitchChainBreak),
@@ -58,7 +62,7 @@ fn records(counts: &CountsByKind, hook: u16) -> u64 {
         .sum()
 }
 
-/// If a circular log wrapped: the time from which every CPU's events are kept.
+/// Returns the time from which every CPU's events are kept, or `None` if the sequence numbers show no wrap.
 fn complete_from_ns(recording: &Recording, buffers: &[Buffer]) -> Option<i64> {
     let in_rings =
         buffers.iter().filter(|buffer| buffer.offset > 0 && recording.files[buffer.file].etl.header.is_ring());
@@ -74,8 +78,8 @@ fn complete_from_ns(recording: &Recording, buffers: &[Buffer]) -> Option<i64> {
     oldest_by_cpu.values().map(|oldest| oldest.1).max().filter(|_| has_wrapped)
 }
 
-/// A merge renumbers a ring's buffers and drops its mode, so then only the events show that it wrapped.
-/// Gives the time from which every CPU has events, if one CPU's earlier events are missing.
+/// Infers a wrap from the events, because a merge renumbers a circular log's buffers and drops its mode. Returns
+/// the time from which every CPU has events, or `None` if no CPU seems to lack its early events.
 fn late_start_ns(
     recording: &Recording,
     buffers: &[Buffer],
@@ -94,7 +98,7 @@ fn late_start_ns(
             .sampling
             .first_interval_ns
             .is_some_and(|interval_ns| was_busy && late_ns > (20 * interval_ns).max((end_ns - begin_ns) / 100));
-        // A CPU that is quiet by nature never fills a buffer, and so never loses one.
+        // A CPU that logs little never fills a buffer and so never loses one, however late its first event is.
         let fills_buffers =
             || buffers.iter().filter(|buffer| buffer.offset > 0 && buffer.header.cpu == cpu).nth(1).is_some();
         lacks_samples || (may_be_ring && late_ns > (end_ns - begin_ns) / 10 && fills_buffers())

@@ -1,4 +1,4 @@
-//! What lay at an address at a time: an image, or a JIT method.
+//! Finds the image or JIT method that was mapped at an address at a given time.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -9,7 +9,7 @@ use super::lifetimes::Lifetime;
 use crate::ids::ProcessKey;
 
 pub struct Mapping {
-    /// `None` is the kernel's.
+    /// The process whose address space it is in, or `None` for the kernel's.
     pub space: Option<ProcessKey>,
     pub addresses: Range<u64>,
     pub lifetime: Lifetime,
@@ -22,28 +22,29 @@ impl Mapping {
     }
 }
 
-/// A range of addresses, and the mappings that lay there one after another.
+/// An address range, and the mappings that occupied exactly that range, in time order.
 struct MappedRange {
     addresses: Range<u64>,
-    /// The highest end of this region and those before it.
+    /// The highest end address of this range and all before it. It tells a backward search when to stop.
     max_end: u64,
     mappings: Vec<usize>,
 }
 
 pub struct AddressMap {
     mappings: Vec<Mapping>,
-    /// Regions by their first address.
+    /// The ranges of each address space, sorted by start address.
     spaces: HashMap<Option<ProcessKey>, Vec<MappedRange>>,
 }
 
-/// An index among the mappings, and for how long that answer holds.
+/// The result of a look-up: the index of the mapping, or `None` if there was none, and the times for which that
+/// answer is valid.
 pub struct Located {
     pub mapping: Option<usize>,
     pub valid_ns: Range<i64>,
 }
 
 impl Located {
-    /// A second look, which counts only for as long as the first found nothing.
+    /// Combines a look-up that found nothing with a fallback. The fallback's answer is valid only while both are.
     pub fn then(self, second: Self) -> Self {
         Self {
             valid_ns: self.valid_ns.start.max(second.valid_ns.start)..self.valid_ns.end.min(second.valid_ns.end),
@@ -74,7 +75,7 @@ impl AddressMap {
         let below = &ranges[..ranges.partition_point(|range| range.addresses.start <= address)];
         let containing = below.iter().rev().take_while(|range| range.max_end > address);
         let mut found = Located { mapping: None, valid_ns: i64::MIN..i64::MAX };
-        // Where they overlap, the one loaded last and unloaded first wins.
+        // If mappings overlap, prefer the one loaded last, and then the one unloaded first.
         let preference =
             |index: usize| (self.mappings[index].lifetime.start_ns, Reverse(self.mappings[index].mapped_ns().end));
         for range in containing.filter(|range| range.addresses.contains(&address)) {

@@ -1,4 +1,5 @@
-//! The names of file keys, or of the registry's key blocks. Keys are reused, and most are named only at the end of the trace.
+//! Finds the path of a file key, or of a registry key control block, at a given time. Keys are reused, and most are
+//! named only by the rundown at the end of the trace.
 
 use foldhash::HashMap;
 use xparq_etl::hooks;
@@ -7,6 +8,7 @@ use super::paths::DriveLetters;
 use crate::findings::definitions::{FileNameRecord, FileObjectRecord, RecordTime};
 use crate::ids::{Id, PathId};
 
+/// A record that gives a key's path: a create, a delete or a rundown.
 pub struct Naming {
     pub key: u64,
     pub ts_ns: i64,
@@ -14,21 +16,21 @@ pub struct Naming {
     pub path: PathId,
 }
 
-/// A file object was opened at `from_ns`, and had this key until `until_ns` at least.
+/// A file object that was opened at `from_ns`, and had `key` at least until `until_ns`.
 struct Opening {
     key: u64,
     from_ns: i64,
     until_ns: i64,
-    /// `None` if it was opened before the trace; `from_ns` is then its first use.
+    /// The path, or `None` if the object was opened before the trace began. `from_ns` is then its first use.
     path: Option<PathId>,
 }
 
 pub struct FileNames {
-    /// Distinct, by [`PathId`].
+    /// The distinct paths, indexed by [`PathId`].
     pub paths: Vec<String>,
-    /// By key and time.
+    /// The name records, sorted by key and then by time.
     pub namings: Vec<Naming>,
-    /// By key and time.
+    /// The opened file objects, sorted by key and then by time.
     openings: Vec<Opening>,
 }
 
@@ -57,15 +59,17 @@ impl FileNames {
         Self { paths, namings, openings }
     }
 
-    /// The file of an operation on `key` that lasted from `start_ns` to `end_ns`.
+    /// Returns the path for an operation on `key` that lasted from `start_ns` to `end_ns`, or `None` if it is
+    /// unknown.
     pub fn path_during(&self, key: u64, start_ns: i64, end_ns: i64) -> Option<PathId> {
         self.path_at(key, start_ns)
             .or_else(|| self.path_at(key, end_ns))
             .or_else(|| self.opened_as(key, start_ns, end_ns))
     }
 
-    /// For a key that no record names: the path with which a file object that has the key was opened.
-    /// The cache writes a file after it is closed, so the path lasts until the key's next use.
+    /// Returns the path with which a file object that has `key` was opened, or `None` if there is none. This is the
+    /// fallback for a key that no record names. The cache manager writes a file after it is closed, so the path
+    /// stays valid until the key is reused.
     fn opened_as(&self, key: u64, start_ns: i64, end_ns: i64) -> Option<PathId> {
         /// Bounds the search in a file that is opened thousands of times.
         const MAX_CANDIDATES: usize = 64;
@@ -74,14 +78,16 @@ impl FileNames {
         let mut still_open = earlier.clone().take(MAX_CANDIDATES).filter(|opening| opening.until_ns >= start_ns);
         still_open.find_map(|opening| opening.path).or_else(|| {
             let last = earlier.clone().next()?;
-            // Any naming before this time is a delete, which frees the key.
+            // `path_at` found nothing, so any earlier name record is a delete. One since the open has freed the
+            // key.
             let namings =
                 &self.namings[..self.namings.partition_point(|naming| (naming.key, naming.ts_ns) <= (key, end_ns))];
             last.path.filter(|_| namings.last().is_none_or(|naming| (naming.key, naming.ts_ns) < (key, last.from_ns)))
         })
     }
 
-    /// A create names the key from then on, a delete up to then, and a rundown on both sides.
+    /// Returns the path of `key` at `ts_ns`, or `None` if no record names it then. A create record applies from its
+    /// time on, a delete record up to its time, and a rundown record both before and after.
     pub fn path_at(&self, key: u64, ts_ns: i64) -> Option<PathId> {
         let later = self.namings.partition_point(|naming| (naming.key, naming.ts_ns) <= (key, ts_ns));
         let before = self.namings[..later].last().filter(|naming| naming.key == key);
@@ -95,7 +101,8 @@ impl FileNames {
 
 fn openings(records: &[(RecordTime, FileObjectRecord)], mut path_id: impl FnMut(&str) -> PathId) -> Vec<Opening> {
     let mut openings: Vec<Opening> = Vec::new();
-    // By object: when and as what it was opened, and its place in `openings` once its key is known.
+    // Both maps are keyed by file object. `opened` holds the time and path of its open until its key is known, and
+    // `linked` then holds its index in `openings`.
     let mut opened: HashMap<u64, (i64, &str)> = HashMap::default();
     let mut linked: HashMap<u64, usize> = HashMap::default();
     for (RecordTime { ts_ns, .. }, record) in records {

@@ -1,4 +1,4 @@
-//! Which image was mapped where, and when.
+//! Tracks which image was mapped at which address, and when.
 
 use std::sync::Arc;
 
@@ -30,10 +30,10 @@ pub struct MappedImage {
     in_kernel: bool,
 }
 
-/// What the mappings of one build of an image share.
+/// One build of an image, which all of its mappings share.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Module {
-    /// In lower case.
+    /// The file name, in lower case.
     pub name: String,
     pub size: u64,
     pub pdb: Option<PdbIdentity>,
@@ -65,14 +65,14 @@ impl Images {
 
 impl MappedImage {
     fn continues_with(&self, record: &ImageRecord<Arc<str>>, ts_ns: i64) -> bool {
-        // Loads and rundowns spell the folders differently.
+        // Load and rundown records spell the folder differently, so equal file names are enough.
         let is_same_file =
             self.path == record.path || file_name(&self.path).eq_ignore_ascii_case(file_name(&record.path));
         is_same_file && self.size == record.size && self.lifetime.accepts(record.stage, ts_ns)
     }
 }
 
-/// One entry for each mapping, in the order of their first records.
+/// Returns one entry for each mapping, in the order of their first records.
 fn mappings(definitions: &Definitions, processes: &mut Processes) -> Vec<MappedImage> {
     let mut timestamps = HashMap::default();
     let mut pdbs = HashMap::default();
@@ -95,7 +95,7 @@ fn mappings(definitions: &Definitions, processes: &mut Processes) -> Vec<MappedI
     let mut all: Vec<MappedImage> = Vec::new();
     let mut latest: HashMap<(Option<ProcessKey>, u64), usize> = HashMap::default();
     for (RecordTime { ts_ns, .. }, record) in &definitions.images {
-        // A driver's load can carry the pid of whoever loaded it, and its rundown has 0.
+        // A driver's load record can carry the pid of the process that loaded it, while its rundown record has 0.
         let pid = if record.in_kernel { 0 } else { record.pid };
         let process = processes.owner_or_inferred(pid, *ts_ns);
         let place = ((!record.in_kernel).then_some(process), record.base);

@@ -1,4 +1,4 @@
-//! Which JIT method lay where, and when. Runtimes reuse the addresses.
+//! Tracks which JIT method was at which address, and when. Runtimes reuse the addresses.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -24,7 +24,8 @@ pub struct Method {
 pub struct JitCode {
     methods: Vec<Method>,
     pub map: AddressMap,
-    /// The methods that lie in an image, as ReadyToRun and NGEN code does: by first RVA, with their end.
+    /// The methods that are inside an image, as ReadyToRun and NGEN code is. The key is the module and the start
+    /// RVA, and the value is the end RVA and the method.
     precompiled: BTreeMap<(ModuleId, u64), (u64, MethodId)>,
 }
 
@@ -58,7 +59,8 @@ impl JitCode {
                 mappings[index].lifetime.note(*stage, ts_ns);
                 continue;
             }
-            // Ids of units are reused too. A load names what follows it, any other record what went before.
+            // The ids of units (modules and scripts) are reused too. A load record names the methods that follow
+            // it, and any other record names those before it.
             let namings = units.get(&(process, *unit)).map_or(&[][..], Vec::as_slice);
             let (before, after) = namings.split_at(namings.partition_point(|naming| naming.0 < when));
             let loaded = before.last().filter(|naming| naming.1 != Stage::End);
@@ -86,7 +88,7 @@ impl JitCode {
         Self { methods, map: AddressMap::new(mappings), precompiled }
     }
 
-    /// The method at that place in an image, whichever process's runtime named it.
+    /// Returns the precompiled method at `rva` in `module`, or `None` if no process's runtime named one there.
     pub fn precompiled(&self, module: ModuleId, rva: u64) -> Option<&Method> {
         let (_, &(end, method)) = self.precompiled.range((module, 0)..=(module, rva)).next_back()?;
         (rva < end).then(|| self.method(method))

@@ -1,4 +1,4 @@
-//! When the kernel was logging, and what.
+//! Finds the time range in which the kernel was logging, and which kernel flags were on.
 
 use crate::findings::Findings;
 use crate::findings::definitions::{Definitions, RecordTime};
@@ -6,13 +6,14 @@ use crate::findings::definitions::{Definitions, RecordTime};
 pub struct Logging {
     pub begin_ns: i64,
     pub end_ns: i64,
-    /// `None` if the trace does not say.
+    /// The names of the flags, joined by `+`, or `None` if the trace does not state them.
     pub kernel_flags: Option<String>,
 }
 
 impl Logging {
-    /// From when the masks come into force until they cease, widened to every event that makes a
-    /// row: samples and switches go on during the final rundown, after the masks have ceased.
+    /// The range runs from when the group masks are enabled until they are disabled, and is widened to include
+    /// every sample, switch and similar kernel event. Those continue during the final rundown, after the masks are
+    /// disabled.
     pub fn new(findings: &Findings) -> Self {
         let mut union = [0; 8];
         let mut is_on = false;

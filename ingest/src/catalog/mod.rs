@@ -1,4 +1,5 @@
-//! Who and what existed when: the survey's definitions, arranged for look-ups by id and time.
+//! The catalog: which processes, threads, images and files existed when. It arranges the survey's definitions for
+//! look-ups by id and time.
 
 pub mod address_map;
 pub mod files;

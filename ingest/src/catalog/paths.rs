@@ -1,4 +1,4 @@
-//! Turns the kernel's device paths into the paths that people know.
+//! Turns the kernel's device paths into paths with drive letters.
 
 use foldhash::{HashMap, HashSet};
 use xparq_etl::kernel::sysconfig::SystemInfo;
@@ -12,14 +12,15 @@ pub struct DriveLetters {
 
 impl DriveLetters {
     pub fn new(records: &[(RecordTime, SystemInfo)]) -> Self {
-        // This one needs no merge: what follows it is already a DOS path.
+        // These prefixes need no volume mapping from a merge, because what follows `\??\` is already a DOS path.
         let mut mappings = vec![(r"\??\UNC\".to_owned(), r"\\".to_owned()), (r"\??\".to_owned(), String::new())];
         for (_, record) in records {
             match record {
                 SystemInfo::VolumeMapping { device, drive } if !device.is_empty() => {
                     mappings.push((device.clone(), drive.clone()))
                 }
-                // Windows 7 and 8 log loads without their device.
+                // Windows 7 and 8 log image loads without the device, so add the drive to paths in the Windows
+                // folder.
                 SystemInfo::Paths { windows, .. } => {
                     let folder = format!("{}\\", windows.trim_end_matches('\\'));
                     if let Some((_, without_drive)) = folder.split_once(':').filter(|(_, rest)| rest.len() > 1) {
@@ -42,13 +43,14 @@ impl DriveLetters {
     }
 }
 
-/// As in `\Program Files\app.exe`.
+/// Returns whether `path` starts at a root but names no device or drive, as `\Program Files\app.exe` does.
 pub fn lacks_device(path: &str) -> bool {
     let starts_with = |prefix: &str| path.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
     path.starts_with('\\') && ![r"\\", r"\Device\", r"\SystemRoot\"].into_iter().any(starts_with)
 }
 
-/// The drive of each path in `lacking`, by its lower case, where `full` has it on just one.
+/// Finds the drive of each path in `lacking` by looking for the same path in `full`. The keys of the result are in
+/// lower case, and a value is `None` if `full` has the path on several drives.
 pub fn complete_from<'a>(
     lacking: impl Iterator<Item = &'a str>,
     full: impl Iterator<Item = &'a str>,

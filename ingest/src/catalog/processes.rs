@@ -1,3 +1,5 @@
+//! Groups process records into processes, and finds the process that had a pid at a given time.
+
 use foldhash::HashMap;
 use xparq_etl::kernel::process::{ProcessRecord, Stage};
 
@@ -8,7 +10,7 @@ use crate::ids::{Id, ProcessKey};
 pub struct ProcessInstance {
     pub pid: u32,
     pub lifetime: Lifetime,
-    /// `None` if only other events give the pid.
+    /// Its first process record, or `None` if the pid occurs only in other events.
     pub record: Option<ProcessRecord>,
     pub exit_status: Option<i32>,
     pub is_defunct: bool,
@@ -31,7 +33,7 @@ impl ProcessInstance {
 #[derive(Default)]
 pub struct Processes {
     pub all: Vec<ProcessInstance>,
-    /// In time order.
+    /// The processes that had each pid, in time order.
     by_pid: HashMap<u32, Vec<ProcessKey>>,
 }
 
@@ -70,13 +72,14 @@ impl Processes {
         &self.all[key.index()]
     }
 
+    /// Returns the process that had `pid` at `ts_ns`, or `None` if none is known that early.
     pub fn owner(&self, pid: u32, ts_ns: i64) -> Option<ProcessKey> {
         let keys = self.by_pid.get(&pid)?;
         let later = keys.partition_point(|&key| self.get(key).lifetime.owns_from_ns <= ts_ns);
         Some(keys[later.checked_sub(1)?]).filter(|&key| later > 1 || !self.get(key).lifetime.starts_after(ts_ns))
     }
 
-    /// The process that had `pid` at `ts_ns`. If no record describes it, it is added as inferred.
+    /// Returns the process that had `pid` at `ts_ns`. If no record describes one, an inferred process is added.
     pub fn owner_or_inferred(&mut self, pid: u32, ts_ns: i64) -> ProcessKey {
         if let Some(key) = self.owner(pid, ts_ns) {
             return key;
@@ -97,7 +100,8 @@ impl Processes {
         key
     }
 
-    /// A parent may be long gone, and its pid may have passed to a process that started later.
+    /// Returns the parent of `child`, or `None` if it is not in the trace. The parent may have exited long ago, and
+    /// a younger process may have its pid.
     pub fn parent_of(&self, child: &ProcessInstance) -> Option<ProcessKey> {
         let parent_pid = child.record.as_ref()?.parent_pid;
         let key = self.owner(parent_pid, child.lifetime.start_ns.unwrap_or(i64::MIN))?;

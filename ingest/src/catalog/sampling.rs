@@ -13,20 +13,21 @@ use crate::findings::observations::Observations;
 const WINDOWS_DEFAULT_NS: i64 = 1_000_000;
 
 pub struct Sampling {
-    /// The interval at the first sample, if there is one.
+    /// The interval at the first sample, or `None` if there are no samples.
     pub first_interval_ns: Option<i64>,
     initial_ns: i64,
-    /// Times, and the interval from then on.
+    /// Each change of the interval, as its time and the new interval.
     changes: Vec<(i64, i64)>,
+    /// The ISR routines of the profiler's own interrupt.
     routines: Vec<u64>,
-    /// By source: times, and the setting from then on.
+    /// For each profile source, each change as its time and the new setting.
     counters: HashMap<u32, Vec<(i64, Counter)>>,
 }
 
 #[derive(Clone)]
 pub struct Counter {
     pub name: Option<Arc<str>>,
-    /// Events from one sample to the next.
+    /// How many counter events occur between two samples.
     pub interval: u32,
 }
 
@@ -39,7 +40,8 @@ impl Sampling {
     ) -> Self {
         let mut timer = records.iter().filter(|(_, (_, record))| record.source == 0 && record.new > 0);
         let changes = timer.clone().map(|(when, (_, record))| (when.ts_ns, 100 * i64::from(record.new))).collect();
-        // The start record is logged with the rundown, after the first samples.
+        // The record that states the interval is logged with the rundown, after the first samples, so it also
+        // applies to the time before it.
         let stated = timer.next().map(|(_, (hook, record))| match *hook {
             hooks::SAMPLING_CHANGE if record.old > 0 => 100 * i64::from(record.old),
             _ => 100 * i64::from(record.new),
@@ -71,9 +73,9 @@ impl Sampling {
         self.changes[..later].last().map_or(self.initial_ns, |change| change.1)
     }
 
-    /// The time since the CPU's previous sample, as in WPA. After more than one and a half
-    /// intervals the CPU slept or samples are missing, and the sample stands for its interval
-    /// alone.
+    /// Returns a sample's weight, which is the time since the CPU's previous sample, as in WPA. A gap of more than
+    /// one and a half intervals means that the CPU slept or samples were lost, and the weight is then the nominal
+    /// interval.
     #[inline(always)]
     pub fn weight_ns(&self, ts_ns: i64, previous_ns: Option<i64>, count: u16) -> i64 {
         let nominal_ns = self.interval_at(ts_ns) * i64::from(count.max(1));
@@ -83,7 +85,8 @@ impl Sampling {
         }
     }
 
-    /// The first record of a source holds for the time before it too.
+    /// Returns the setting of the counter `source` at `ts_ns`, or `None` if the trace never states it. The first
+    /// setting also applies to the time before its record.
     pub fn counter_at(&self, source: u16, ts_ns: i64) -> Option<Counter> {
         let settings = self.counters.get(&source.into())?;
         Some(settings.get(settings.partition_point(|setting| setting.0 <= ts_ns).saturating_sub(1))?.1.clone())

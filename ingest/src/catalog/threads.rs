@@ -1,3 +1,5 @@
+//! Groups thread records into threads, and finds the thread that had a tid at a given time.
+
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
@@ -34,7 +36,7 @@ impl ThreadInstance {
 }
 
 pub struct Threads {
-    /// The idle threads by CPU, if there are any; then the others by tid and time.
+    /// One idle thread for each CPU, if the trace shows any, followed by the other threads sorted by tid and time.
     pub all: Vec<ThreadInstance>,
     idle_count: usize,
     owns_from_ns: Vec<i64>,
@@ -82,7 +84,8 @@ impl Threads {
         key.index() < self.idle_count
     }
 
-    /// The thread that had `tid` at `ts_ns`. Tid 0 is one thread for each CPU.
+    /// Returns the thread that had `tid` at `ts_ns`, or `None` if the tid is unknown. Tid 0 means the idle thread
+    /// of `cpu`.
     #[inline(always)]
     pub fn owner(&self, tid: u32, ts_ns: i64, cpu: u16) -> Option<ThreadKey> {
         if tid == 0 {
@@ -123,8 +126,8 @@ struct OwnerObservation {
     pid: u32,
 }
 
-/// Finds the tids that passed to another process with no End and Start to say so, gives each owner a
-/// lifetime, and counts those tids.
+/// Finds the tids that another process reused without an End or Start record, and gives each owner its own
+/// lifetime. Returns the number of such tids.
 fn split_by_owner(lifetimes: &mut BTreeMap<u32, Vec<ThreadInstance>>, observations: &Observations) -> u64 {
     let mut by_tid: BTreeMap<u32, Vec<OwnerObservation>> = BTreeMap::new();
     for (&(tid, pid), &(first_ns, last_ns)) in &observations.owners {
@@ -135,7 +138,7 @@ fn split_by_owner(lifetimes: &mut BTreeMap<u32, Vec<ThreadInstance>>, observatio
     let mut count = 0;
     for (tid, mut seen) in by_tid {
         let recorded = lifetimes.get(&tid).map_or(&[][..], Vec::as_slice);
-        // While records vouch for a thread, they are believed.
+        // Between a thread's first and last record, trust the records rather than the stacks.
         seen.retain(|observation| !recorded.iter().any(|thread| thread.lifetime.is_recorded_at(observation.ts_ns)));
         seen.sort_unstable();
         let has_other_owner = |observation: &OwnerObservation| {
@@ -152,8 +155,8 @@ fn split_by_owner(lifetimes: &mut BTreeMap<u32, Vec<ThreadInstance>>, observatio
     count
 }
 
-/// One tid's lifetimes from its records and its observations, both in time order. An owner without a
-/// Start record has the tid from its first stack on.
+/// Builds one tid's lifetimes from its records and its observations, which must both be in time order. A process
+/// without a Start record for the tid owns it from its first stack on.
 fn split_lifetimes(tid: u32, recorded: Vec<ThreadInstance>, seen: Vec<OwnerObservation>) -> Vec<ThreadInstance> {
     let mut threads: Vec<ThreadInstance> = Vec::new();
     let mut recorded = recorded.into_iter().peekable();
@@ -175,7 +178,8 @@ fn split_lifetimes(tid: u32, recorded: Vec<ThreadInstance>, seen: Vec<OwnerObser
         match threads.last_mut() {
             Some(last) if last.pid == Some(pid) => last.lifetime.last_record_ns = ts_ns,
             last => {
-                // A last observation here means that the process had the tid before, and has it again.
+                // If this is the process's last stack, it owned the tid earlier and has it again. We do not know
+                // since when, so assume just after the other owner was last seen.
                 let from_ns =
                     last.map_or(i64::MIN, |last| if is_last { last.lifetime.last_record_ns + 1 } else { ts_ns });
                 threads.push(ThreadInstance::new(
@@ -191,7 +195,7 @@ fn split_lifetimes(tid: u32, recorded: Vec<ThreadInstance>, seen: Vec<OwnerObser
     threads
 }
 
-/// Gives a lifetime to each tid that has events before any known one.
+/// Adds an inferred lifetime for each tid that has events before its first known lifetime, or has no lifetime.
 fn add_inferred(lifetimes: &mut BTreeMap<u32, Vec<ThreadInstance>>, observations: &Observations) {
     let is_unexplained =
         |tid, seen_ns| lifetimes.get(&tid).is_none_or(|threads| threads[0].lifetime.starts_after(seen_ns));

@@ -32,7 +32,7 @@ use crate::stacks::resolver::{Context, Digest, Resolver};
 use crate::stacks::store::StackStore;
 use crate::store::Columns;
 
-/// What the chunks so far leave to the next.
+/// The state that each chunk passes to the next in the serial step.
 pub struct CarriedState {
     pub frames: Numbering<FrameRef, FrameId>,
     pub stacks: Numbering<StackRef, StackId>,
@@ -57,7 +57,7 @@ impl CarriedState {
     }
 }
 
-/// The event tables that this module feeds itself, as opposed to those in the list of `event_tables`.
+/// The event tables that this module fills directly. The others have a decoder in the list in `event_tables`.
 const UNLISTED_TABLES: &[&Table] =
     &[&SAMPLES, &CSWITCH, &READYTHREAD, &DPCISR, &DISKIO, &HARDFAULTS, &EVENTS, &REGIONS, &COMMITS];
 
@@ -228,7 +228,8 @@ impl<'a> ChunkRows<'a> {
         Some(())
     }
 
-    /// The stack that a provider's event carries, with the user half that its match id names.
+    /// Returns the stack in a provider event's extended data, joined with the user half that has its match id.
+    /// Returns `None` if the event has no stack or its stack key is undefined.
     fn own_halves<'b>(&mut self, header: &EventHeader<'b>, tid: u32, ts_ns: i64) -> Option<[Addresses<'b>; 2]>
     where
         'a: 'b,
@@ -247,6 +248,7 @@ impl<'a> ChunkRows<'a> {
         })
     }
 
+    /// Returns the stack made of the event's kernel and user halves, or `None` if neither has any frames.
     #[inline(always)]
     fn stack_of<'b>(
         &mut self,
@@ -293,11 +295,12 @@ impl<'a> ChunkRows<'a> {
         Some(self.stacks.request_id(self.resolver.stack(digests, both, sampled, context)))
     }
 
-    /// The chunk's turn: it completes its rows from what earlier chunks left, and leaves its own.
+    /// Runs the chunk's serial step: completes its rows from the state of earlier chunks, and updates that state.
     pub fn link(&mut self, carried: &mut CarriedState, chunk: usize) {
         let SurveyedTrace { catalog, findings, chunks, .. } = self.trace;
         let is_last = chunk + 1 == chunks.count();
-        // Rows can come to hold the frames and stacks of earlier chunks, so ids are assigned afterwards.
+        // These two steps can give rows the frames and stacks of earlier chunks, so they run before ids are
+        // assigned.
         let mut linked = LinkedChunk {
             number: chunk,
             is_last,
@@ -315,7 +318,7 @@ impl<'a> ChunkRows<'a> {
         self.disk.link(&mut carried.disks, &self.stacks);
     }
 
-    /// Hands over the chunk's rows of `commits`, which are written once all are known.
+    /// Passes the chunk's `commits` rows to the sorter, which writes the table after the last chunk.
     pub fn spill_commits(&mut self, sorter: &CommitSorter) -> std::io::Result<()> {
         sorter.add_run(self.listed.allocations.take_commits(&self.stacks))
     }

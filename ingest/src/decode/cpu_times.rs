@@ -1,4 +1,4 @@
-//! Sets each process's CPU time by samples against that by context switches.
+//! Compares each process's CPU time from samples with its CPU time from context switches.
 
 use xparq_schema::{CSWITCH, SAMPLES};
 
@@ -8,12 +8,12 @@ use crate::catalog::threads::Threads;
 use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
 use crate::ids::{Id, ThreadKey};
 
-/// The two differ widely when the smaller is less than this share of the larger.
+/// The two times are reported as different if the smaller is less than this percentage of the larger.
 const MIN_AGREEMENT_PCT: i64 = 75;
 /// A difference of fewer samples than this can be chance.
 const MIN_SAMPLES_APART: i64 = 50;
 
-/// By process: sampled and precise nanoseconds.
+/// Each process's CPU time in nanoseconds, from samples and from switches.
 pub struct CpuTimes(Vec<[i64; 2]>);
 
 impl CpuTimes {
@@ -51,7 +51,7 @@ impl CpuTimes {
             && findings.edges.has_switches()
             && choice.keeps(&SAMPLES)
             && choice.keeps(&CSWITCH);
-        // A wrapped ring has a warning of its own, which explains the difference.
+        // A wrapped circular log has its own warning, which already explains the difference.
         if !has_both || diagnostics.has(DiagnosticKind::Wrapped) {
             return;
         }

@@ -32,9 +32,9 @@ struct InitRecord {
 #[derive(Default)]
 pub struct CarriedDisks {
     last_completion_ns: HashMap<u32, i64>,
-    /// By IRP, for I/Os in flight.
+    /// The issuing thread and stack of each I/O in flight, by IRP.
     inits: HashMap<u64, (Option<ThreadKey>, Option<StackId>)>,
-    /// By the order of the completion's record, for I/Os in flight.
+    /// The queue depth of each I/O in flight, by the order of its completion record.
     queue_depths: HashMap<u64, i32>,
 }
 
@@ -73,8 +73,8 @@ impl DiskRows {
         });
     }
 
-    /// Finds the queue depth of each I/O issued in this chunk, wherever it completes: only here
-    /// is everything known that was in flight then.
+    /// Finds the queue depth of each I/O issued in this chunk, even if it completes in a later one. Only this chunk
+    /// knows all the I/Os that were in flight at that time.
     pub fn end(&mut self, loaded: &LoadedChunk) {
         let unfinished = loaded.unfinished_ios.iter().filter_map(|event| match event.body {
             Body::DiskIo(index) => Some((event, &loaded.disk_ios[index as usize])),

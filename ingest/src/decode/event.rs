@@ -1,3 +1,5 @@
+//! The events and stack records of one chunk, as they are held in memory.
+
 use std::ops::Range;
 
 use xparq_etl::Clock;
@@ -20,7 +22,7 @@ pub enum Body {
     DiskInit {
         irp: u64,
     },
-    /// These are large, so they lie in lists of their own.
+    /// This and the following variants hold indexes into the lists in [`LoadedChunk`], which keeps events small.
     DiskIo(u32),
     HardFault(u32),
     Other(u32),
@@ -29,47 +31,48 @@ pub enum Body {
 #[derive(Clone, Copy)]
 pub struct ChunkEvent {
     pub ts_ns: i64,
-    /// The record's place on its CPU.
+    /// The record's position in its CPU's order of logging.
     pub order: u64,
     pub body: Body,
-    /// The thread on whose stack it happens: a switch's new thread, a wake-up's waker.
+    /// The thread that the event's stack belongs to: the new thread for a switch, and the waker for a wake-up.
     pub tid: u32,
     pub cpu: u16,
     pub kernel_half: Option<HalfId>,
     pub user_half: Option<HalfId>,
-    /// The user half was logged for another event.
+    /// Whether the user half, if there is one, was logged for another event of the thread.
     pub shares_user_half: bool,
-    /// Its file has a fine clock and tells the CPUs apart, so the time since the event before means something.
+    /// Whether the time since the CPU's previous event is meaningful. That takes a fine clock and per-CPU buffers.
     pub has_exact_gap: bool,
 }
 
+/// One stack record, which holds the kernel half or the user half of a stack.
 pub struct LoadedHalf<'a> {
     pub stack: StackHalf<'a>,
-    /// Empty if the half is a key.
+    /// The digest of its addresses. It is empty if the record holds a stack key instead.
     pub digest: Digest,
     pub logged_ns: i64,
     pub order: u64,
-    /// How many events had been loaded before it: its event is usually the last of them.
+    /// How many events were loaded before it. Its own event is usually the last of them.
     pub events_before: u32,
     pub cpu: u16,
     pub is_claimed: bool,
 }
 
-/// A chunk's events, with their threads and stack halves found.
+/// A chunk's events, each joined with its thread id and its stack halves.
 pub struct LoadedChunk<'a> {
     pub chunk: usize,
     pub window: Range<i64>,
-    /// By CPU, and on each in time order.
+    /// The events, sorted by CPU and then by time.
     pub events: &'a mut Vec<ChunkEvent>,
-    /// Times and indexes of the events, in time order.
+    /// The time and index of each event, in time order across all CPUs.
     pub merged: &'a mut Vec<(i64, u32)>,
     pub halves: Vec<LoadedHalf<'a>>,
     pub disk_ios: Vec<DiskIo>,
     pub faults: Vec<HardFault>,
-    /// Whole records, and the clocks of their files.
+    /// The unparsed records that [`Body::Other`] refers to, each with its file's clock.
     pub other_records: Vec<(&'a [u8], &'a Clock)>,
-    /// I/Os in flight when the chunk ends.
+    /// The I/Os that are in flight when the chunk ends.
     pub unfinished_ios: Vec<ChunkEvent>,
-    /// The CPUs and starts of interrupts that are running when it ends.
+    /// The CPU and start time of each interrupt that is running when the chunk ends.
     pub unfinished_interrupts: Vec<(u16, i64)>,
 }

@@ -22,13 +22,13 @@ struct InterruptRow {
     is_sampling: bool,
 }
 
-/// The starts and ends of one CPU's finished interrupts that lie inside no other so far.
-/// An interrupt is logged when it ends, so those nested in it are the last ones here.
+/// The start and end times of one CPU's finished interrupts that are not yet known to be nested in another. An
+/// interrupt is logged when it ends, so the ones nested in it are at the end of this list.
 #[derive(Clone, Default)]
 pub struct Nesting(Vec<(i64, i64)>);
 
 impl Nesting {
-    /// Removes those that started at or after `start_ns`, and adds up their time.
+    /// Removes the interrupts that started at or after `start_ns`, and returns their total duration.
     #[inline(always)]
     fn take_since(&mut self, start_ns: i64) -> i64 {
         std::iter::from_fn(|| self.0.pop_if(|nested| nested.0 >= start_ns)).map(|(start, end)| end - start).sum()
@@ -42,7 +42,7 @@ impl Nesting {
 #[derive(Default)]
 pub struct InterruptRows {
     rows: Vec<InterruptRow>,
-    /// By CPU, as is `unfinished_since_ns`.
+    /// This and `unfinished_since_ns` have one entry for each CPU.
     nesting: Vec<Nesting>,
     unfinished_since_ns: Vec<i64>,
     chunk_start_ns: i64,
@@ -87,7 +87,7 @@ impl InterruptRows {
         });
     }
 
-    /// Later chunks need only what lies inside an interrupt that is still running.
+    /// Drops the interrupts that later chunks do not need: all but those nested in one that is still running.
     pub fn end(&mut self, loaded: &LoadedChunk) {
         self.unfinished_since_ns = vec![i64::MAX; self.nesting.len()];
         for &(cpu, start_ns) in &loaded.unfinished_interrupts {
@@ -117,7 +117,8 @@ impl InterruptRows {
             .int32("cpu", |row| Some(row.cpu.into()))
             .coded("kind", &texts.interrupt_kinds, |row| Some(row.kind as i32))
             .int64("duration_ns", |row| Some(row.ts_ns - row.start_ns))
-            // Negative only if the nested ones overlap each other, which no CPU can do.
+            // The time is negative only if nested interrupts overlap each other, which means that the data is
+            // wrong.
             .int64("exclusive_ns", |row| (row.exclusive_ns >= 0).then_some(row.exclusive_ns))
             .id("frame_id", |row| frames.get(Some(row.frame)))
             .flag("is_sampling", |row| Some(row.is_sampling))

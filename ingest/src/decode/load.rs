@@ -72,7 +72,7 @@ impl Loader {
         add_copies_before(&mut loaded, u64::MAX);
 
         for events in loaded.events.chunk_by_mut(|a, b| a.cpu == b.cpu) {
-            // Compact switches are logged after their time.
+            // Compact switches are logged in batches, later than they happened.
             if !events.is_sorted_by_key(|event| event.ts_ns) {
                 events.sort_by_key(|event| event.ts_ns);
             }
@@ -119,7 +119,8 @@ impl BodyReader {
 }
 
 impl<'a> LoadedChunk<'a> {
-    /// Finds each thread's first user half after this chunk. Most are here already, as copies.
+    /// Loads the first user half after this chunk for each of `tids`, and returns them by tid. Most are already
+    /// loaded as cross-chunk records, and the rest are read from the file.
     fn add_later_halves(
         &mut self,
         tids: HashSet<u32>,
@@ -153,7 +154,8 @@ impl<'a> LoadedChunk<'a> {
         Ok(found)
     }
 
-    /// The survey has counted what is malformed, so here it is only skipped.
+    /// Adds a record to the chunk. Malformed records are skipped silently, because the survey has counted them. The
+    /// `Option` only serves `?`, and does not tell whether the record was added.
     #[inline(always)]
     fn add(&mut self, record: &Record<'a>, file: &'a TraceFile, cpu: u16, order: u64) -> Option<()> {
         let ts_ns = file.etl.clock.ns(record.ticks?)?;
@@ -225,9 +227,9 @@ impl<'a> LoadedChunk<'a> {
     }
 }
 
-/// Gives one CPU's events that name no thread the one that had the CPU: compact switches,
-/// wake-ups and interrupts. The switch before names it, and so does the switch after; if they
-/// disagree, events are lost and it stays unknown.
+/// Fills in the running thread for those of one CPU's events that name none: compact switches, wake-ups and
+/// interrupts. The previous switch and the next switch both name that thread. If they disagree, events were lost
+/// and the thread stays unknown.
 fn find_running_threads(events: &mut [ChunkEvent], neighbours: Neighbours) {
     let mut switched_in = neighbours.previous_switch.map_or(NO_ID, |switch| switch.new_tid);
     let mut run_start = 0;

@@ -1,12 +1,13 @@
 //! The second pass. Each worker takes a chunk of time and turns it into row groups:
 //!
 //! ```text
-//! chunk 1   load, join stacks, attribute |turn| encode
-//! chunk 2     load, join stacks, attribute   |turn| encode
+//! chunk 1   load, join stacks, attribute |serial step| encode
+//! chunk 2     load, join stacks, attribute          |serial step| encode
 //! ```
 //!
-//! What a chunk needs from later ones, the survey has routed to it. What it needs from earlier
-//! ones it gets in its turn, which is short: it costs time for each thread, not for each event.
+//! The serial step is the only part that chunks run one at a time, in order. There a chunk gets what it needs from
+//! earlier chunks. It is short, because for the largest tables its work grows with the number of threads and not of
+//! events. What a chunk needs from later chunks was already collected by the survey.
 
 mod chunk_rows;
 mod cpu_times;
@@ -51,7 +52,7 @@ pub struct Decoded {
     pub stacks: Numbering<StackRef, StackId>,
     pub diagnostics: DiagnosticCounts,
     pub cpu_times: CpuTimes,
-    /// Time spent in turns and in appending to the files, which one worker does at a time.
+    /// The time spent in serial steps and in appending to the files, which only one worker can do at a time.
     pub serial: Duration,
     /// The mean time that a worker spent on encoding and compressing pages.
     pub encoding: Duration,
@@ -76,7 +77,7 @@ pub fn decode(
     let workers = run_in_order(count, new_worker, |(loader, rows, encoder), chunk| {
         let ticket = step.ticket(chunk);
         rows.attribute(&loader.load(trace, chunk)?);
-        // Without a turn an earlier chunk has failed, and its error is the one to report.
+        // The serial step is skipped if another chunk has failed. That chunk's error is the one to report.
         if ticket.run(|carried| rows.link(carried, chunk)).is_some() {
             rows.spill_commits(&commits).in_file(&folder.path)?;
             for (table, writer) in tables.iter().zip(&writers).filter(|(table, _)| trace.choice.keeps(table)) {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::event::{Body, ChunkEvent};
 
-/// By time, keeping each CPU's order.
+/// Fills `merged` with the time and index of each event, sorted by time. Each CPU's events keep their order.
 pub fn merge_cpus(events: &[ChunkEvent], merged: &mut Vec<(i64, u32)>) {
     merged.clear();
     merged.extend(events.iter().enumerate().map(|(index, event)| (event.ts_ns, index as u32)));
@@ -21,9 +21,8 @@ fn is_scheduling(event: &ChunkEvent) -> bool {
     matches!(event.body, Body::Switch(_) | Body::Wake(_))
 }
 
-/// Orders the events of one tick on several CPUs so that a thread leaves its CPU, is woken and is
-/// switched in, in that order. Taken by CPU number instead, such a wait would lose its start or
-/// its waker.
+/// Orders events that have the same timestamp on several CPUs, so that a thread is switched out, then woken, then
+/// switched in. Ordering them by CPU number could lose the start of the wait, or its waker.
 fn order_causally(events: &[ChunkEvent], tick: &mut [(i64, u32)]) {
     let event = |entry: &(i64, u32)| &events[entry.1 as usize];
     let by_cpu = tick.chunk_by(|a, b| event(a).cpu == event(b).cpu);
@@ -47,7 +46,7 @@ fn order_causally(events: &[ChunkEvent], tick: &mut [(i64, u32)]) {
 /// Bounds the work on a coarse clock, where one tick holds thousands of events.
 const MAX_LOOK_AHEAD: usize = 64;
 
-/// Whether the first of `ours` has to wait for one of `theirs`, which are on another CPU.
+/// Returns whether the first event of `ours` must come after some event of `theirs`, which are on another CPU.
 fn must_follow<'a>(
     mut ours: impl Iterator<Item = &'a ChunkEvent>,
     theirs: impl Iterator<Item = &'a ChunkEvent> + Clone,
@@ -61,7 +60,7 @@ fn must_follow<'a>(
             let concerns = |event: &ChunkEvent| {
                 switched_out(event) == Some(tid) || matches!(event.body, Body::Wake(wake) if wake.woken_tid == tid)
             };
-            // A thread that stays here past this tick has done all else before.
+            // If the thread keeps this CPU beyond this tick, its events on the other CPU must have come first.
             runs_there(tid) || (theirs.clone().any(concerns) && ours.find_map(switched_out).is_none())
         }
         _ => false,

@@ -19,8 +19,9 @@ use crate::event_tables::decoder::{ColumnLookups, RowContext};
 use crate::findings::counts::Tally;
 use crate::store::{Columns, Texts};
 
-/// One way to read a kind of record. Texts are codes into [`EventKinds::texts`].
+/// The schema and names with which to decode one kind of record. The `i32`s index [`EventKinds::texts`].
 pub struct EventDescription {
+    /// The process that it applies to, or `None` for any process.
     pid: Option<u32>,
     pub schema: Option<Arc<EventSchema>>,
     keys: Vec<i32>,
@@ -31,9 +32,9 @@ pub struct EventDescription {
     pub is_kept: bool,
 }
 
-/// Every kind of record in the trace, made ready once for all workers.
+/// The descriptions of every kind of record in the trace. They are built once and shared by all workers.
 pub struct EventKinds {
-    /// The last reading of each holds for any process.
+    /// The descriptions of each kind. The last one in each list applies to any process.
     descriptions: HashMap<RecordKind, Vec<EventDescription>>,
     plain_text: (EventSchema, [i32; 1]),
     pub texts: ArrayRef,
@@ -84,7 +85,7 @@ struct EventRow {
     keywords: Option<u64>,
     activities: [Option<Guid>; 2],
     size: u16,
-    /// Where its values and its raw payload end, if it has them.
+    /// The end offsets of the row's fields and of its raw payload. Each is `None` if the row has none.
     fields_end: Option<i32>,
     payload_end: Option<i32>,
 }

@@ -12,7 +12,7 @@ use crate::store::Columns;
 
 const START: u8 = 1;
 const STOP: u8 = 2;
-/// A stop looks no further back, so that starts which never stop cost no time.
+/// The most open starts that a stop is compared with. It bounds the search when many starts never stop.
 const MAX_CANDIDATES: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,7 +23,7 @@ enum Name {
     Fixed(&'static str),
 }
 
-/// What a start and its stop have in common, besides the provider.
+/// What a start and a stop must have in common to be paired, besides the provider.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum PairingScope {
     Activity(Guid),
@@ -32,6 +32,7 @@ enum PairingScope {
     ModernStandby,
 }
 
+/// A start or stop event.
 #[derive(Clone, Copy)]
 struct Marker {
     context: RowContext,
@@ -39,23 +40,23 @@ struct Marker {
     name: Name,
     scope: PairingScope,
     is_start: bool,
-    /// The two ends can have different names, as TraceLogging's activities allow.
+    /// Whether the start and the stop may have different names, as they may in a TraceLogging activity.
     is_loosely_named: bool,
 }
 
 struct RegionRow {
-    /// The start, or else the stop.
+    /// The start event, or the stop event if no start was found.
     first: Marker,
     end_ns: Option<i64>,
 }
 
-/// By provider and scope, oldest first.
+/// The starts that have no stop yet, by provider and scope. Each list has the oldest first.
 #[derive(Default)]
 pub struct OpenRegions(HashMap<(i32, PairingScope), Vec<Marker>>);
 
 impl OpenRegions {
-    /// The stop's own thread's latest start, or else the only one. Among several of other threads
-    /// any choice would be a guess.
+    /// Removes and returns the start that `stop` ends. Within a process, that is the latest start on the same
+    /// thread, or else the only open one. Returns `None` if there is no start, or if choosing one would be a guess.
     fn take(&mut self, stop: &Marker) -> Option<Marker> {
         let open = self.0.get_mut(&(stop.provider, stop.scope))?;
         let latest_first = (0..open.len()).rev().take(MAX_CANDIDATES);
@@ -81,8 +82,9 @@ pub struct RegionRows {
     rows: Vec<RegionRow>,
 }
 
-/// The power provider logs sleep without the opcodes. Its target state 5 is hibernation, and 6 the
-/// shutdown that hibernates the kernel.
+/// Returns the name and scope of a sleep event and whether it is a start, or `None` for any other event.
+/// Kernel-Power logs these without the start and stop opcodes. Target state 5 is hibernation, and 6 is the shutdown
+/// that hibernates the kernel.
 fn sleep(header: &EventHeader) -> Option<(&'static str, PairingScope, bool)> {
     match (header.kind.guid?, header.kind.number, header.payload.at(0)?.u32()) {
         (KERNEL_POWER, id @ (42 | 107), Some(5 | 6)) => Some(("Hibernation", PairingScope::Sleep, id == 42)),

@@ -24,7 +24,7 @@ struct SampleRow {
 #[derive(Default)]
 pub struct SampleRows {
     rows: Vec<SampleRow>,
-    /// By CPU.
+    /// The time of each CPU's previous sample.
     previous_ns: Vec<Option<i64>>,
 }
 

@@ -1,4 +1,4 @@
-//! Gives the chunks, one after another and in order, the use of a shared state.
+//! The serial step, in which the chunks use a shared state one at a time and in order.
 
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -17,7 +17,8 @@ pub struct SerialStep<State> {
     changed: Condvar,
 }
 
-/// A chunk's claim to its turn. Dropping it unused, by an error or a panic, frees those that wait.
+/// A chunk's place in the queue for the serial step. If an error or a panic drops it unused, all waiting chunks are
+/// released, so that they do not wait forever.
 pub struct Ticket<'a, State> {
     step: &'a SerialStep<State>,
     number: usize,
@@ -36,7 +37,7 @@ impl<State> SerialStep<State> {
         Ticket { step: self, number, is_used: false }
     }
 
-    /// The state, and how long it was in use.
+    /// Returns the state, and the total time for which it was in use.
     pub fn finish(self) -> (State, Duration) {
         let queue = into_inner(self.queue);
         (queue.state, queue.busy)
@@ -44,7 +45,8 @@ impl<State> SerialStep<State> {
 }
 
 impl<State> Ticket<'_, State> {
-    /// Waits for the turn. `None` if another ticket was dropped unused.
+    /// Waits until all earlier chunks have run, and then runs `work`. Returns `None`, without running it, if
+    /// another ticket was dropped unused.
     pub fn run(mut self, work: impl FnOnce(&mut State)) -> Option<()> {
         let must_wait = |queue: &mut Queue<State>| queue.next != self.number && !queue.is_abandoned;
         let waited = self.step.changed.wait_while(lock(&self.step.queue), must_wait);

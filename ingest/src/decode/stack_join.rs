@@ -1,12 +1,13 @@
-//! Finds each event's kernel and user half.
+//! Joins each event with the two halves of its stack. Windows logs the kernel frames and the user frames as
+//! separate stack records.
 //!
-//! A stack record names its event by time and thread. The user half is walked only when the
-//! thread next leaves the kernel, so it can come much later and on another CPU, and one walk
-//! serves every event since the thread entered the kernel, though it names only the first:
+//! A stack record identifies its event by time and thread. The user half is walked only when the thread next leaves
+//! the kernel, so it can come much later and on another CPU. One user half applies to every event since the thread
+//! entered the kernel, though it names only the first:
 //!
 //! ```text
 //! event 1, kernel 1 · · · event 2, kernel 2 · · · · · · user (names event 1)
-//! └──────────────── the span that it serves ─────────────┘
+//! └────────── the events that share the user half ───────┘
 //! ```
 
 use foldhash::{HashMap, HashSet};
@@ -19,9 +20,9 @@ use crate::ids::{HalfId, Id};
 /// Bounds the search on a coarse clock, where one tick holds thousands of events.
 const MAX_CANDIDATES: usize = 4096;
 
-/// TraceEvent gives a kernel half the thread's next user half even if the thread has left the kernel
-/// between them. Traces from before Windows 10 keep that guess, which is counted in a diagnostic, because
-/// their stacks are held equal to a reference decode that makes it.
+/// TraceEvent joins a kernel half with the thread's next user half even if the thread left the kernel in between.
+/// We make the same guess for traces from before Windows 10, because their stacks must equal those of a reference
+/// decode that makes it. A diagnostic counts the guesses.
 const FIRST_BUILD_WITHOUT_GUESS: u32 = 10240;
 
 impl ChunkEvent {
@@ -40,13 +41,15 @@ impl ChunkEvent {
     }
 }
 
-/// Nearly every half follows its event on the same CPU, which also tells idle threads apart.
+/// Joins each half with an event on the same CPU. This finds nearly all, and it is the only way to tell the idle
+/// threads apart, which all have tid 0.
 pub fn join_on_own_cpu(loaded: &mut LoadedChunk) {
     let events = &mut loaded.events[..];
     for (index, half) in loaded.halves.iter_mut().enumerate() {
         let tick = (half.cpu, half.stack.event_ns);
         let is_before = |event: &ChunkEvent| (event.cpu, event.ts_ns, event.order) < (tick.0, tick.1, half.order);
-        // An interrupt that ends after its sample lies between that sample and its stack.
+        // The event is usually the last one loaded before the half, but the record of the sampling interrupt can
+        // come between a sample and its stack.
         let hint = half.events_before as usize;
         let hint = hint - usize::from(events[..hint].last().is_some_and(|last| !is_before(last)));
         let hint_holds = events[..hint].last().is_some_and(is_before) && !events.get(hint).is_some_and(is_before);
@@ -62,6 +65,7 @@ pub fn join_on_own_cpu(loaded: &mut LoadedChunk) {
     }
 }
 
+/// Joins each remaining half with an event of its thread on any CPU.
 pub fn join_across_cpus(loaded: &mut LoadedChunk) {
     for (index, half) in
         loaded.halves.iter_mut().enumerate().filter(|(_, half)| !half.is_claimed && half.stack.tid != 0)
@@ -78,7 +82,7 @@ pub fn join_across_cpus(loaded: &mut LoadedChunk) {
     }
 }
 
-/// What each thread that has a kernel half without a user half did in user mode, in time order.
+/// The user halves and user-mode samples, in time order, of each thread with an event that has only a kernel half.
 pub struct SharedHalves(HashMap<u32, UserMode>);
 
 #[derive(Default)]
@@ -117,8 +121,9 @@ impl SharedHalves {
         Self(by_thread)
     }
 
-    /// Gives each such kernel half its thread's next user half, unless a sample shows that the thread
-    /// left the kernel before that half's own event. `later` finds a thread's first one after this chunk.
+    /// Gives each event that has only a kernel half its thread's next user half. It does not if that half names a
+    /// later event and a sample shows that the thread left the kernel in between. `later` returns a thread's first
+    /// user half after this chunk.
     pub fn share(&self, loaded: &mut LoadedChunk, trace: SurveyedTrace, later: impl Fn(u32) -> Option<HalfId>) {
         let always_shares = trace.recording.header().os_build < FIRST_BUILD_WITHOUT_GUESS;
         for event in loaded.events.iter_mut().filter(|event| event.lacks_user_half()) {
@@ -145,7 +150,7 @@ impl SharedHalves {
         }
     }
 
-    /// The threads that may still be waiting for a user half when the chunk ends.
+    /// Returns the threads that may still be waiting for a user half when the chunk ends.
     pub fn waiting_at_end(&self, loaded: &LoadedChunk) -> HashSet<u32> {
         let is_served = |event: &ChunkEvent| {
             let mut logged_ns = self.0[&event.tid].halves.iter().rev().map(|id| loaded.halves[id.index()].logged_ns);

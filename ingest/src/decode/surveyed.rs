@@ -11,7 +11,7 @@ use crate::index::Buffer;
 use crate::recording::Recording;
 use crate::wrap::Wrap;
 
-/// What is known before decoding starts.
+/// Everything that is known about a trace after the survey, before decoding starts.
 #[derive(Clone, Copy)]
 pub struct SurveyedTrace<'a> {
     pub recording: &'a Recording,

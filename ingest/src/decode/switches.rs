@@ -1,4 +1,5 @@
-//! The `cswitch` and `readythread` tables: each switch-in with the wait that it ends.
+//! The `cswitch` and `readythread` tables. A `cswitch` row describes a switch-in together with the wait that it
+//! ends.
 
 use foldhash::HashMap;
 use xparq_etl::NO_ID;
@@ -13,8 +14,8 @@ use crate::ids::{StackId, StackRef, ThreadKey};
 use crate::stacks::numbering::KnownStacks;
 use crate::store::{Columns, to_i32};
 
-/// A thread can be woken after it began to wait, but before its switch-out is logged. A wake-up that
-/// precedes the switch-out by more than this belongs to no wait that the trace shows.
+/// A thread can be woken after it began to wait, but before its switch-out is logged. A wake-up that precedes the
+/// switch-out by more than this is not treated as the end of that wait.
 const MAX_EARLY_WAKE_NS: i64 = 1_000_000;
 
 #[derive(Clone, Copy)]
@@ -24,7 +25,8 @@ struct SwitchOut {
     reason: Option<u8>,
 }
 
-/// A stack of this chunk has no id until the chunk's turn; one from an earlier chunk has.
+/// The stack of a waker. One from this chunk gets its id only in the serial step, while one from an earlier chunk
+/// already has it.
 #[derive(Clone, Copy)]
 enum WakerStack {
     Here(Option<StackRef>),
@@ -47,7 +49,7 @@ struct WakeUp {
     waker: Option<ThreadKey>,
     stack: WakerStack,
     in_dpc: bool,
-    /// It was logged just before the switch-out, and counts only if no other follows.
+    /// Whether it was logged just before the switch-out. Such a wake-up is used only if no other follows.
     is_early: bool,
 }
 
@@ -55,25 +57,27 @@ struct WakeUp {
 #[derive(Clone, Copy, Default)]
 struct OffCpu {
     left: Option<SwitchOut>,
-    /// The first wake-up. A second comes from the swapper, when the thread's stack was paged out.
+    /// The first wake-up. If the thread's stack was paged out, the swapper logs a second one, which is ignored.
     woken: Option<WakeUp>,
 }
 
 impl OffCpu {
-    /// Adds a later wake-up, with no switch of the thread between.
+    /// Adds a later wake-up. The thread must not have been switched in or out in between.
     #[inline(always)]
     fn followed_by(self, later: Option<WakeUp>) -> Self {
         Self { left: self.left, woken: self.woken.filter(|woken| !woken.is_early).or(later).or(self.woken) }
     }
 
-    /// Whether `later` shows that the thread ran and waited again in the part of a wrapped ring that is lost.
+    /// Returns whether `later` shows that the thread ran and waited again in the overwritten part of a circular
+    /// log.
     #[inline(always)]
     fn is_outdated_by(&self, later: Option<WakeUp>, complete_from_ns: i64) -> bool {
         later.is_some_and(|later| later.ts_ns >= complete_from_ns)
             && self.ready_ns().is_some_and(|ready_ns| ready_ns < complete_from_ns)
     }
 
-    /// Adds the last wake-up from before the switch-out. It ends the wait as soon as that begins.
+    /// Adds the last wake-up from before the switch-out. It is moved to the time of the switch-out, so the wait has
+    /// zero length.
     #[inline(always)]
     fn preceded_by(self, earlier: Option<WakeUp>) -> Self {
         let early = earlier.zip(self.left).filter(|(woken, left)| left.ts_ns - woken.ts_ns <= MAX_EARLY_WAKE_NS);
@@ -86,7 +90,8 @@ impl OffCpu {
         self.left.filter(|left| left.state.is_some_and(ThreadState::is_runnable)).map(|left| left.ts_ns)
     }
 
-    /// A preempted thread needs no wake-up, so one that it gets is not why it runs.
+    /// Returns the wake-up that made the thread ready. Returns `None` if there was none, or if the thread was
+    /// preempted and so was ready already.
     #[inline(always)]
     fn wake_up(&self) -> Option<&WakeUp> {
         self.woken.as_ref().filter(|_| self.preempted_ns().is_none())
@@ -98,13 +103,13 @@ impl OffCpu {
     }
 }
 
-/// What earlier chunks can add to a thread's time off the CPU.
+/// The part of a thread's time off the CPU that must come from earlier chunks.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum MissingHistory {
-    /// It has not been switched in this chunk.
+    /// The thread has not been switched in or out in this chunk.
     #[default]
     Everything,
-    /// The first that this chunk has of it is its switch-out.
+    /// The thread's first event in this chunk is its switch-out, so an early wake-up may be in an earlier chunk.
     EarlyWakeUp,
     Nothing,
 }
@@ -112,13 +117,13 @@ enum MissingHistory {
 #[derive(Clone, Copy, Default)]
 struct ThreadHistory {
     off_cpu: OffCpu,
-    /// The last wake-up since it was switched in or out.
+    /// The last wake-up since the thread was switched in or out.
     last_woken: Option<WakeUp>,
     missing: MissingHistory,
 }
 
 impl ThreadHistory {
-    /// `off_cpu` of a later chunk, with what it is missing.
+    /// Completes `off_cpu`, which is from a later chunk, with the missing part of this history.
     fn complete(&self, off_cpu: OffCpu, missing: MissingHistory, complete_from_ns: i64) -> OffCpu {
         match missing {
             MissingHistory::Everything if self.off_cpu.is_outdated_by(off_cpu.woken, complete_from_ns) => off_cpu,
@@ -157,12 +162,12 @@ pub struct SwitchRows {
     switches: Vec<SwitchRow>,
     wakes: Vec<WakeRow>,
     threads: HashMap<ThreadKey, ThreadHistory>,
-    /// Rows that earlier chunks can add to.
+    /// The rows that the serial step must complete from earlier chunks.
     incomplete: Vec<(usize, MissingHistory)>,
-    /// By CPU: the row of its latest switch.
+    /// The row of each CPU's latest switch.
     latest: Vec<Option<usize>>,
     chain_breaks: u64,
-    /// From when no CPU's events have been overwritten.
+    /// The time from which no CPU's events have been overwritten.
     complete_from_ns: i64,
 }
 
@@ -189,7 +194,7 @@ impl SwitchRows {
         }
         let old_thread = threads.owner(switch.old_tid, ts_ns, cpu);
         if let Some(old_thread) = old_thread.filter(|&key| !threads.is_idle(key)) {
-            // What runs under a terminated thread's id is a new thread.
+            // If a terminated thread's tid runs again, that is a new thread, so no wait begins here.
             let lives_on = !switch.old_state.is_some_and(ThreadState::is_terminated);
             let left = lives_on.then_some(SwitchOut { ts_ns, state: switch.old_state, reason: switch.old_wait_reason });
             let history = self.threads.entry(old_thread).or_default();
@@ -210,7 +215,8 @@ impl SwitchRows {
         self.switches.push(SwitchRow { ts_ns, run_ns: None, before, switch, thread, old_thread, stack, cpu });
     }
 
-    /// If the next switch takes another thread off the CPU, nobody knows when this run ended.
+    /// Ends the run that `row` began. If the switch at `ts_ns` takes a different thread off the CPU, events are
+    /// missing: the length of the run stays unknown, and a chain break is counted.
     #[inline(always)]
     fn end_run(&mut self, row: usize, ts_ns: i64, old_tid: u32) {
         let row = &mut self.switches[row];
@@ -244,7 +250,7 @@ impl SwitchRows {
         self.wakes.push(WakeRow { ts_ns, wake: *wake, woken, waker, stack, cpu });
     }
 
-    /// Ends each CPU's last run, and returns how many runs had no end.
+    /// Ends each CPU's last run, and returns the number of chain breaks in the chunk.
     pub fn end(&mut self, neighbours: &[Neighbours]) -> u64 {
         for (cpu, neighbours) in neighbours.iter().enumerate() {
             if let (Some(row), Some(next)) = (self.latest[cpu], neighbours.next_switch) {
@@ -271,7 +277,7 @@ impl SwitchRows {
         }
     }
 
-    /// Each run whose length is known.
+    /// Returns the thread and length of each run whose length is known.
     pub fn runs(&self) -> impl Iterator<Item = (Option<ThreadKey>, i64)> {
         self.switches.iter().filter_map(|row| Some((row.thread, row.run_ns?)))
     }
