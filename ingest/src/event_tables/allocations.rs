@@ -16,7 +16,7 @@ use crate::store::Columns;
 
 const PAGE: u64 = 4096;
 
-/// Pages that one call committed and that share their fate.
+/// A range of pages that one call committed, and that are freed together or not at all.
 #[derive(Clone)]
 struct Commit {
     context: RowContext,
@@ -24,12 +24,12 @@ struct Commit {
     free_ns: Option<i64>,
 }
 
-/// By process and first address. No two overlap.
+/// The ranges that are currently committed, by process and start address. No two overlap.
 #[derive(Default)]
 pub struct Committed(BTreeMap<(Option<ProcessKey>, u64), Commit>);
 
 impl Committed {
-    /// The first addresses of those that have any of `pages`, in order.
+    /// Returns the start addresses of the committed ranges that overlap `pages`, in ascending order.
     fn overlapping(&self, process: Option<ProcessKey>, pages: &Range<u64>) -> Vec<u64> {
         let downwards = self.0.range((process, 0)..(process, pages.end)).rev();
         let mut starts: Vec<u64> =
@@ -44,7 +44,7 @@ impl Committed {
         }
     }
 
-    /// A page that is committed already stays with the call that committed it first.
+    /// Commits `pages`. A page that is already committed stays attributed to the call that committed it first.
     fn commit(&mut self, context: RowContext, pages: Range<u64>) {
         let mut next = pages.start;
         for start in self.overlapping(context.attribution.process, &pages) {

@@ -21,7 +21,8 @@ const ROWS_PER_READ: u64 = 128;
 const ROWS_PER_GROUP: usize = 1 << 16;
 const NULL: i64 = i64::MIN;
 
-/// The time comes first, and the other fields break ties, so the order does not depend on the runs.
+/// A row of `commits` as plain integers. The time comes first and the other fields break ties, so the sorted order
+/// does not depend on how the rows were split into runs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CommitRow([i64; FIELDS]);
 
@@ -67,7 +68,7 @@ impl CommitRow {
     }
 }
 
-/// The rows of one run: those still in the file, by number, and those already read.
+/// One sorted run: the numbers of its rows that are still in the file, and the rows read but not yet merged.
 struct Run {
     unread: Range<u64>,
     read: VecDeque<CommitRow>,
@@ -92,7 +93,7 @@ impl Run {
 pub struct CommitSorter(Mutex<(File, Vec<Run>)>);
 
 impl CommitSorter {
-    /// It spills to a nameless file in `folder`.
+    /// Creates a sorter that spills to an unnamed temporary file in `folder`.
     pub fn new(folder: &Path) -> Result<Self> {
         Ok(Self(Mutex::new((tempfile::tempfile_in(folder).in_file(folder)?, Vec::new()))))
     }

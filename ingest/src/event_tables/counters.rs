@@ -13,7 +13,7 @@ struct CounterRow {
     context: RowContext,
     frame: FrameRef,
     source: u16,
-    /// The counter's setting, if the trace states it.
+    /// The counter's setting, or `None` if the trace does not state it.
     counter: Option<Counter>,
 }
 

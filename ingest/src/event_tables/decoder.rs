@@ -1,4 +1,4 @@
-//! What a table's decoder implements, and what it is given at each step.
+//! The trait that a table's decoder implements, and the arguments that it gets at each step.
 
 use foldhash::HashSet;
 use xparq_etl::{Clock, Record};
@@ -17,35 +17,37 @@ pub trait TableDecoder: Default {
     /// The table's declaration, which says which records the decoder gets.
     const TABLE: &'static Table;
 
-    /// What a record holds.
+    /// The parsed content of one record.
     type Payload<'a>;
 
-    /// What a chunk leaves to later ones, such as operations that have not ended. Most tables need only `()`.
+    /// The state that a chunk passes to later ones, such as operations that have not ended. Most tables use `()`.
     type Carried: Default;
 
-    /// Returns `None` for a record that cannot be read, which then goes to `events` as it is.
+    /// Parses a record. Returns `None` if it cannot be read, and the record then goes to `events` instead.
     fn parse<'a>(record: &Record<'a>, clock: &Clock) -> Option<Self::Payload<'a>>;
 
-    /// For a record of a profiler's interrupt, whose header names no thread: the thread and address sampled.
+    /// Returns the sampled tid and address if the record is a profiler sample, whose header names no thread.
+    /// Returns `None` for any other record.
     fn sampled(_record: &Record) -> Option<(u32, u64)> {
         None
     }
 
-    /// Runs in the first pass. A payload that names a process or a thread of its own must say so here, so that
-    /// those have a row even if no other record describes them.
+    /// Runs in the survey, the first pass. If the payload names a process or a thread, report it here, so that it
+    /// gets a row even if no other record describes it.
     fn survey(_payload: &Self::Payload<'_>, _record: &mut SurveyedRecord) {}
 
-    /// Runs in the second pass, in time order.
+    /// Adds a record to the rows. It runs in the second pass, and gets the records in time order.
     fn add(&mut self, payload: Self::Payload<'_>, input: RowInput);
 
-    /// Runs in the serial step, which the chunks take in order. It completes rows from what earlier chunks left.
+    /// Completes rows from the state of earlier chunks, and updates that state. It runs in the serial step, for one
+    /// chunk at a time and in order.
     fn link(&mut self, _carried: &mut Self::Carried, _chunk: &mut LinkedChunk) {}
 
-    /// Every declared column but `trace_id`.
+    /// Builds every declared column except `trace_id`.
     fn columns(&self, lookups: &ColumnLookups) -> Columns;
 }
 
-/// When a record was logged, where, by whom, and with what stack.
+/// The time, CPU, process, thread and stack of a row.
 #[derive(Clone, Copy)]
 pub struct RowContext {
     pub ts_ns: i64,
@@ -58,19 +60,20 @@ pub struct RowContext {
 pub struct SurveyedRecord<'a> {
     pub when: RecordTime,
     pub chunk: u32,
-    /// The tid and pid that the record shows to exist. They start as those in its header.
+    /// The tid and pid that the record proves to exist, or `None` if it proves none. They start as those in the
+    /// record's header, and the decoder may change them.
     pub ids: Option<(u32, u32)>,
     pub findings: &'a mut Findings,
-    /// Pairs of values that a decoder has already noted in this buffer, if it wants to skip repeats.
+    /// A set in which a decoder can note pairs of values, to skip their repeats within this buffer.
     pub noted_in_buffer: &'a mut HashSet<(u64, u64)>,
 }
 
 /// A record in the second pass.
 pub struct RowInput<'a> {
-    /// Its actor is the thread that logged the record.
+    /// The record's context, attributed to the thread that logged it.
     pub context: RowContext,
     pub catalog: &'a Catalog,
-    /// Gives the frame of an instruction's address in that thread.
+    /// Returns the frame for an instruction address in that thread's process.
     pub frame_at: &'a mut dyn FnMut(u64) -> FrameRef,
 }
 
@@ -84,7 +87,7 @@ pub struct LinkedChunk<'a> {
     pub stacks: &'a mut KnownStacks,
 }
 
-/// What turns a row's references into the ids and texts that the lake stores.
+/// The look-up tables that turn a row's references into the ids and strings that the lake stores.
 pub struct ColumnLookups<'a> {
     pub texts: &'a Dictionaries,
     pub frames: &'a KnownFrames,

@@ -1,4 +1,7 @@
-//! The `fileio` table: each operation with the next end that has its IRP.
+//! The `fileio` table. A row joins an operation with the next OperationEnd record that has the same IRP.
+//!
+//! From Windows 8.1 on, a delete, rename or link is logged as a pair of records with one IRP, of which one has a
+//! path. A pair becomes one row.
 
 use std::sync::Arc;
 
@@ -23,24 +26,25 @@ pub enum FileRecord<'a> {
 struct FileRow {
     context: RowContext,
     operation: FileOperation<'static>,
-    /// The path of its file key, or else that with which its file object was opened.
+    /// The path of its file key. If that is unknown, `by_object` is used: the path with which its file object was
+    /// opened.
     by_key: Option<PathId>,
     by_object: Option<Arc<str>>,
     argument: Option<String>,
     end: Option<(i64, FileEnd)>,
-    /// It is the second record of an operation that an earlier row stands for.
+    /// Whether this is the second record of a pair. Such a row is joined to the first and then dropped.
     is_second_record: bool,
 }
 
 impl FileRow {
-    /// Adds the operation's second record. The operation keeps the name without "Path".
+    /// Adds the second record of a pair. The row keeps the lower hook id, whose event name has no "Path" suffix.
     fn join(&mut self, hook: u16, argument: Option<String>, end: Option<(i64, FileEnd)>) {
         self.operation.hook = self.operation.hook.min(hook);
         self.argument = self.argument.take().or(argument);
         self.end = end;
     }
 
-    /// A delete's argument is the file itself.
+    /// Returns the argument of a delete, which is the deleted file's path, or `None` for any other operation.
     fn deleted_path(&self) -> Option<&str> {
         self.argument
             .as_deref()
@@ -48,7 +52,7 @@ impl FileRow {
     }
 }
 
-/// What the chunks so far leave to the next.
+/// The state that each chunk passes to the next.
 #[derive(Default)]
 pub struct OpenFiles {
     /// The paths of the file objects that are open.
@@ -68,10 +72,11 @@ enum LatestIrpRecord {
 pub struct FileRows {
     rows: Vec<FileRow>,
     by_irp: HashMap<u64, LatestIrpRecord>,
-    /// The rows that can be second halves, each with its IRP's record before it in this chunk.
+    /// The rows that may be the second of a pair, each with the previous record of its IRP in this chunk.
     paired_rows: Vec<(usize, Option<LatestIrpRecord>)>,
-    /// The objects opened in this chunk and, as `None`, those closed.
+    /// The path of each file object opened in this chunk, or `None` for one closed in it.
     objects: HashMap<u64, Option<Arc<str>>>,
+    /// The rows without a path whose file object may have been opened in an earlier chunk.
     opened_earlier: Vec<usize>,
 }
 
@@ -178,7 +183,8 @@ impl TableDecoder for FileRows {
         match payload {
             FileRecord::Begin(operation) => {
                 record.findings.file_ends.add(operation.irp, record.chunk, record.when, IrpRecord::of(operation));
-                // Most operations repeat a link. A close is the last chance to see that of its object.
+                // Most operations repeat a known pair of file object and key, so each pair is noted once per
+                // buffer. A close is always noted, because it ends the object's life.
                 let is_new_link =
                     |key| operation.hook == hooks::FILE_CLOSE || record.noted_in_buffer.insert((operation.object, key));
                 if operation.key.is_none_or(is_new_link) {

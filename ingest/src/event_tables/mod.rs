@@ -1,4 +1,5 @@
-//! The decoders of the tables of single operations, one file for each. `network.rs` is a short example.
+//! The decoders of the event tables that implement [`decoder::TableDecoder`], one in each file. They are called the
+//! listed tables, after the list at the end of this file. `network.rs` is a short example.
 
 mod allocations;
 pub mod commits;
@@ -60,7 +61,7 @@ macro_rules! table_decoders {
             None$(.or_else(|| takes::<$module::$decoder>(record).then(|| $module::$decoder::sampled(record))?))*
         }
 
-        /// What the chunks so far leave to the next, for all listed tables.
+        /// The state that each chunk passes to the next, for all listed tables.
         #[derive(Default)]
         pub struct ListedCarried {
             $($module: <$module::$decoder as TableDecoder>::Carried,)*
@@ -83,7 +84,7 @@ macro_rules! table_decoders {
                 $(self.$module.link(&mut carried.$module, chunk);)*
             }
 
-            /// Returns `None` for a table that is not listed.
+            /// Builds the columns of `table`. Returns `None` if it is not a listed table.
             pub fn columns(&self, table: &Table, lookups: &ColumnLookups) -> Option<Columns> {
                 $(if table.name == $module::$decoder::TABLE.name {
                     return Some(self.$module.columns(lookups));

@@ -26,7 +26,7 @@ impl TableDecoder for PacketRows {
     }
 
     fn add(&mut self, packet: Packet, RowInput { context, catalog, .. }: RowInput) {
-        // Packets are mostly logged by whatever thread a DPC interrupts, so only the payload's process counts.
+        // Most packets are logged in a DPC, on whatever thread it interrupted, so use only the pid in the payload.
         let attribution = Attribution::in_process(packet.pid, None, context.ts_ns, catalog);
         self.0.push((RowContext { attribution, ..context }, packet));
     }

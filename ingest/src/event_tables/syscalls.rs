@@ -1,4 +1,4 @@
-//! The `syscalls` table. An exit belongs to its thread's latest open enter, whatever CPU that was on.
+//! The `syscalls` table. An exit record is paired with its thread's latest unpaired enter record, on any CPU.
 
 use foldhash::HashMap;
 use xparq_etl::{Clock, Record, hooks};
@@ -16,7 +16,7 @@ pub enum SyscallRecord {
 type Enter = (RowContext, FrameRef);
 
 struct SyscallRow {
-    /// The enter's, or else the exit's.
+    /// The context of the enter record, or of the exit record if no enter was found.
     context: RowContext,
     routine: Option<FrameRef>,
     exit: Option<(i64, u32)>,
@@ -32,7 +32,7 @@ impl SyscallRow {
     }
 }
 
-/// Calls nest when the kernel calls back into the program.
+/// Each thread's calls that have not returned. They nest when the kernel calls back into user mode.
 #[derive(Default)]
 pub struct OpenCalls(HashMap<ThreadKey, Vec<Enter>>);
 

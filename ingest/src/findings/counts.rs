@@ -1,4 +1,4 @@
-//! How many records there are of each kind.
+//! Counts the records of each kind.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +20,8 @@ impl Tally {
 }
 
 pub struct RecordCounter {
-    /// Kernel records by `version << 16 | hook`, in a slot chosen by that: cheaper than a map.
+    /// A direct-mapped cache of the counts of kernel records, keyed by `version << 16 | hook`. It is faster than
+    /// updating `rest` for every record.
     recent: Box<[(u32, Tally); 256]>,
     rest: HashMap<RecordKind, Tally>,
 }

@@ -1,4 +1,4 @@
-//! The records that describe processes, threads, images, files and the machine.
+//! Definitions: the records that describe processes, threads, images, files and the machine.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use xparq_etl::providers::jit::JitRecord;
 use xparq_etl::providers::schemas::SchemaRecords;
 use xparq_etl::{Family, Payload, Record, hooks};
 
-/// Sorts records by time, and those of one tick in their CPU's order.
+/// A record's time, with its order of logging to break ties between records of the same tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RecordTime {
     pub ts_ns: i64,
@@ -26,17 +26,18 @@ pub struct FileNameRecord {
     pub path: Arc<str>,
 }
 
-/// What a file operation says of its file object.
+/// What a file operation reveals about its file object: the path that it was opened with, or its file key.
 pub enum FileObjectRecord {
     Opened { object: u64, path: Arc<str> },
     Linked { object: u64, key: u64, closes: bool },
 }
 
-/// The kernel's group masks come into force or cease.
+/// A record that marks the start or the end of a setting of the kernel's group masks.
 pub struct MaskRecord {
     pub is_end: bool,
     pub masks: [u32; 8],
-    /// The header survives when a circular log wraps, so its time says nothing of the data.
+    /// Whether the record is part of the file's header. The header survives when a circular log wraps, so its time
+    /// does not show when the data begins.
     pub is_in_header: bool,
 }
 
@@ -81,7 +82,7 @@ definitions! {
 }
 
 impl Definitions {
-    /// `None` if the record is of a kind that belongs here, but malformed.
+    /// Adds a definition record. Returns `None` if it is malformed.
     pub fn add(&mut self, record: &Record, when: RecordTime, is_in_header: bool) -> Option<()> {
         if record.family == Family::Classic {
             match record.identity() {
@@ -127,7 +128,7 @@ impl Definitions {
                 let path = self.intern_path(fields);
                 self.file_names.push((when, FileNameRecord { hook: record.hook, key, path }));
             }
-            // Key blocks are named as file keys are.
+            // Registry key control blocks are named in the same way as file keys, so they reuse the file hooks.
             hooks::KEY_BLOCK_CREATE..=hooks::KEY_BLOCK_RUNDOWN_END => {
                 let hook = match record.hook {
                     hooks::KEY_BLOCK_CREATE => hooks::FILE_NAME_CREATE,
@@ -150,7 +151,8 @@ impl Definitions {
                 self.masks.push((when, MaskRecord { is_end: record.hook == hooks::MASKS_END, masks, is_in_header }));
             }
             hooks::MARK => self.marks.push((when, fields.narrow_text())),
-            // Layouts vary with the Windows version, and no number depends on them.
+            // The layouts of configuration records vary between Windows versions, and no measurement depends on
+            // them, so one that cannot be parsed is not counted as malformed.
             hook => self
                 .facts
                 .extend(sysconfig::parser(hook).and_then(|parse| Some((when, parse(fields, record.version)?)))),
@@ -168,7 +170,7 @@ impl Definitions {
         self.file_objects.push((when, record));
     }
 
-    /// The path that ends a payload. It is decoded only the first time.
+    /// Returns the path at the end of a payload. Each distinct path is decoded once and then shared.
     fn intern_path(&mut self, mut rest: Payload) -> Arc<str> {
         if let Some(known) = self.paths.get(rest.rest()) {
             return known.clone();

@@ -1,4 +1,5 @@
-//! Each CPU's first and last switch and sample in each chunk, which its neighbours need.
+//! The edges of each chunk: every CPU's first and last switch and sample in it. The neighbouring chunks need them
+//! to find the running thread, the length of a run and the weight of a sample.
 
 use std::collections::BTreeMap;
 
@@ -31,7 +32,8 @@ impl CpuEdge {
         Self { switches: Some((switch, switch)), samples_ns: None }
     }
 
-    /// The switches of a compact batch share their order, so among equals the later call is later.
+    /// Adds a switch. All switches of a compact batch have the same order, so on a tie the one added later counts
+    /// as later.
     #[inline(always)]
     pub fn add_switch(&mut self, switch: SwitchEdge) {
         let (first, last) = self.switches.get_or_insert((switch, switch));
@@ -57,7 +59,7 @@ pub struct Neighbours {
     pub previous_sample_ns: Option<i64>,
 }
 
-/// By CPU and chunk.
+/// The edges of all chunks, keyed by CPU and chunk.
 #[derive(Default)]
 pub struct Edges {
     switches: BTreeMap<(u16, usize), CpuEdge>,
@@ -94,7 +96,7 @@ impl Edges {
         }
     }
 
-    /// The earliest of the CPUs' last switches or samples.
+    /// Returns the time of the last switch or sample on the CPU that stops first, or `None` if there are none.
     pub fn first_cpu_end_ns(&self) -> Option<i64> {
         let mut by_cpu: BTreeMap<u16, Option<i64>> = BTreeMap::new();
         for ((cpu, _), edge) in self.switches.iter().chain(&self.samples) {
@@ -113,7 +115,8 @@ impl Edges {
         !self.switches.is_empty()
     }
 
-    /// When the CPU's first switch or sample is, and whether a switch shows that it was busy then.
+    /// Returns the time of the CPU's first switch or sample, and whether its first switch is from a thread other
+    /// than idle. Returns `None` if the CPU has neither.
     pub fn cpu_start(&self, cpu: u16) -> Option<(i64, bool)> {
         let chunks = (cpu, 0)..(cpu, usize::MAX);
         let switch = self.switches.range(chunks.clone()).find_map(|(_, edge)| Some(edge.switches?.0));

@@ -1,4 +1,5 @@
-//! Each IRP's first records in each chunk, for file operations of earlier chunks that have not ended.
+//! Keeps the first records of each IRP in each chunk, so that an earlier chunk can find the end of a file operation
+//! that is still running when that chunk ends.
 
 use std::collections::BTreeMap;
 
@@ -9,9 +10,9 @@ use super::definitions::RecordTime;
 
 pub enum IrpRecord {
     End(FileEnd),
-    /// It may be the second record of the operation that has the IRP. With its argument.
+    /// A record that may be the second of a pair that describes one operation, and its argument.
     Paired(Box<(FileOperation<'static>, Option<String>)>),
-    /// A new operation has taken the IRP.
+    /// A new operation that reuses the IRP.
     Other,
 }
 
@@ -25,7 +26,8 @@ impl IrpRecord {
     }
 }
 
-/// The first two, in order: an operation's second record can come before its end.
+/// An IRP's first two records in a chunk, in order. Two are needed because the second record of a pair can come
+/// before the end.
 type FirstRecords = Vec<(RecordTime, IrpRecord)>;
 
 #[derive(Default)]
@@ -50,12 +52,12 @@ impl FileEnds {
         }
     }
 
-    /// Call once, before the look-ups.
+    /// Prepares for look-ups. Call it once, after the survey.
     pub fn sort(&mut self) {
         self.sorted = std::mem::take(&mut self.gathered).into_iter().collect();
     }
 
-    /// The next two records with `irp` after `chunk`, and their times.
+    /// Returns up to two of the next records with `irp` after `chunk`, with their times.
     pub fn after(&self, irp: u64, chunk: usize) -> impl Iterator<Item = (i64, &IrpRecord)> {
         let later = self.sorted.range((irp, chunk as u32 + 1)..=(irp, u32::MAX)).flat_map(|(_, records)| records);
         later.take(2).map(|(when, record)| (when.ts_ns, record))

@@ -1,5 +1,5 @@
-//! The user halves of providers' stacks. Where Windows cannot walk the user stack as an event is logged,
-//! the event gets the kernel half and a match id, and a later event brings the user half with that id.
+//! The user halves of provider events' stacks. If Windows cannot walk the user stack when an event is logged, the
+//! event gets the kernel half and a match id. A later event with the same id carries the user half.
 
 use foldhash::HashMap;
 use xparq_etl::kernel::stack::{Addresses, HalfContent};
@@ -15,13 +15,14 @@ enum Content {
 
 #[derive(Default)]
 pub struct MatchedHalves {
-    /// By tid and match id: when each was logged, and what it holds.
+    /// The time and content of each half, by tid and match id.
     halves: HashMap<(u32, u64), Vec<(i64, Content)>>,
     addresses: SliceInterner<u8>,
 }
 
 impl MatchedHalves {
-    /// Whether a key is a user half is known only once it is defined, so all keys are kept.
+    /// Adds a half unless it is a kernel half. All stack keys are kept, because only a key's definition shows which
+    /// half it is.
     pub fn add(&mut self, tid: u32, match_id: u64, ts_ns: i64, half: HalfContent) {
         let content = match half {
             HalfContent::Addresses(addresses) if addresses.is_kernel_half() => return,
@@ -39,7 +40,7 @@ impl MatchedHalves {
         }
     }
 
-    /// Call once, before the look-ups.
+    /// Prepares for look-ups. Call it once, after the survey.
     pub fn sort(&mut self) {
         self.halves.values_mut().for_each(|halves| halves.sort_unstable());
     }
@@ -53,7 +54,7 @@ impl MatchedHalves {
         }
     }
 
-    /// The user half for a kernel half that was logged at `ts_ns`.
+    /// Returns the user half for a kernel half logged at `ts_ns`, or `None` if none follows it.
     pub fn find<'a>(&'a self, tid: u32, match_id: u64, ts_ns: i64, keys: &'a KeyDefinitions) -> Option<Addresses<'a>> {
         let halves = self.halves.get(&(tid, match_id))?;
         let later = halves[halves.partition_point(|half| half.0 < ts_ns)..].iter();

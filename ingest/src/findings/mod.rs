@@ -1,4 +1,4 @@
-//! What the survey finds out about a trace, for the catalog and for the decoding of each chunk.
+//! The results of the survey, from which the catalog is built and the chunks are decoded.
 
 pub mod counts;
 pub mod definitions;
@@ -21,7 +21,7 @@ use self::stack_keys::KeyDefinitions;
 use self::user_halves::{FirstInChunks, HalfPlace};
 use crate::diagnostics::DiagnosticCounts;
 
-/// What the survey finds. Each worker has its own; adding them up gives the same in any order.
+/// The results of the survey. Each worker collects its own, and their sum is the same in any order.
 #[derive(Default)]
 pub struct Findings {
     pub counts: RecordCounter,

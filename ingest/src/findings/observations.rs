@@ -1,4 +1,4 @@
-//! What the events themselves reveal, for where the trace states nothing.
+//! Facts inferred from the events themselves. They are used where the trace has no record that states them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,13 +14,15 @@ pub struct Observations {
     /// When each pid first occurs in an operation or in a provider's event.
     pub processes: HashMap<u32, i64>,
     pub saw_idle_thread: bool,
+    /// The time of the latest record of any kind.
     pub last_record_ns: Option<i64>,
-    /// The first and last event that makes a row.
+    /// The times of the first and last sample, switch, wake-up, interrupt, disk I/O or hard fault.
     pub active_ns: Option<(i64, i64)>,
     /// The files that have such events.
     pub active_files: BTreeSet<usize>,
-    /// For each routine: its ISRs, and how many of them took a sample.
+    /// For each ISR routine, how often it ran and how many of those runs took a sample.
     isrs: HashMap<u64, (u64, u64)>,
+    /// A histogram of the gaps between a CPU's samples, in microseconds.
     sample_gaps_us: BTreeMap<i64, u64>,
 }
 
@@ -35,7 +37,7 @@ impl Observations {
         }
     }
 
-    /// For a stack record.
+    /// Notes the tid and pid of a stack record.
     #[inline(always)]
     pub fn saw_owner(&mut self, tid: u32, pid: u32, ts_ns: i64) {
         if tid == 0 || tid == NO_ID || pid == NO_ID {
@@ -45,7 +47,8 @@ impl Observations {
         (*first_ns, *last_ns) = (ts_ns.min(*first_ns), ts_ns.max(*last_ns));
     }
 
-    /// Each tid and pid that occur together, with the first time that they do. A pair can come twice.
+    /// Returns each tid and pid that occur together, with the first time that they do. A pair is listed twice if it
+    /// occurs both in stacks and in other events.
     pub fn first_seen(&self) -> impl Iterator<Item = (u32, u32, i64)> {
         let in_stacks = self.owners.iter().map(|(&(tid, pid), &(first_ns, _))| (tid, pid, first_ns));
         self.threads.iter().map(|(&(tid, pid), &first_ns)| (tid, pid, first_ns)).chain(in_stacks)
@@ -58,7 +61,7 @@ impl Observations {
         }
     }
 
-    /// `active_ns` is the wrong way round if no record made a row.
+    /// Extends the time ranges seen. Pass an `active_ns` whose start is after its end if there were no such events.
     pub fn saw_records(&mut self, last_ns: i64, active_ns: (i64, i64)) {
         self.last_record_ns = self.last_record_ns.max((last_ns != i64::MIN).then_some(last_ns));
         if active_ns.0 <= active_ns.1 {
@@ -75,7 +78,7 @@ impl Observations {
     }
 
     pub fn saw_sample_gap(&mut self, gap_ns: i64) {
-        // Windows samples at least once a second.
+        // Windows' sampling interval is at most a second, so a longer gap cannot be the interval.
         if (1000..=1_000_000_000).contains(&gap_ns) {
             *self.sample_gaps_us.entry((gap_ns + 500) / 1000).or_default() += 1;
         }
@@ -102,7 +105,7 @@ impl Observations {
         }
     }
 
-    /// The routines of the profiler's own interrupt: most of their ISRs take a sample.
+    /// Returns the ISR routines of the profiler's own interrupt, which are those that take a sample in most runs.
     pub fn sampling_routines(&self) -> Vec<u64> {
         self.isrs.iter().filter(|(_, (count, sampling))| 2 * sampling > *count).map(|(routine, _)| *routine).collect()
     }

@@ -1,4 +1,4 @@
-//! Where each chunk's records lie.
+//! Tells each chunk where in the buffers its records are.
 
 use std::ops::Range;
 
@@ -9,21 +9,22 @@ use crate::index::Buffer;
 pub struct Slice {
     pub chunk: u32,
     pub buffer: u32,
-    /// Within the buffer's body, after decompression.
+    /// The byte range within the buffer's body, after decompression.
     pub bytes: Range<u32>,
 }
 
-/// A copy of a record that concerns other chunks than the one in which it was logged: a deferred
-/// stack, a batch of older switches, or the end of an I/O or interrupt that began earlier.
+/// A copy of a record that is also needed by chunks other than the one in which it was logged: a deferred stack, a
+/// batch of earlier switches, or the end of an I/O or interrupt that began earlier.
 ///
 /// ```text
 ///    chunk 3     |    chunk 4     |    chunk 5
-///  event · · · · · · · · · · · · · · · · its stack      chunks: 3..5, home: 5
+///  event · · · · · · · · · · · · · · · · its stack      chunks: 3..5, own_chunk: 5
 /// ```
 ///
-/// Each of those chunks gets it as a copy, so that no chunk has to look ahead.
+/// Each chunk in `chunks` loads the copy, so that it need not read later chunks.
 pub struct CrossChunkRecord {
     pub chunks: Range<usize>,
+    /// The chunk in which the record was logged, which reads the original.
     pub own_chunk: usize,
     pub buffer: usize,
     pub order: u64,
@@ -42,13 +43,13 @@ impl Routes {
         self.cross_chunk_records.extend(other.cross_chunk_records);
     }
 
-    /// Call once, before the look-ups.
+    /// Prepares for look-ups. Call it once, after the survey.
     pub fn sort(&mut self, buffers: &[Buffer]) {
         self.slices.sort_unstable_by_key(|slice| (slice.chunk, buffers[slice.buffer as usize].rank, slice.bytes.start));
         self.cross_chunk_records.sort_unstable_by_key(|record| record.order);
     }
 
-    /// By CPU, and on each in the order of logging.
+    /// Returns the chunk's slices, sorted by CPU and then in the order of logging.
     pub fn slices_of(&self, chunk: usize) -> &[Slice] {
         let before = |chunk| self.slices.partition_point(|slice| (slice.chunk as usize) < chunk);
         &self.slices[before(chunk)..before(chunk + 1)]
@@ -58,7 +59,7 @@ impl Routes {
         self.slices_of(chunk).iter().map(|slice| slice.bytes.len()).sum()
     }
 
-    /// In the same order.
+    /// Returns the cross-chunk records that `chunk` needs, in the same order as [`Self::slices_of`].
     pub fn copies_for(&self, chunk: usize) -> impl Iterator<Item = &CrossChunkRecord> {
         self.cross_chunk_records
             .iter()

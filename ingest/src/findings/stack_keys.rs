@@ -1,4 +1,5 @@
-//! The stack cache: a key is defined after its uses, and is then reused for another stack.
+//! Resolves the keys of ETW's stack cache. A key's stack is logged only after its uses, at eviction or in the
+//! rundown, and the key can then be reused for another stack.
 
 use foldhash::HashMap;
 use xparq_etl::kernel::stack::{Addresses, parse_key_definition};
@@ -16,12 +17,13 @@ struct Definition {
 
 #[derive(Default)]
 pub struct KeyDefinitions {
-    /// A kernel and a user stack can hold the same key at once.
+    /// The definitions of each key. A kernel stack and a user stack can have the same key at the same time.
     by_key_and_is_kernel: HashMap<(u64, bool), Vec<Definition>>,
     contents: SliceInterner<u8>,
 }
 
 impl KeyDefinitions {
+    /// Adds a key's definition. Returns `None` if the record is malformed.
     pub fn add(&mut self, record: &Record, ts_ns: i64) -> Option<()> {
         let (key, addresses) = parse_key_definition(record)?;
         let content = self.contents.intern(addresses.bytes) as u32;
@@ -44,7 +46,7 @@ impl KeyDefinitions {
         }
     }
 
-    /// Call once, before the look-ups.
+    /// Prepares for look-ups. Call it once, after the survey.
     pub fn sort(&mut self) {
         for definitions in self.by_key_and_is_kernel.values_mut() {
             definitions.sort_unstable_by_key(|found| {
@@ -53,12 +55,12 @@ impl KeyDefinitions {
         }
     }
 
-    /// The stack that `key` stood for when it was used at `used_ns`.
+    /// Returns the stack that `key` stood for at `used_ns`, or `None` if no definition follows that use.
     pub fn resolve(&self, key: u64, is_kernel: bool, used_ns: i64) -> Option<Addresses<'_>> {
         self.definition(key, is_kernel, used_ns).map(|found| self.addresses(found))
     }
 
-    /// The same for a provider's event, which does not say whether its stack is a kernel half.
+    /// Like [`Self::resolve`], but for a provider's event, which does not say whether its key is a kernel half.
     pub fn resolve_either(&self, key: u64, used_ns: i64) -> Option<Addresses<'_>> {
         let both = [false, true].into_iter().filter_map(|is_kernel| self.definition(key, is_kernel, used_ns));
         both.min_by_key(|found| found.ts_ns).map(|found| self.addresses(found))
@@ -70,7 +72,8 @@ impl KeyDefinitions {
 
     fn definition(&self, key: u64, is_kernel: bool, used_ns: i64) -> Option<&Definition> {
         let definitions = self.by_key_and_is_kernel.get(&(key, is_kernel))?;
-        // An eviction in the same tick made room for this use, so it defines the stack before.
+        // An eviction in the same tick made room for this use, so it defines the key's previous stack. It is used
+        // only if no definition follows.
         let next = definitions.partition_point(|found| (found.ts_ns, found.is_rundown) <= (used_ns, false));
         definitions.get(next).or(definitions.last().filter(|last| last.ts_ns == used_ns))
     }

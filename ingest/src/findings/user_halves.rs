@@ -1,5 +1,5 @@
-//! What a kernel half that is still waiting for its user half at the end of a chunk needs from later
-//! chunks: each thread's first user half in each, and its first sample in user mode.
+//! Keeps each thread's first user half and first user-mode sample in each chunk. An earlier chunk needs them if it
+//! ends while a kernel half is still waiting for its user half.
 
 use std::sync::Mutex;
 
@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use crate::workers::{into_inner, lock};
 
-/// Sorts like the records' order on their CPU.
+/// The location of a user half's record. It sorts in the order of logging on its CPU.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct HalfPlace {
     pub buffer_rank: u32,
@@ -16,7 +16,7 @@ pub struct HalfPlace {
     pub size: u16,
 }
 
-/// Shared by the workers, because each would otherwise hold a copy of most of it.
+/// Builds a [`FirstInChunks`]. The workers share one, because separate ones would hold mostly the same threads.
 pub struct FirstInChunksBuilder<T>(Vec<Mutex<HashMap<u32, (i64, T)>>>);
 
 impl<T: Copy + Ord> FirstInChunksBuilder<T> {
@@ -24,7 +24,7 @@ impl<T: Copy + Ord> FirstInChunksBuilder<T> {
         Self((0..chunks).map(|_| Mutex::default()).collect())
     }
 
-    /// Each record is a tid, a time and what is kept of it.
+    /// Adds records of `chunk`, each as a tid, a time and the value to keep.
     pub fn add(&self, chunk: usize, records: impl Iterator<Item = (u32, i64, T)>) {
         let mut by_tid = lock(&self.0[chunk]);
         for (tid, ts_ns, record) in records {
@@ -41,7 +41,7 @@ impl<T: Copy + Ord> FirstInChunksBuilder<T> {
     }
 }
 
-/// Each thread's first record of some kind in each chunk: by tid, in time order.
+/// Each thread's first record of some kind in each chunk, keyed by tid and in time order.
 pub struct FirstInChunks<T>(HashMap<u32, Vec<(i64, T)>>);
 
 impl<T> Default for FirstInChunks<T> {
@@ -51,14 +51,15 @@ impl<T> Default for FirstInChunks<T> {
 }
 
 impl<T: Copy> FirstInChunks<T> {
-    /// The thread's first record in the chunk that begins at `chunk_start_ns`, or later, with its time.
+    /// Returns the time and value of the thread's first record in or after the chunk that begins at
+    /// `chunk_start_ns`, or `None` if it has none.
     pub fn since(&self, tid: u32, chunk_start_ns: i64) -> Option<(i64, T)> {
         let records = self.0.get(&tid)?;
         records.get(records.partition_point(|record| record.0 < chunk_start_ns)).copied()
     }
 }
 
-/// What the workers fill together.
+/// The builders that all workers of the survey share.
 pub struct UserModeBuilders {
     pub halves: FirstInChunksBuilder<HalfPlace>,
     pub samples: FirstInChunksBuilder<()>,

@@ -1,7 +1,7 @@
-//! Tells a file's kind by its content, and unpacks the traces in an archive.
+//! Detects a file's format from its content, and unpacks the traces and PDBs in an archive.
 //!
-//! Members go to nameless temporary files, so no member name is ever used as a path, and a killed
-//! run leaves nothing behind.
+//! Members are unpacked to unnamed temporary files, so a member's name is never used as a path, and a killed run
+//! leaves nothing behind.
 
 use std::fmt::Display;
 use std::fs::File;
@@ -18,10 +18,11 @@ use super::file::TraceFile;
 use crate::error::{Error, IngestCause, Result, WithFilePath};
 use crate::options::Options;
 
-/// An archive may expand to so many times its size, or to [`MIN_UNPACK_LIMIT_BYTES`]. Real ones reach 30.
+/// An archive may expand to this many times its size, or to [`MIN_UNPACK_LIMIT_BYTES`] if that is more. The limit
+/// stops decompression bombs. Archives of real traces expand up to about 30 times.
 const MAX_EXPANSION_RATIO: u64 = 200;
 const MIN_UNPACK_LIMIT_BYTES: u64 = 256 << 20;
-/// Each stays open until its archive is done.
+/// The most traces and PDBs in one archive. Each holds a file open until the whole archive is ingested.
 const MAX_MEMBERS: usize = 4096;
 
 #[derive(Default)]
@@ -30,7 +31,8 @@ pub struct OpenedInput {
     pub pdbs: Vec<OpenPdb>,
 }
 
-/// The traces that `path` is or holds. One bad member does not hide the others.
+/// Opens `path` as a trace, or as an archive of traces. Each member has its own result, so that a bad one does not
+/// hide the others.
 pub fn open_traces(path: &Path, options: &Options) -> Result<OpenedInput> {
     let temp_dir = &options.temp_folder();
     let mut file = File::open(path).in_file(path)?;
@@ -53,7 +55,7 @@ pub fn open_traces(path: &Path, options: &Options) -> Result<OpenedInput> {
                 ..OpenedInput::default()
             });
         }
-        // A pipe cannot be read by position.
+        // A pipe cannot be read at an offset, so copy it to a temporary file.
         archive.member(&name, &mut signature.chain(file))?;
         return Ok(OpenedInput { traces: archive.traces, ..OpenedInput::default() });
     }
@@ -67,14 +69,14 @@ pub fn open_traces(path: &Path, options: &Options) -> Result<OpenedInput> {
     }
     match archive.traces.as_mut_slice() {
         [] => return Err(IngestCause::ArchiveWithoutTrace).in_file(path),
-        // Tools give the member a fixed name, such as PerfViewData.etl; the archive's tells more.
+        // Tools give the member a fixed name, such as PerfViewData.etl, so the archive's name is more useful.
         [Ok(only)] => only.name = name_inside(path),
         _ => {}
     }
     Ok(OpenedInput { traces: archive.traces, pdbs: archive.pdbs })
 }
 
-/// `run.etl.zip` and `run.7z` both give `run.etl`.
+/// Returns the name for the trace in an archive. `run.etl.zip` and `run.7z` both give `run.etl`.
 pub fn name_inside(archive: &Path) -> String {
     let archive_name = &*archive.file_name().unwrap_or_default().to_string_lossy();
     let stem = ARCHIVE_ENDINGS.iter().find_map(|ending| without_ending(archive_name, ending));
@@ -127,7 +129,8 @@ impl Unpacker<'_> {
         Ok(())
     }
 
-    /// A zip's directory is at its end, so a cut one has none; its members can still be walked.
+    /// Reads the members of a zip in sequence. This works on a truncated zip, which has lost the directory at its
+    /// end.
     fn zip_without_directory(&mut self, mut reader: BufReader<File>, cause: Error) -> Result<()> {
         reader.rewind().in_file(self.path)?;
         while let Ok(Some(mut member)) = zip::read::read_zipfile_from_stream(&mut reader) {
@@ -145,7 +148,7 @@ impl Unpacker<'_> {
         let mut stored = Ok(());
         let walked = archive.for_each_entries(|entry, reader| {
             stored = self.member(entry.name(), reader);
-            // In a solid archive the next member starts where this one ends.
+            // In a solid archive the next member starts where this one ends, so read the rest of this one.
             if stored.is_ok() {
                 let skipped = io::copy(&mut reader.take(self.bytes_left.saturating_add(1)), &mut io::sink())?;
                 stored = self.count_unpacked(skipped);
@@ -162,7 +165,7 @@ impl Unpacker<'_> {
         }
     }
 
-    /// Counts bytes that have been unpacked against the limit.
+    /// Counts unpacked bytes against the limit. Fails if the limit is exceeded or the work is cancelled.
     fn count_unpacked(&mut self, bytes: u64) -> Result<()> {
         self.options.check_cancelled(self.path.display())?;
         let too_much = || {
@@ -174,7 +177,7 @@ impl Unpacker<'_> {
         Ok(())
     }
 
-    /// The member in a nameless file, and whether it broke off.
+    /// Unpacks a member to a temporary file. Returns the file, and whether a read error cut the member short.
     fn unpack(&mut self, reader: &mut dyn Read) -> Result<(File, bool)> {
         if self.traces.len() + self.pdbs.len() >= MAX_MEMBERS {
             return Err(IngestCause::Limit(format!("it holds more than {MAX_MEMBERS} traces and PDBs")))
@@ -195,7 +198,8 @@ impl Unpacker<'_> {
         }
     }
 
-    /// Keeps the member if it is a trace or a PDB. Fails only at a limit, or if the temporary folder does.
+    /// Keeps the member if it is a trace or a PDB. A bad member is recorded in `traces`. This fails only if a limit
+    /// is exceeded, the work is cancelled, or the temporary file cannot be written.
     fn member(&mut self, name: &str, reader: &mut dyn Read) -> Result<()> {
         let label = match name {
             "" => self.path.display().to_string(),

@@ -7,11 +7,12 @@ use crate::error::{Error, IngestCause, Result};
 /// A file that may hold traces.
 pub struct CandidateFile {
     pub path: PathBuf,
-    /// It was named outright or is called like a trace, so it is an error if it holds none.
+    /// Whether it is an error if the file holds no trace. It is if the user named the file, or if its name looks
+    /// like a trace's.
     pub must_be_trace: bool,
 }
 
-/// The files that `input` stands for, and the error to give if none of them holds a trace.
+/// Expands a file, folder or pattern into files. Also returns the error to report if none of them holds a trace.
 pub fn candidates(input: &Path) -> (Vec<Result<CandidateFile>>, Error) {
     let error = |cause| Error::new(input.display(), cause);
     if xparq_lake::is_url(input) {
@@ -21,7 +22,7 @@ pub fn candidates(input: &Path) -> (Vec<Result<CandidateFile>>, Error) {
     }
     let pattern = input.to_str().filter(|text| !input.exists() && text.contains(['*', '?', '[']));
     let found = match pattern.map(glob::glob) {
-        // Windows shells leave patterns to the program.
+        // Windows shells do not expand patterns, so we do.
         Some(Ok(matches)) => matches
             .flat_map(|matched| match matched {
                 Ok(path) => files_under(&path).collect(),

@@ -6,11 +6,11 @@ use crate::error::{Error, IngestCause, Result};
 
 /// An open .etl file, with where it came from.
 pub struct TraceFile {
-    /// How errors name it: its path, and its member name if it came out of an archive.
+    /// The name that error messages use: its path, and its member name if it came from an archive.
     pub label: String,
     /// The default name of its trace.
     pub name: String,
-    /// Its archive is damaged, and this is the part that could be unpacked.
+    /// Whether its archive is damaged, so that this may be only the part that could be unpacked.
     pub is_salvaged: bool,
     pub etl: EtlFile,
 }

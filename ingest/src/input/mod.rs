@@ -1,4 +1,4 @@
-//! From what the user names to open trace files: patterns, folders and archives.
+//! Turns the user's inputs (files, patterns, folders and archives) into open trace files.
 
 mod archive;
 mod candidates;

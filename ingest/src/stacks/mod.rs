@@ -1,4 +1,4 @@
-//! From addresses to numbered frames and stacks, each distinct one stored once.
+//! Resolves addresses to numbered frames and stacks, and stores each distinct one once.
 
 pub mod numbering;
 pub mod resolver;

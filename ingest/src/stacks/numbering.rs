@@ -1,6 +1,6 @@
-//! Ids in the order of first use in the trace, so that they do not depend on which worker met a
-//! frame or stack first. Workers take turns at the shared [`Numbering`] in chunk order, and each
-//! asks it for an id only once.
+//! Gives frames and stacks their final ids in the order of first use in the trace, so that the ids do not depend on
+//! which worker met one first. Workers use the shared [`Numbering`] only in the serial step, and each caches the
+//! ids that it gets.
 
 use crate::ids::{FrameId, FrameRef, Id, StackId, StackRef};
 
@@ -37,13 +37,13 @@ impl<Ref: Id, Final: Id> Numbering<Ref, Final> {
         *self.ids.get(reference.index())?
     }
 
-    /// By id.
+    /// Returns the references, sorted by their final ids.
     pub fn in_order(&self) -> &[Ref] {
         &self.in_order
     }
 }
 
-/// The ids that one worker has learnt.
+/// One worker's cache of final ids.
 pub struct KnownIds<Ref, Final> {
     ids: Vec<Option<Final>>,
     requested: Vec<Ref>,
@@ -56,7 +56,8 @@ impl<Ref, Final> Default for KnownIds<Ref, Final> {
 }
 
 impl<Ref: Id, Final: Id> KnownIds<Ref, Final> {
-    /// Call in the order of use. [`Self::get`] is right only after the next [`Self::assign_ids`].
+    /// Requests an id for `reference`, and returns `reference`. Call it in the order of use. [`Self::get`] returns
+    /// a placeholder until the next [`Self::assign_ids`].
     #[inline(always)]
     pub fn request_id(&mut self, reference: Ref) -> Ref {
         slot(&mut self.ids, reference.index()).get_or_insert_with(|| {

@@ -1,4 +1,4 @@
-//! One worker's way from addresses to frames and stacks, with caches of its own.
+//! Resolves addresses to frames and stacks. Each worker has its own resolver, with its own caches.
 
 use foldhash::HashMap;
 use xparq_etl::kernel::is_kernel_address;
@@ -11,18 +11,18 @@ use crate::ids::{FrameRef, Id, MethodId, ProcessKey, StackRef};
 
 const RECENT_STACKS: usize = 4096;
 
-/// Whose code an address is in, and when.
+/// The process and the time at which an address is to be resolved.
 #[derive(Clone, Copy)]
 pub struct Context {
     pub process: Option<ProcessKey>,
     pub ts_ns: i64,
 }
 
-/// What stands in for a half's addresses until they are needed. It is taken while the record is in
-/// the CPU's cache; by the time that the half's event is reached, it no longer is.
+/// A hash of a stack half's addresses, which is enough to find a stack that was seen before. It is computed at load
+/// time, while the record is still in the CPU's cache, so that the addresses need not be read again.
 #[derive(Clone, Copy, Default)]
 pub struct Digest {
-    /// Zero for no addresses.
+    /// The hash, which is zero only if there are no addresses.
     hash: Fingerprint,
     pub innermost: u64,
 }
@@ -46,9 +46,9 @@ impl Digest {
 pub struct Resolver<'a> {
     catalog: &'a Catalog,
     store: &'a StackStore,
-    /// By address, and by process and whether it is a return address.
+    /// A cache of frames. The key is the address, and then the process key packed with the return-address flag.
     frames: HashMap<(u64, u32), Resolved<FrameRef>>,
-    /// In front of the shared map, so that hot stacks take no lock.
+    /// A small cache in front of the shared map, so that frequent stacks need no lock.
     recent_stacks: Vec<Option<(Fingerprint, Resolved<StackRef>)>>,
     scratch: Vec<FrameRef>,
 }
@@ -64,7 +64,7 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// The frame of an instruction that was running, as opposed to a return address.
+    /// Returns the frame of an instruction that was running, as opposed to a return address.
     #[inline(always)]
     pub fn leaf(&mut self, address: u64, wide: bool, context: Context) -> FrameRef {
         self.frame(address, wide, false, context).value
@@ -92,7 +92,7 @@ impl<'a> Resolver<'a> {
         let mut image = located.mapping;
         let mut method = None;
         if image.is_none() && process.is_some() {
-            // A call can be the last instruction of a method.
+            // A call can be a method's last instruction, so a return address is looked up one byte earlier.
             located = located.then(jit.map.locate(process, address.saturating_sub(is_return.into()), ts_ns));
             method = located.mapping.map(MethodId::from_index);
             // Above 2 GB a 32-bit address is the kernel's, unless the process has code there.
@@ -108,8 +108,9 @@ impl<'a> Resolver<'a> {
         Resolved { value: self.store.intern_frame(StackFrame { place, is_return }), valid_ns: located.valid_ns }
     }
 
-    /// The stack of an event's two halves, of which one may be empty. `sampled` is the instruction
-    /// pointer of a sample: if the stack starts with it, that frame is no return address.
+    /// Returns the stack made of an event's two halves, of which one may be empty. `addresses` is called only if
+    /// the stack is not cached. `sampled` is a sample's instruction pointer: if the stack starts with it, that
+    /// frame is not a return address.
     #[inline(always)]
     pub fn stack<'b>(
         &mut self,

@@ -34,11 +34,12 @@ pub struct StackFrame {
     pub is_return: bool,
 }
 
-/// 128 bits of hash of a stack's addresses and process, which stand in for them: keeping the
-/// addresses would triple the memory, and a collision is far less likely than a memory fault.
+/// A 128-bit hash of a stack's addresses and process, used as a key in their place. Keeping the addresses would
+/// triple the memory, and a collision is far less likely than a hardware memory error.
 pub type Fingerprint = [u64; 2];
 
-/// What some addresses resolve to, for as long as no image comes or goes under them.
+/// A resolved frame or stack, and the times for which it is valid. Loading or unloading code at one of its
+/// addresses ends that range.
 #[derive(Clone)]
 pub struct Resolved<T> {
     pub value: T,
@@ -53,7 +54,7 @@ struct Frames {
 
 pub struct StackStore {
     frames: Mutex<Frames>,
-    /// Root first. A stack's [`StackRef`] holds its shard and its number there.
+    /// The frames of each stack, root first. A [`StackRef`] encodes the shard and the stack's number within it.
     stacks: Vec<Mutex<SliceInterner<FrameRef>>>,
     by_fingerprint: Vec<Mutex<HashMap<Fingerprint, Resolved<StackRef>>>>,
 }

@@ -22,21 +22,21 @@ fn put_zigzag(value: i64, out: &mut Vec<u8>) {
     put_varint((value << 1 ^ value >> 63) as u64, out);
 }
 
-/// `count` times a value of at most 8 bits.
+/// Writes an RLE run of `count` copies of a value of at most 8 bits.
 pub fn put_run(value: u8, count: usize, out: &mut Vec<u8>) {
     put_varint((count as u64) << 1, out);
     out.push(value);
 }
 
-/// The header of `count` bit-packed values, which are padded to a multiple of 8.
+/// Writes the header for `count` bit-packed values, which the caller must pad to a multiple of 8.
 pub fn put_packed_header(count: usize, out: &mut Vec<u8>) {
     put_varint((count.div_ceil(8) as u64) << 1 | 1, out);
 }
 
-/// Dictionary indexes below `distinct`, with their width in front.
+/// Writes dictionary indexes, which are all below `distinct`, preceded by their bit width.
 ///
-/// The width is a power of two: zstd finds runs and repeats only among values that keep their
-/// place in a byte, and then does better than run-length encoding would.
+/// The width is rounded up to a power of two, so that values stay aligned within bytes. zstd can then find runs and
+/// repeats, and compresses them better than run-length encoding would.
 pub fn put_indexes(indexes: &mut Vec<u32>, distinct: usize, out: &mut Vec<u8>) {
     let width = (usize::BITS - distinct.saturating_sub(1).leading_zeros()).next_power_of_two();
     out.push(width as u8);
@@ -59,10 +59,10 @@ fn put_narrow<const PER_BYTE: usize>(indexes: &[u32], out: &mut Vec<u8>) {
     );
 }
 
-/// Returns whether the result is worth compressing.
+/// Writes `values` as DELTA_BINARY_PACKED, and returns whether the result is worth compressing.
 ///
-/// Timer-driven events repeat their deltas. Those get one base and whole bytes each, so that zstd
-/// sees the repeats, and shrink to a third. Other deltas are noise, and are packed tightly.
+/// Timer-driven events repeat their deltas. Such deltas are written as whole bytes with one common base, so that
+/// zstd finds the repeats and shrinks them to a third. Other deltas do not compress, and are packed tightly.
 pub fn put_deltas<T: Integer>(values: &[T], out: &mut Vec<u8>) -> bool {
     for number in [DELTA_BLOCK, DELTA_BLOCK / DELTA_MINIBLOCK, values.len()] {
         put_varint(number as u64, out);

@@ -1,4 +1,4 @@
-//! Builds named Arrow columns from rows. In each getter `None` is NULL.
+//! Builds named Arrow columns from rows. A getter returns `None` for NULL.
 
 use std::fmt::Display;
 use std::hash::Hash;
@@ -13,7 +13,7 @@ use foldhash::HashMap;
 
 use crate::ids::Id;
 
-/// All columns of a table but `trace_id`, in any order.
+/// All columns of a table except `trace_id`, in any order.
 #[derive(PartialEq)]
 pub struct Columns {
     pub rows: usize,
@@ -25,13 +25,14 @@ pub struct ColumnsBuilder<'a, Row> {
     arrays: Vec<(&'static str, ArrayRef)>,
 }
 
-/// An id or count as an INT. Windows writes -1 for none, and none that is real is larger.
+/// Converts an id or count for an INT column. Returns `None` above `i32::MAX`: Windows writes -1 for "none", and no
+/// real value is that large.
 #[inline(always)]
 pub fn to_i32(value: u32) -> Option<i32> {
     value.try_into().ok()
 }
 
-/// The distinct texts for [`ColumnsBuilder::coded`].
+/// Builds a dictionary of strings for [`ColumnsBuilder::coded`].
 pub fn dictionary(texts: impl IntoIterator<Item = impl AsRef<str>>) -> ArrayRef {
     Arc::new(StringArray::from_iter_values(texts))
 }
@@ -63,7 +64,7 @@ impl Columns {
         ColumnsBuilder { rows, arrays: Vec::new() }
     }
 
-    /// Of two columns with one name, the first counts.
+    /// Appends the columns of `more`. If two have the same name, the first is used.
     pub fn and(mut self, more: Self) -> Self {
         self.arrays.extend(more.arrays);
         self
@@ -117,7 +118,7 @@ impl<'a, Row> ColumnsBuilder<'a, Row> {
         self.array(name, Arc::new(array))
     }
 
-    /// From microseconds since 1970.
+    /// Adds a timestamp column from microseconds since 1970.
     pub fn timestamp(self, name: &'static str, get: impl Fn(&'a Row) -> Option<i64>) -> Self {
         let array = self.primitive::<TimestampMicrosecondType>(get).with_timezone("UTC");
         self.array(name, Arc::new(array))
@@ -132,13 +133,13 @@ impl<'a, Row> ColumnsBuilder<'a, Row> {
         self.array(name, Arc::new(array))
     }
 
-    /// Text, as indexes into a [`dictionary`].
+    /// Adds a text column from indexes into a [`dictionary`].
     pub fn coded(self, name: &'static str, texts: &ArrayRef, get: impl Fn(&'a Row) -> Option<i32>) -> Self {
         let array = DictionaryArray::new(self.primitive::<Int32Type>(get), texts.clone());
         self.array(name, Arc::new(array))
     }
 
-    /// Text that repeats, and that no dictionary holds yet.
+    /// Adds a text column whose values repeat, and builds a dictionary for it.
     pub fn interned<T: Hash + Eq + Display>(self, name: &'static str, get: impl Fn(&'a Row) -> Option<T>) -> Self {
         let mut texts = Texts::default();
         let codes: PrimitiveArray<Int32Type> = self.rows.iter().map(|row| Some(texts.code(get(row)?))).collect();

@@ -3,20 +3,21 @@
 use super::bit_packing::Integer;
 
 const UNUSED: u32 = u32::MAX;
-/// Up to this span of values, a table with a slot for each is faster than hashing.
+/// If the values span less than this, a table with a slot for each possible value is faster than hashing.
 const MAX_DIRECT_SPAN: u64 = 1 << 16;
 
 #[derive(Default)]
 pub struct DictionaryBuilder {
     /// The distinct values, in the order of first use.
     pub entries: Vec<i64>,
-    /// For each value, its place in `entries`.
+    /// Each value's index in `entries`.
     pub indexes: Vec<u32>,
     slots: Vec<u32>,
 }
 
 impl DictionaryBuilder {
-    /// Unless `force`, gives up as soon as the values repeat too little for a dictionary to pay.
+    /// Fills `entries` and `indexes`. Unless `force` is set, it returns `None` as soon as there are too many
+    /// distinct values for a dictionary to save space.
     pub fn build<T: Integer>(&mut self, values: &[T], (min, max): (i64, i64), force: bool) -> Option<()> {
         self.entries.clear();
         self.indexes.clear();
@@ -69,7 +70,7 @@ impl DictionaryBuilder {
     }
 }
 
-/// The slot that holds `value`, or the free one where it belongs.
+/// Returns the slot that holds `value`, or the free slot where it belongs.
 #[inline(always)]
 fn find_slot<'a>(slots: &'a mut [u32], entries: &[i64], value: i64) -> &'a mut u32 {
     let mut at = ((value as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - slots.len().trailing_zeros())) as usize;

@@ -27,14 +27,16 @@ use super::type_check::check_type;
 pub struct Encoder {
     pages: PageBuffers,
     distinct: DictionaryBuilder,
-    /// Stacks share their roots, which zstd finds among dictionary indexes however many there are.
+    /// Whether the current column is a list, which always gets a dictionary. Stacks share their root frames, and
+    /// zstd finds those repeats among dictionary indexes however large the dictionary is.
     is_in_list: bool,
     /// The time that encoding has taken so far.
     pub busy: Duration,
 }
 
 impl Encoder {
-    /// Returns the column chunks in the table's order, or none if there are no rows.
+    /// Encodes one row group. Returns its column chunks in the table's order, or an empty list if there are no
+    /// rows.
     pub fn row_group(&mut self, table: &TableWriter, columns: Columns) -> Result<Vec<ColumnChunk>> {
         let start = Instant::now();
         // An empty chunk is checked too, so that any test of a table finds a forgotten or mistyped column.
@@ -117,7 +119,8 @@ impl Encoder {
             DataType::Binary => self.plain(values.as_binary::<i32>().iter().flatten()),
             other => return Err(ParquetError::NYI(format!("{other} in a large table"))),
         };
-        // Statistics would have to count empty lists and maps as NULLs, and no reader uses those of such columns.
+        // Omit the statistics if there are empty or NULL lists or maps. They would have to be counted as NULLs, and
+        // no reader uses the statistics of such columns.
         let encoded = Encoded { statistics: encoded.statistics.filter(|_| level_count == values.len()), ..encoded };
         self.pages.finish(column, encoded, array.len(), level_count)
     }
@@ -210,7 +213,8 @@ impl Encoder {
         Some(())
     }
 
-    /// The distinct values found are indexes into `texts`.
+    /// Writes a dictionary-encoded text column. `self.distinct` must already hold the column's indexes into
+    /// `texts`.
     fn text_dictionary(&mut self, texts: &StringArray, count: usize, null_count: usize) -> Encoded {
         let used = self.distinct.entries.iter().map(|&code| texts.value(code as usize));
         for text in used.clone() {
@@ -261,7 +265,7 @@ fn put_bits(bits: &BooleanBuffer, out: &mut Vec<u8>) {
     out.extend_from_slice(&bits.sliced()[..bits.len().div_ceil(8)]);
 }
 
-/// Levels have their length in front.
+/// Writes the levels that `put` produces, preceded by their length in bytes.
 fn put_levels(out: &mut Vec<u8>, put: impl FnOnce(&mut Vec<u8>)) {
     let start = out.len();
     out.extend([0; 4]);

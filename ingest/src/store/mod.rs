@@ -1,4 +1,4 @@
-//! From rows to Arrow columns to Parquet files.
+//! Turns rows into Arrow columns, and writes those to Parquet files.
 
 mod bit_packing;
 mod columns;

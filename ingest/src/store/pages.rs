@@ -11,16 +11,16 @@ use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 use xparq_lake::ZSTD_LEVEL;
 
-/// Less than this is not worth a call to zstd.
+/// Columns smaller than this are not worth a call to zstd.
 const MIN_BYTES_TO_COMPRESS: usize = 128;
 
 /// The uncompressed pages of the column being encoded.
 #[derive(Default)]
 pub struct PageBuffers {
     pub dictionary: Vec<u8>,
-    /// Levels, then values.
+    /// The data page: the levels, followed by the values.
     pub data: Vec<u8>,
-    /// zstd would gain nothing.
+    /// Whether to skip compression because zstd would gain nothing.
     pub is_incompressible: bool,
     compressor: Option<zstd::bulk::Compressor<'static>>,
 }
@@ -38,7 +38,8 @@ pub struct ColumnChunk {
 }
 
 impl PageBuffers {
-    /// `levels` is the number of values with NULLs, which in a list column exceeds `rows`.
+    /// Compresses the pages into a column chunk, and clears the buffers. `levels` is the number of values including
+    /// NULLs, which in a list column can exceed `rows`.
     pub fn finish(
         &mut self,
         column: ColumnDescPtr,

@@ -18,7 +18,7 @@ use xparq_schema::{ColumnType, MARKS, TABLES, Table};
 
 use super::{Columns, Encoder, TableWriter};
 
-/// Numbers in one of the shapes that lead the encoder to each of its encodings.
+/// Returns numbers in one of several distributions, which between them exercise each of the encodings.
 fn numbers(random: &mut Rng, count: usize) -> Vec<Option<i64>> {
     let null_pct = [0, 0, 3, 50, 100][random.usize(..5)];
     let shape = random.u8(..7);
@@ -79,7 +79,8 @@ fn random_array(random: &mut Rng, column_type: ColumnType, count: usize) -> Arra
     }
 }
 
-/// `Debug` tells NULL from an empty text in a list, which `Display` does not.
+/// Formats each value for comparison. Nested items are formatted separately, because Arrow's display shows NULL and
+/// an empty string in a list alike.
 fn values_of(array: &dyn Array) -> Vec<String> {
     let value = |row| {
         let nested = arrow_array::cast::AsArray::as_list_opt::<i32>(array).map(|lists| values_of(&lists.value(row)));
@@ -119,7 +120,7 @@ fn random_columns_of_every_table_read_back_as_they_were_written() {
         for (column, written) in table.columns().skip(1).zip(&arrays) {
             let place = format!("{}.{}, seed {seed}", table.name, column.name);
             assert_eq!(values_of(&batch[column.name]), values_of(written), "{place}");
-            // Readers skip row groups by these.
+            // Readers skip row groups by their statistics, so those must be right too.
             let chunk = group.columns().iter().find(|chunk| chunk.column_path().string() == column.name);
             if let Some((numbers, Statistics::Int64(range))) =
                 written.as_any().downcast_ref::<Int64Array>().zip(chunk.and_then(|chunk| chunk.statistics()))
@@ -137,7 +138,7 @@ fn random_columns_of_every_table_read_back_as_they_were_written() {
 }
 
 #[test]
-fn a_column_of_another_type_or_length_than_declared_is_refused() {
+fn the_encoder_refuses_a_column_of_the_wrong_type_or_length() {
     let temporary = tempfile::tempdir().unwrap();
     let writer =
         TableWriter::create(&StagedFolder { path: temporary.path().to_owned(), trace_id: "id".to_owned() }, &MARKS)

@@ -62,7 +62,8 @@ impl TableWriter {
         &self.columns
     }
 
-    /// Every number from 0 up must come once, also those of empty groups.
+    /// Appends the row group `number`, or holds it until all earlier ones have arrived. It must be called once for
+    /// every number from 0 up, even if the group is empty.
     pub fn append(&self, number: usize, group: Vec<ColumnChunk>) -> Result<()> {
         let output = &mut *lock(&self.output);
         let start = Instant::now();
@@ -82,7 +83,7 @@ impl TableWriter {
         Ok(())
     }
 
-    /// Returns the time that appending took.
+    /// Closes the file, and returns the total time that appending took.
     pub fn finish(self) -> Result<Duration> {
         let output = into_inner(self.output);
         output.file.close().in_file(&self.path)?;

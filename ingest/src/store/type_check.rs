@@ -18,7 +18,8 @@ pub fn check_type(declared: &Field, array: &dyn Array, row_count: usize) -> Resu
     Ok(())
 }
 
-/// Text can also come as codes into a dictionary of texts that are not NULL.
+/// Returns whether `array` has the declared type. A text column may also be a dictionary array with no NULL
+/// entries.
 fn fits(declared: &DataType, array: &dyn Array) -> bool {
     match (declared, array.data_type()) {
         (DataType::Utf8, DataType::Dictionary(codes, texts)) => {

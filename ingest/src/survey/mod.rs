@@ -1,5 +1,6 @@
-//! The first pass. It reads each file once, in file order and in parallel, to hash it, count its
-//! records, gather what is defined out of order, and tell each chunk where its records lie.
+//! The survey, which is the first pass. It reads each file once, in file order and in parallel. It hashes the file,
+//! counts its records, collects the definitions that are logged out of order, and notes where each chunk's records
+//! are.
 
 mod surveyor;
 
@@ -17,7 +18,7 @@ use crate::recording::Recording;
 use crate::trace_id::{BLOCK_SIZE, TraceId, hash_block};
 use crate::workers::{run_in_order, scratch};
 
-/// One hash block of one file, and the buffers that start in it.
+/// One of the fixed-size blocks in which a file is hashed, and the buffers that start in it.
 struct Block {
     file: usize,
     bytes: Range<u64>,

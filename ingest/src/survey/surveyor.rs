@@ -22,7 +22,7 @@ use crate::findings::user_halves::{HalfPlace, UserModeBuilders};
 use crate::index::Buffer;
 use crate::input::TraceFile;
 
-/// How many of a buffer's first gaps between samples go into the estimate of the interval.
+/// The sampling interval is estimated from the gaps between this many samples at the start of each buffer.
 const GAPS_MEASURED: u32 = 16;
 
 pub struct Surveyor<'a> {
@@ -31,7 +31,8 @@ pub struct Surveyor<'a> {
     buffer: &'a Buffer,
     chunks: &'a Chunks,
     user_mode: &'a UserModeBuilders,
-    /// The run of records that is being routed, its chunk's times, and what it adds to the edges.
+    /// The current run of records in one chunk. The next two fields are that chunk's time range, and the first and
+    /// last switch and sample of the run.
     slice: Slice,
     window: Range<i64>,
     edge: CpuEdge,
@@ -42,7 +43,8 @@ pub struct Surveyor<'a> {
     last_ids: Option<(u32, u32)>,
     samples: u32,
     last_sample_ns: i64,
-    /// The time of a sample, taken outside any device's ISR, that no ISR has ended after yet.
+    /// The time of the latest sample, if it was taken outside a device's ISR and no ISR has ended since. If the
+    /// next ISR to end spans this time, it is the one that took the sample.
     unclaimed_sample_ns: Option<i64>,
 }
 
@@ -82,7 +84,7 @@ impl<'a> Surveyor<'a> {
         let mut inversions = 0;
         let mut active_ns = (i64::MAX, i64::MIN);
         while let Some((offset, record)) = records.next() {
-            // A torn record still parses, with a time or a duration that would spoil every sum.
+            // A partly written record still parses, but its time or duration would corrupt every sum.
             if records.may_have_torn_last() && !self.buffer.is_cut_short() {
                 break;
             }
@@ -135,7 +137,8 @@ impl<'a> Surveyor<'a> {
 
     #[inline(never)]
     fn definition(&mut self, bytes: &[u8], when: RecordTime) {
-        // The rare paths read the header again, so that the walk can keep its own in registers.
+        // The rare paths parse the header again instead of borrowing the record, so that the main loop can keep the
+        // record in registers.
         let Some(record) = &Record::parse(bytes) else { return };
         let understood = match record.hook {
             hooks::STACK_KEY_EVICTED | hooks::STACK_KEY_RUNDOWN => self.findings.stack_keys.add(record, when.ts_ns),
@@ -170,13 +173,14 @@ impl<'a> Surveyor<'a> {
         }
         let Some((tid, pid)) = ids else { return };
         let observations = &mut self.findings.observations;
-        // Most records come in runs of one thread.
+        // Consecutive records are usually from one thread, so skip the look-ups for repeats.
         if self.last_ids.replace((tid, pid)) != Some((tid, pid)) {
             observations.saw_thread(tid, pid, when.ts_ns);
             observations.saw_process(pid, when.ts_ns);
         }
     }
 
+    /// Adds a record to the current slice, or starts a new slice if the record belongs to another chunk.
     #[inline(always)]
     fn route(&mut self, offset: usize, record: &Record, ts_ns: i64) {
         if !self.window.contains(&ts_ns) {
@@ -257,6 +261,7 @@ impl<'a> Surveyor<'a> {
         }
     }
 
+    /// Makes the record a cross-chunk record if `earlier_ns`, the time that it refers to, is in an earlier chunk.
     #[inline(always)]
     fn copy_to_earlier_chunks(&mut self, earlier_ns: i64, record: &Record, when: RecordTime) {
         if earlier_ns < self.window.start {

@@ -1,4 +1,4 @@
-//! The `frames` table: from a trace, or read back from the lake.
+//! The `frames` table. Its rows are built from a trace, or read back from the lake to add names.
 
 use std::sync::Arc;
 
@@ -18,12 +18,12 @@ use crate::stacks::resolver::{Context, Resolver};
 use crate::stacks::store::{FinishedStacks, Place, StackFrame, StackStore};
 use crate::store::{Columns, to_i32};
 
-/// A frame's id is its place in the list, from 1.
+/// A row of `frames`. Its id is its position in the list of rows, counted from 1.
 #[derive(Default)]
 pub struct FrameRow {
     is_return: bool,
     module: Option<Arc<Module>>,
-    /// In an image there is an RVA; anywhere else an address.
+    /// A frame in an image has an `rva`, and any other frame has an `address`.
     rva: Option<u64>,
     address: Option<u64>,
     process_key: Option<i32>,
@@ -37,7 +37,7 @@ impl FrameRow {
         match place {
             Place::InImage { module, rva } => {
                 (row.module, row.rva) = (Some(catalog.images.module(module).clone()), Some(rva));
-                // A PDB's name replaces this one.
+                // Use the runtime's name for precompiled code. A name from a PDB replaces it later.
                 let method = catalog.jit.precompiled(module, rva.saturating_sub(is_return.into()));
                 row.symbol = method.map(|method| method.symbol.clone());
             }
@@ -79,12 +79,14 @@ impl FrameRow {
         })
     }
 
-    /// A return address can be the first byte of the next line or function; the call is before it.
+    /// Returns the PDB and the RVA to look up, or `None` if the frame is not in an image that names a PDB. A return
+    /// address is looked up one byte earlier, because it can be the first byte of the next line or function.
     pub fn lookup_key(&self) -> Option<(&PdbIdentity, u32)> {
         Some((self.module.as_ref()?.pdb.as_ref()?, self.rva?.saturating_sub(self.is_return.into()).try_into().ok()?))
     }
 
-    /// A name is replaced only by one that says as much: a public PDB must not undo a private one.
+    /// Sets the symbol, and the reason to show if there is none. A symbol with a line number is not replaced by one
+    /// without, so that a public PDB does not overwrite what a private one gave.
     pub fn set_symbol(&mut self, symbol: Option<Symbol>, reason: &Arc<str>, keeps_earlier_reason: bool) {
         let had_line = self.symbol.as_ref().is_some_and(|known| known.line.is_some());
         self.symbol = symbol.filter(|symbol| symbol.line.is_some() || !had_line).or(self.symbol.take());
@@ -110,7 +112,7 @@ impl FrameRow {
     }
 }
 
-/// Each thread's start routine.
+/// Returns the frame of each thread's start routine, or `None` for a thread whose start address is unknown.
 pub fn start_frames(
     catalog: &Catalog,
     store: &StackStore,
@@ -119,14 +121,14 @@ pub fn start_frames(
     let mut resolver = Resolver::new(catalog, store);
     let frames = catalog.threads.all.iter().map(|thread| {
         let (address, wide) = thread.start_address?;
-        // A process's first thread starts before its program is mapped.
+        // A process's first thread starts before its program is mapped, so resolve the address at the thread's end.
         let context = Context { process: thread.process, ts_ns: thread.lifetime.end_ns.unwrap_or(i64::MAX - 1) };
         Some(numbering.assign(resolver.leaf(address, wide, context)))
     });
     frames.collect()
 }
 
-/// Numbers the frames that occur only inside stacks, and lists all by id.
+/// Numbers the frames that occur only inside stacks, and returns the rows of all frames in id order.
 pub fn rows(
     store: &FinishedStacks,
     stacks: &[StackRef],
@@ -144,7 +146,7 @@ pub fn stored_rows(trace: &Folder) -> Result<Vec<FrameRow>> {
     numbered_rows(trace, &FRAMES, &[], "frame_id", |row| FrameRow::stored(row, &mut modules).map(Some))
 }
 
-/// A trace that is redone keeps the names that it had, though their PDBs may be gone.
+/// Copies the symbols from an earlier ingest of the trace, because their PDBs may no longer be available.
 pub fn inherit_names(frames: &mut [FrameRow], earlier: &[FrameRow]) {
     let known: HashMap<_, _> =
         earlier.iter().filter_map(|frame| Some((frame.lookup_key()?, frame.symbol.as_ref()?))).collect();

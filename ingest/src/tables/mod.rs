@@ -1,4 +1,4 @@
-//! The tables that are written once the events are done.
+//! The tables that are written after all chunks have been decoded.
 
 pub mod frames;
 pub mod lifetimes;

@@ -20,7 +20,7 @@ use crate::workers::run_in_order;
 
 const STACKS_PER_ROW_GROUP: usize = 8192;
 
-/// A stored trace's stacks with the texts of `frames`.
+/// Writes a stored trace's `stacks` table again to `staged`, with the new names in `frames`.
 pub fn rewrite(trace: &Folder, staged: &StagedFolder, frames: &[FrameRow]) -> Result<()> {
     let is_frame = |id: &i32| (1..=frames.len()).contains(&(*id as usize));
     let stacks = numbered_rows(trace, &STACKS, &["stack_id", "frame_ids", "truncated_at"], "stack_id", |row| {
@@ -31,7 +31,7 @@ pub fn rewrite(trace: &Folder, staged: &StagedFolder, frames: &[FrameRow]) -> Re
     write(staged, &stacks, |stack, ids| ids.extend_from_slice(&stack.0), |stack| stack.1, frames)
 }
 
-/// `add_frame_ids` appends those of one stack, root first.
+/// Writes the `stacks` table. `add_frame_ids` appends the frame ids of one stack, root first.
 pub fn write<Stack: Sync>(
     folder: &StagedFolder,
     stacks: &[Stack],
@@ -77,7 +77,7 @@ pub fn write<Stack: Sync>(
     writer.finish().map(drop)
 }
 
-/// The frames' texts without repeats, and each frame's place among them.
+/// Returns the distinct texts of the frames, and each frame's index among them.
 fn distinct_texts(frames: &[FrameRow]) -> (ArrayRef, Vec<i32>) {
     let mut texts = Texts::default();
     let text_of_frame = frames.iter().map(|frame| texts.code(frame.text())).collect();

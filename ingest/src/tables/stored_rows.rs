@@ -1,8 +1,8 @@
 use xparq_lake::{Error, Folder, Row, RowError};
 use xparq_schema::Table;
 
-/// Reads the rows of a stored table whose column `id` counts them from 1. `convert` returns `None` for a row that
-/// refers to something that is not there.
+/// Reads a stored table whose column `id` numbers the rows from 1. The table is reported as damaged if the ids are
+/// out of sequence, or if `convert` returns `None`, as it should for a row with an invalid reference.
 pub fn numbered_rows<T>(
     trace: &Folder,
     table: &Table,
@@ -16,5 +16,7 @@ pub fn numbered_rows<T>(
         if row.int(id)? == count { convert(row) } else { Ok(None) }
     })?;
     let rows: Option<Vec<T>> = rows.into_iter().collect();
-    Ok(rows.ok_or_else(|| Error::damaged(&trace.file(&table.file_name()), "its ids do not fit"))?)
+    Ok(rows.ok_or_else(|| {
+        Error::damaged(&trace.file(&table.file_name()), "its ids are out of sequence or refer to missing rows")
+    })?)
 }

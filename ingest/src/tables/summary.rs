@@ -77,7 +77,7 @@ pub fn recipe(recipe: &Recipe) -> Columns {
 }
 
 pub fn event_counts(counts: &BTreeMap<RecordKind, Tally>, schemas: &Schemas) -> Columns {
-    // The TraceLogging events of one number are one kind.
+    // TraceLogging events that differ only in their schema share one row.
     let mut by_number: BTreeMap<RecordKind, (Tally, Names, bool)> = BTreeMap::new();
     for (kind, tally) in counts {
         let entry = by_number.entry(RecordKind { schema_hash: 0, ..*kind });

@@ -1,4 +1,4 @@
-//! The tags that a file gets from the options, from its path and from a table.
+//! Finds a file's tags, which come from the options, from a pattern on its path and from a CSV file.
 
 mod pattern;
 mod table;
@@ -20,7 +20,7 @@ pub struct Tagging<'a> {
     observer: &'a dyn Observer,
 }
 
-/// Absolute, and with `/` on every system.
+/// Returns the absolute path, with `/` as the separator on every system.
 fn path_text(path: &Path) -> String {
     std::path::absolute(path).as_deref().unwrap_or(path).to_string_lossy().replace('\\', "/")
 }
@@ -32,14 +32,14 @@ impl<'a> Tagging<'a> {
         Ok(Self { given: &options.tags, pattern, table, observer })
     }
 
-    /// Call with all inputs, before asking for any one's tags.
+    /// Matches the tag file's rows with the inputs. Call it once with all files, before [`Self::tags_of`].
     pub fn prepare<'p>(&mut self, files: impl Iterator<Item = &'p Path>) {
         if let Some(table) = &mut self.table {
             table.match_moved_files(&files.map(path_text).collect::<Vec<_>>(), self.observer);
         }
     }
 
-    /// The table goes before the pattern, and a tag given outright before both.
+    /// Returns the tags of `file`. The tag file overrides the pattern, and tags in the options override both.
     pub fn tags_of(&self, file: &Path) -> Tags {
         let path = path_text(file);
         let mut tags = Tags::new();

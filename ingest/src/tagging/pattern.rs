@@ -12,7 +12,8 @@ pub struct TagPattern {
 
 impl TagPattern {
     pub fn new(text: &str) -> Result<Self> {
-        let refuse = |reason: &str| Error::new(text, IngestCause::Usage(format!("is no tag pattern: {reason}")));
+        let refuse =
+            |reason: &str| Error::new(text, IngestCause::Usage(format!("is not a valid tag pattern: {reason}")));
         let literal = |text: &str| regex::escape(text).replace(r"\*\*/", "(?:.*/)?").replace(r"\*", "[^/]*");
         let with_slashes = text.replace('\\', "/");
         let mut rest = with_slashes.trim_start_matches("./").trim_matches('/');
@@ -22,13 +23,13 @@ impl TagPattern {
             let key;
             (key, rest) = after.split_once('}').ok_or_else(|| refuse("a { is not closed"))?;
             if key.is_empty() || key.contains(['{', '=', '/']) || keys.iter().any(|known| known == key) {
-                return Err(refuse("each {KEY} needs a name of its own"));
+                return Err(refuse("each {KEY} needs a unique name without {, = or /"));
             }
             keys.push(key.to_owned());
             expression += &(literal(before) + "([^/]+?)");
         }
         if keys.is_empty() {
-            return Err(refuse("it has no {KEY}, as {build}/{test}/{run}.etl has"));
+            return Err(refuse("it needs at least one {KEY}, as in {build}/{test}/{run}.etl"));
         }
         // A pattern that ends in a slash names folders, with any file in the last one.
         let endings = ARCHIVE_ENDINGS.map(regex::escape).join("|");

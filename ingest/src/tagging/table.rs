@@ -21,9 +21,9 @@ struct TagRow {
 
 pub struct TagTable {
     file: PathBuf,
-    /// By the file's path or its end, in lower case.
+    /// The rows, keyed by the path or path suffix that they name, in lower case.
     rows: HashMap<String, TagRow>,
-    /// For inputs that lie elsewhere than their rows say: each one's path, and the name in its row.
+    /// Maps the path of each input that has been moved to the old path that its row names.
     moved: HashMap<String, String>,
 }
 
@@ -31,10 +31,11 @@ fn refuse(file: &Path, reason: String) -> Error {
     Error::new(file.display(), IngestCause::BadTextFile(reason))
 }
 
-/// The delimiter, and the text from the header on, with the number of rows before it. The header is the
-/// first line with a cell that names the column of files; a title or notes can stand above it.
+/// Returns the delimiter, the text from the header row on, and the number of rows above the header. The header is
+/// the first line with a cell in [`FILE_COLUMNS`], so a title or notes may come before it. Returns `None` if there
+/// is no such line.
 fn find_header(text: &str) -> Option<(char, &str, usize)> {
-    // Excel separates by `;` where the comma is the decimal sign, and may say so in a line of its own.
+    // Excel uses `;` in locales with a decimal comma, and a first line such as `sep=;` may state the delimiter.
     let stated = text.trim_start().trim_start_matches('"').strip_prefix("sep=").and_then(|rest| rest.chars().next());
     let mut start = 0;
     for line in text.split_inclusive(['\r', '\n']) {
@@ -47,7 +48,7 @@ fn find_header(text: &str) -> Option<(char, &str, usize)> {
             .filter(|cell| !cell.is_empty())
             .collect();
         let names_files = cells.iter().any(|cell| FILE_COLUMNS.iter().any(|name| cell.eq_ignore_ascii_case(name)));
-        // A title can be the single word "Trace", and a header has a tag's column too.
+        // A title can be the single word "Trace", so require a second cell unless the file has only one column.
         if names_files && (cells.len() > 1 || !text[start..].contains(DELIMITERS)) {
             let above = text[..start].replace("\r\n", "\n");
             return Some((delimiter, &text[start..], above.matches(['\r', '\n']).count()));
@@ -57,13 +58,14 @@ fn find_header(text: &str) -> Option<(char, &str, usize)> {
     None
 }
 
-/// As `c:/runs/a.etl` and `//server/runs/a.etl` are.
+/// Returns whether `name` is an absolute path on any system, such as `c:/runs/a.etl` or `//server/runs/a.etl`.
 fn is_full_path(name: &str) -> bool {
     name.starts_with('/') || name.get(1..3) == Some(":/")
 }
 
-/// Whether the folders in front of the shared `end` show that `name` is a sibling of `path`, and not the same file
-/// in another place: they differ only in their digits, as two builds do, or they have parents of one name.
+/// Returns whether `name` and `path`, which share the suffix `end`, look like two different runs and not like one
+/// file that was moved. They do if the folders just before the suffix differ only in digits, as two builds do, or
+/// if those folders' parents have the same name.
 fn is_sibling_run(name: &str, path: &str, end: &str) -> bool {
     let depth = end.split('/').count();
     let mut folders = name.rsplit('/').zip(path.rsplit('/')).skip(depth);
@@ -72,8 +74,8 @@ fn is_sibling_run(name: &str, path: &str, end: &str) -> bool {
         || folders.next().is_some_and(|(theirs, ours)| theirs == ours && !ours.is_empty())
 }
 
-/// The ends of a path in lower case that start at a folder or file, the longest first. Each comes with
-/// and without the file's endings.
+/// Returns the suffixes of `path` that start at a path component, longest first. Each comes with and without the
+/// archive extension and `.etl`. `path` must be in lower case.
 fn ends_of(path: &str) -> impl Iterator<Item = &str> {
     let unpacked = ARCHIVE_ENDINGS.iter().find_map(|ending| path.strip_suffix(ending)).unwrap_or(path);
     let forms = [path, unpacked, unpacked.strip_suffix(".etl").unwrap_or(unpacked)];
@@ -142,8 +144,8 @@ impl TagTable {
         Ok(Self { file: file.to_owned(), rows, moved: HashMap::default() })
     }
 
-    /// Matches the rows that give a full path on another machine with the inputs that no row names. A row and
-    /// an input belong together if each shares a longer end of its path with the other than with any rival.
+    /// Matches rows that give a full path, perhaps on another machine, with inputs that no row names. A row and an
+    /// input match if each shares a longer path suffix with the other than with any alternative.
     pub fn match_moved_files(&mut self, inputs: &[String], observer: &dyn Observer) {
         let inputs: Vec<String> = inputs.iter().map(|path| path.to_lowercase()).collect();
         let named: HashSet<&str> = inputs.iter().filter_map(|path| self.name_for(path)).collect();
@@ -152,7 +154,7 @@ impl TagTable {
             let starts = name.match_indices('/').map(|(at, _)| at + 1);
             starts.for_each(|start| _ = rows_by_end.entry(&name[start..]).or_default().insert(name));
         }
-        // By row: the inputs that it fits best, each with the length of the shared end.
+        // For each row, the inputs for which it is the best match, each with the length of the shared suffix.
         let mut matches_by_row: BTreeMap<&str, BTreeSet<(usize, &String)>> = BTreeMap::new();
         for path in inputs.iter().filter(|path| self.name_for(path).is_none()) {
             let Some((end, names)) = ends_of(path).find_map(|end| rows_by_end.get_key_value(end)) else { continue };
@@ -186,7 +188,8 @@ impl TagTable {
         self.moved = moved;
     }
 
-    /// The row that names the longest end of `path`, which is in lower case.
+    /// Returns the longest suffix of `path` that a row names, or `None` if no row does. `path` must be in lower
+    /// case.
     fn name_for<'a>(&self, path: &'a str) -> Option<&'a str> {
         ends_of(path).find(|end| self.rows.contains_key(*end))
     }
@@ -198,6 +201,7 @@ impl TagTable {
         Some(row.tags.clone())
     }
 
+    /// Returns a message about the rows that matched no input, or `None` if every row was used.
     pub fn unused_rows(&self) -> Option<String> {
         let unused: Vec<_> = self.rows.iter().filter(|(_, row)| !row.is_used.load(Ordering::Relaxed)).collect();
         let (name, first) = unused.iter().min_by_key(|(_, row)| row.number)?;
