@@ -6,17 +6,18 @@ use foldhash::HashMap;
 use xparq_lake::{LakeWriter, Source, StoredTrace, Tags, Warning, WarningKind, map_in_parallel, message};
 
 use crate::choice::Choice;
-use crate::error::{Error, InFile, Result};
+use crate::error::{Error, Result, WithFilePath};
 use crate::frame_names::FrameNamer;
-use crate::input::{Candidate, Opened, TraceFile, candidates, name_inside, open_traces};
-use crate::origin::{Nearby, Origin};
+use crate::input::{CandidateFile, OpenedInput, TraceFile, candidates, name_inside, open_traces};
+use crate::options::Options;
+use crate::origin::{Origin, PdbLocations};
+use crate::outcome::{Ingested, Observer};
 use crate::pipeline::Pipeline;
 use crate::recording::Recording;
 use crate::tagging::Tagging;
 use crate::workers::thread_pool;
-use crate::{Ingested, Observer, Options};
 
-/// Up to this size, files take a thread each. One alone cannot keep many threads busy.
+/// Files up to this size are ingested concurrently, because one small file cannot keep many threads busy.
 const SMALL_FILE_BYTES: u64 = 32 << 20;
 
 /// Ingests every trace that `inputs` name into `lake`: a folder, which is created if need be, or the
@@ -30,7 +31,7 @@ pub fn ingest(
     options: &Options,
     observer: &dyn Observer,
 ) -> Vec<Result<Ingested, Error>> {
-    let mut batch = match Batch::new(lake, options, observer) {
+    let mut batch = match IngestBatch::new(lake, options, observer) {
         Ok(batch) => batch,
         Err(error) => return vec![reported(Err(error), observer)],
     };
@@ -50,24 +51,25 @@ fn reported(result: Result<Ingested>, observer: &dyn Observer) -> Result<Ingeste
     result
 }
 
-/// An input's files, and the error to give if none of them holds a trace.
-type Expanded = (Vec<Result<Candidate>>, Error);
+/// The files that one input expands to, and the error to report if none of them holds a trace.
+type ExpandedInput = (Vec<Result<CandidateFile>>, Error);
 
-struct Batch<'a> {
+struct IngestBatch<'a> {
     pipeline: Pipeline<'a>,
     tagging: Tagging<'a>,
     by_source: HashMap<Source, Vec<StoredTrace>>,
 }
 
-impl<'a> Batch<'a> {
+impl<'a> IngestBatch<'a> {
     fn new(lake: &Path, options: &'a Options, observer: &'a dyn Observer) -> Result<Self> {
-        let (choice, tagging) = (Choice::new(options)?, Tagging::new(options, observer)?);
+        let choice = Choice::new(options)?;
+        let tagging = Tagging::new(options, observer)?;
         let lake = LakeWriter::open(lake, &options.temp_folder())?;
-        // A folder that is not there yet is an empty lake.
+        // A local folder that does not exist yet is an empty lake.
         let folders =
             lake.root.traces().or_else(|error| if lake.root.remote.is_none() { Ok(Vec::new()) } else { Err(error) })?;
         let mut by_source: HashMap<Source, Vec<StoredTrace>> = HashMap::default();
-        // A trace that cannot be read here is reported if an input turns out to be that trace.
+        // Unreadable stored traces are skipped here. The error is reported later if an input has the same trace id.
         for stored in map_in_parallel(&folders, lake.root.readers(), StoredTrace::read).into_iter().flatten().flatten()
         {
             if let Some(source) = stored.source.clone() {
@@ -82,15 +84,17 @@ impl<'a> Batch<'a> {
         reported(result, self.pipeline.observer)
     }
 
-    /// The small files side by side, then each large one on all threads. Results are in input order.
-    fn separately(&self, inputs: Vec<Expanded>) -> Vec<Result<Ingested>> {
-        let (observer, threads) = (self.pipeline.observer, self.pipeline.options.thread_count());
-        let files: Vec<&Candidate> = inputs.iter().flat_map(|(files, _)| files.iter().flatten()).collect();
-        let is_small = |file: &&Candidate| {
+    /// Ingests each trace separately: first the small files concurrently, then each large file on all threads. The
+    /// results are in input order.
+    fn separately(&self, inputs: Vec<ExpandedInput>) -> Vec<Result<Ingested>> {
+        let observer = self.pipeline.observer;
+        let threads = self.pipeline.options.thread_count();
+        let files: Vec<&CandidateFile> = inputs.iter().flat_map(|(files, _)| files.iter().flatten()).collect();
+        let is_small = |file: &&CandidateFile| {
             files.len() > 1 && file.path.metadata().is_ok_and(|found| found.len() <= SMALL_FILE_BYTES)
         };
         let are_small: Vec<bool> = files.iter().map(is_small).collect();
-        let small: Vec<&Candidate> =
+        let small: Vec<&CandidateFile> =
             files.iter().zip(&are_small).filter_map(|(file, is_small)| is_small.then_some(*file)).collect();
         observer.trace_started(small.len() as u64);
         let of_small = map_in_parallel(&small, threads, |file| {
@@ -98,7 +102,9 @@ impl<'a> Batch<'a> {
             observer.advanced(1);
             results
         });
-        let (mut of_small, mut are_small, mut results) = (of_small.into_iter(), are_small.into_iter(), Vec::new());
+        let mut of_small = of_small.into_iter();
+        let mut are_small = are_small.into_iter();
+        let mut results = Vec::new();
         for (files, nothing_found) in inputs {
             let before = results.len();
             for file in files {
@@ -115,11 +121,11 @@ impl<'a> Batch<'a> {
         results
     }
 
-    fn add_file(&self, file: &Candidate, threads: usize, progress: &dyn Observer) -> Vec<Result<Ingested>> {
+    fn add_file(&self, file: &CandidateFile, threads: usize, progress: &dyn Observer) -> Vec<Result<Ingested>> {
         self.try_file(file, threads, progress).unwrap_or_else(|error| vec![self.report(Err(error))])
     }
 
-    fn try_file(&self, file: &Candidate, threads: usize, progress: &dyn Observer) -> Result<Vec<Result<Ingested>>> {
+    fn try_file(&self, file: &CandidateFile, threads: usize, progress: &dyn Observer) -> Result<Vec<Result<Ingested>>> {
         let label = file.path.display().to_string();
         self.pipeline.options.check_cancelled(&label)?;
         self.pipeline.observer.file_started(&label);
@@ -131,7 +137,7 @@ impl<'a> Batch<'a> {
                 .map(|stored| self.report(self.pipeline.keep(stored, &label, &tags)))
                 .collect());
         }
-        let Some(Opened { traces, pdbs }) = self.open(file)? else { return Ok(Vec::new()) };
+        let Some(OpenedInput { traces, pdbs }) = self.open(file)? else { return Ok(Vec::new()) };
         let source_traces = traces.len();
         if source_traces > 1 {
             let advice = message!(
@@ -140,10 +146,12 @@ impl<'a> Batch<'a> {
             );
             self.pipeline.observer.warning(&Warning::new(WarningKind::Advice, advice));
         }
-        let (tags, pool) = (self.tagging.tags_of(&file.path), thread_pool(threads).in_file(&file.path)?);
-        let nearby = Nearby { packed: pdbs, sources: vec![file.path.clone()] };
+        let tags = self.tagging.tags_of(&file.path);
+        let pool = thread_pool(threads).in_file(&file.path)?;
+        let nearby = PdbLocations { packed: pdbs, sources: vec![file.path.clone()] };
         let ingest = |trace: TraceFile| {
-            let (label, default_name) = (trace.label.clone(), trace.name.clone());
+            let label = trace.label.clone();
+            let default_name = trace.name.clone();
             let origin =
                 Origin { label, default_name, source: source.clone(), source_traces, tags: &tags, nearby: &nearby };
             pool.install(|| self.pipeline.run(&Recording::new(vec![trace])?, &origin, progress))
@@ -151,15 +159,17 @@ impl<'a> Batch<'a> {
         Ok(traces.into_iter().map(|trace| self.report(trace.and_then(ingest))).collect())
     }
 
-    /// `None` for a file of another kind that merely lies among the traces.
-    fn open(&self, file: &Candidate) -> Result<Option<Opened>> {
+    /// Opens the traces in `file`. Returns `None` for an unrelated file that a folder or a pattern happened to
+    /// include.
+    fn open(&self, file: &CandidateFile) -> Result<Option<OpenedInput>> {
         match open_traces(&file.path, self.pipeline.options) {
             Err(error) if !file.must_be_trace && error.is_other_kind_of_file() => Ok(None),
             opened => opened.map(Some),
         }
     }
 
-    /// The traces that this very file gave before, if the lake has them all and none is to be redone.
+    /// Returns the stored traces that came from this unmodified file, so that it need not be read again. Returns
+    /// `None` if any of them is missing from the lake or must be ingested again.
     fn unchanged(&self, source: &Source) -> Option<Vec<&StoredTrace>> {
         let stored = self.by_source.get(source)?.iter();
         let separate: Vec<&StoredTrace> =
@@ -167,8 +177,11 @@ impl<'a> Batch<'a> {
         (separate.first()?.source_traces == separate.len()).then_some(separate)
     }
 
-    fn merged(&self, inputs: Vec<Expanded>) -> Vec<Result<Ingested>> {
-        let (mut members, mut nearby, mut tags) = (Vec::new(), Nearby::default(), Tags::new());
+    /// Ingests all inputs as the files of one recording.
+    fn merged(&self, inputs: Vec<ExpandedInput>) -> Vec<Result<Ingested>> {
+        let mut members = Vec::new();
+        let mut nearby = PdbLocations::default();
+        let mut tags = Tags::new();
         for (files, nothing_found) in inputs {
             let before = members.len();
             for file in files {
@@ -177,7 +190,7 @@ impl<'a> Batch<'a> {
                     Ok(self.open(&file)?.map(|opened| (file.path, opened)))
                 });
                 match opened {
-                    Ok(Some((path, Opened { traces, pdbs }))) => {
+                    Ok(Some((path, OpenedInput { traces, pdbs }))) => {
                         members.extend(traces);
                         tags.extend(self.tagging.tags_of(&path));
                         nearby.packed.extend(pdbs);
@@ -187,21 +200,23 @@ impl<'a> Batch<'a> {
                     Err(error) => members.push(Err(error)),
                 }
             }
-            members.extend((members.len() == before).then_some(Err(nothing_found)));
+            if members.len() == before {
+                members.push(Err(nothing_found));
+            }
         }
-        // A merge that lacks one of its files would be another trace than the one asked for.
+        // If any file fails, nothing is ingested: a merge without it would be a different trace.
         if members.is_empty() || members.iter().any(Result::is_err) {
             return members.into_iter().filter_map(Result::err).map(|error| self.report(Err(error))).collect();
         }
         let merge = |recording: Recording| {
-            let (first, (tags, nearby)) = (&recording.files[0], (&tags, &nearby));
+            let first = &recording.files[0];
             let (label, default_name, source) = match &nearby.sources[..] {
                 [archive] if recording.files.len() > 1 => {
                     (archive.display().to_string(), name_inside(archive), Source::of(archive))
                 }
                 _ => (first.label.clone(), first.name.clone(), None),
             };
-            let origin = Origin { label, default_name, source, source_traces: 1, tags, nearby };
+            let origin = Origin { label, default_name, source, source_traces: 1, tags: &tags, nearby: &nearby };
             let pool = thread_pool(self.pipeline.options.thread_count()).in_file(&self.pipeline.lake.root.path)?;
             pool.install(|| self.pipeline.run(&recording, &origin, self.pipeline.observer))
         };

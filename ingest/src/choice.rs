@@ -1,4 +1,4 @@
-//! What to ingest: tables, providers and the user's manifests.
+//! The user's choice of what to ingest: tables, providers and manifests.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -11,12 +11,14 @@ use xparq_lake::{Recipe, Refusal, Reingest, StoredTrace, decode_text, manifest_f
 use xparq_schema::{EVENT_TABLES, Table};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::decoder_version::DECODER_VERSION;
 use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
-use crate::error::{Cause, Error, InFile, Result};
+use crate::error::{Error, IngestCause, Result, WithFilePath};
 use crate::findings::counts::Tally;
-use crate::{DECODER_VERSION, Options};
+use crate::options::Options;
 
-/// A manifest with its text, of which the trace's folder keeps a copy for when the trace is redone.
+/// A manifest that the user supplied. Its text is copied into the trace's folder, so that a later ingest of the
+/// same trace can reuse it.
 pub struct UserManifest {
     pub hash: String,
     pub text: String,
@@ -27,9 +29,9 @@ impl UserManifest {
     fn parse(bytes: &[u8], path: &Path) -> Result<Arc<Self>> {
         let text = decode_text(bytes).ok_or_else(|| "is neither UTF-8 nor UTF-16".to_owned());
         let parsed = text.and_then(|text| Ok((Manifest::parse(&text)?, text)));
-        let (manifest, text) = parsed.map_err(Cause::BadTextFile).in_file(path)?;
+        let (manifest, text) = parsed.map_err(IngestCause::BadTextFile).in_file(path)?;
         if let Some(flaw) = &manifest.first_flaw {
-            return Err(Cause::BadTextFile(flaw.clone())).in_file(path);
+            return Err(IngestCause::BadTextFile(flaw.clone())).in_file(path);
         }
         Ok(Arc::new(Self { hash: format!("{:016x}", xxh3_64(text.as_bytes())), text, manifest }))
     }
@@ -38,10 +40,10 @@ impl UserManifest {
 #[derive(Clone)]
 pub struct Choice {
     pub recipe: Recipe,
-    /// The one that takes precedence first.
+    /// The manifests, in order of precedence.
     pub manifests: Vec<Arc<UserManifest>>,
     left_out: BTreeSet<String>,
-    /// GUIDs as they print, and names in lower case.
+    /// The providers to keep, as canonical GUIDs or lower-case names. An empty set keeps all.
     providers: BTreeSet<String>,
 }
 
@@ -56,7 +58,7 @@ impl Choice {
             let known = names().collect::<Vec<_>>().join(", ");
             return Err(Error::new(
                 unknown,
-                Cause::Usage(format!("is no table; those that can be chosen are {known}")),
+                IngestCause::Usage(format!("is no table; those that can be chosen are {known}")),
             ));
         }
         // `commits` is made from the rows of `virtualalloc`, so choosing either chooses both.
@@ -64,9 +66,9 @@ impl Choice {
         let is_left_out =
             |name: &&str| !options.tables.is_empty() && !options.tables.iter().any(|kept| family(kept) == family(name));
         let left_out: BTreeSet<&str> = names().filter(is_left_out).collect();
-        let plain =
+        let normalize =
             |text: &String| Guid::parse(text).map_or_else(|| text.trim().to_lowercase(), |guid| guid.to_string());
-        let providers: BTreeSet<String> = options.providers.iter().map(plain).collect();
+        let providers: BTreeSet<String> = options.providers.iter().map(normalize).collect();
         let mut manifests: Vec<Arc<UserManifest>> = Vec::new();
         for path in &options.manifests {
             let manifest = UserManifest::parse(&std::fs::read(path).in_file(path)?, path)?;
@@ -88,8 +90,9 @@ impl Choice {
         Self { left_out: items(&recipe.tables_left_out), providers: items(&recipe.providers_kept), recipe, manifests }
     }
 
-    /// The choice with which to redo `stored`, or `None` if it is to be kept.
-    pub fn for_stored(&self, stored: &StoredTrace, force: bool) -> Result<Option<Self>, Cause> {
+    /// Returns the choice with which to ingest `stored` again, or `None` if the stored trace can be kept. Fails if
+    /// a newer decoder wrote it, or if ingesting it again would drop data and `force` is not set.
+    pub fn for_stored(&self, stored: &StoredTrace, force: bool) -> Result<Option<Self>, IngestCause> {
         let reusable = |hash: &str| {
             let name = manifest_file(hash);
             let old = UserManifest::parse(&stored.folder.read(&name).ok()??, &stored.folder.file(&name)).ok()?;
@@ -103,11 +106,11 @@ impl Choice {
                 let manifests: Option<_> = self.manifests.iter().cloned().map(Some).chain(kept).collect();
                 Ok(Some(Self::of(recipe, manifests.ok_or(xparq_lake::Cause::Contended)?)))
             }
-            Reingest::Refuse(Refusal::NewerDecoder) => Err(Cause::NewerDecoder),
-            Reingest::Refuse(Refusal::DropsRows) => Err(Cause::Refused(message!(
+            Reingest::Refuse(Refusal::NewerDecoder) => Err(IngestCause::NewerDecoder),
+            Reingest::Refuse(Refusal::DropsRows) => Err(IngestCause::Refused(message!(
                 "the lake has tables or providers of it that this choice lacks; choose them too, or drop them with "["force"]
             ))),
-            Reingest::Refuse(Refusal::DropsFields) => Err(Cause::Refused(message!(
+            Reingest::Refuse(Refusal::DropsFields) => Err(IngestCause::Refused(message!(
             "the lake has fields of it from a manifest that this ingest lacks or overrides; "
             "give that " ["manifest"] " too, or drop them with " ["force"]
             ))),
@@ -122,8 +125,9 @@ impl Choice {
         self.providers.is_empty() || spellings(name, guid).any(|spelling| self.providers.contains(&spelling))
     }
 
-    /// A misspelt provider would otherwise leave `events` empty without a word.
-    pub fn look_for_providers(
+    /// Warns of each chosen provider that has no events. A misspelt name would otherwise leave `events` empty with
+    /// no explanation.
+    pub fn warn_of_unknown_providers(
         &self,
         counts: &BTreeMap<RecordKind, Tally>,
         schemas: &Schemas,

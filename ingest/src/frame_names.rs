@@ -7,15 +7,17 @@ use xparq_lake::{Cancellation, Warning, WarningKind, catch_panic, map_in_paralle
 use xparq_symbols::{Missing, NearbyPdbs, PdbIdentity, SymbolObserver, SymbolOptions, Symbolizer};
 
 use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
-use crate::origin::Nearby;
+use crate::options::Options;
+use crate::origin::PdbLocations;
+use crate::outcome::Observer;
 use crate::tables::frames::FrameRow;
-use crate::{Observer, Options};
 
-const DOWNLOADS_AT_ONCE: usize = 8;
+const MAX_CONCURRENT_DOWNLOADS: usize = 8;
 
-struct Forwarding<'a>(&'a dyn Observer, Cancellation);
+/// Passes the symbolizer's callbacks on to the ingest's observer.
+struct ObserverAdapter<'a>(&'a dyn Observer, Cancellation);
 
-impl SymbolObserver for Forwarding<'_> {
+impl SymbolObserver for ObserverAdapter<'_> {
     fn noted(&self, message: &str) {
         self.0.warning(&Warning::new(WarningKind::Advice, message));
     }
@@ -50,12 +52,13 @@ impl<'a> FrameNamer<'a> {
         symbols.temp_dir = options.temp_dir.clone();
         symbols.retry_missing = options.retry_missing;
         let cancellation = options.cancellation.clone();
-        Self { symbolizer: Symbolizer::new(&symbols, Forwarding(observer, cancellation.clone())), cancellation }
+        Self { symbolizer: Symbolizer::new(&symbols, ObserverAdapter(observer, cancellation.clone())), cancellation }
     }
 
-    /// Gives each frame in an image its symbol or, if it has none, the reason. No frame loses a name.
-    /// After a cancellation some frames are left as they were, so the result must not be stored.
-    pub fn resolve(&self, frames: &mut [FrameRow], nearby: &Nearby, diagnostics: &mut DiagnosticCounts) {
+    /// Sets the symbol of each frame whose image names a PDB, or else the reason why it has none. A frame never
+    /// loses a name that it already has. After a cancellation some frames have not been looked up, so the result
+    /// must not be stored.
+    pub fn resolve(&self, frames: &mut [FrameRow], nearby: &PdbLocations, diagnostics: &mut DiagnosticCounts) {
         let mut by_pdb: BTreeMap<&PdbIdentity, (Vec<usize>, Vec<u32>)> = BTreeMap::new();
         for (index, frame) in frames.iter().enumerate() {
             if let Some((pdb, rva)) = frame.lookup_key() {
@@ -66,13 +69,15 @@ impl<'a> FrameNamer<'a> {
         }
         let folders = nearby.sources.iter().flat_map(|trace| self.symbolizer.folders_beside(trace)).collect();
         let nearby = NearbyPdbs { files: nearby.packed.clone(), folders };
-        let threads = if self.symbolizer.has_servers() { DOWNLOADS_AT_ONCE } else { rayon::current_num_threads() };
+        let threads =
+            if self.symbolizer.has_servers() { MAX_CONCURRENT_DOWNLOADS } else { rayon::current_num_threads() };
         let jobs: Vec<_> = by_pdb.into_iter().collect();
         let answers = map_in_parallel(&jobs, threads, |(pdb, (_, rvas))| {
             if self.cancellation.is_cancelled() {
                 return (Vec::new(), None);
             }
-            // The symbolizer reports a reader's panic as damage, so the panic itself must not be printed.
+            // The symbolizer reports a panic in the PDB reader as a damaged PDB. `catch_panic` keeps the panic
+            // message from being printed as well.
             catch_panic(|| self.symbolizer.look_up(pdb, rvas, &nearby)).unwrap_or_else(|| {
                 (vec![None; rvas.len()], Some(Missing::Unusable(format!("{}: the look-up failed", pdb.name))))
             })

@@ -6,30 +6,33 @@ use std::path::{Path, PathBuf};
 use xparq_lake::{Folder, LakeWriter, StoredTrace};
 use xparq_schema::{DIAGNOSTICS, FRAMES, STACKS};
 
+use crate::decoder_version::DECODER_VERSION;
 use crate::diagnostics::{Diagnostic, DiagnosticCounts};
-use crate::error::{Cause, Error, InFile, Result};
+use crate::error::{Error, IngestCause, Result, WithFilePath};
 use crate::frame_names::FrameNamer;
-use crate::origin::Nearby;
+use crate::options::Options;
+use crate::origin::PdbLocations;
+use crate::outcome::Observer;
 use crate::store::write_small_table;
 use crate::tables::{frames, stacks, summary};
 use crate::workers::thread_pool;
-use crate::{DECODER_VERSION, Observer, Options};
 
-/// What [`symbolize`] made of one trace.
+/// The result of [`symbolize`] for one trace.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Symbolized {
     pub name: String,
     pub frames: usize,
-    /// The frames with a function name, before and now.
+    /// How many frames had a function name before.
     pub named_before: usize,
+    /// How many frames have a function name now.
     pub named: usize,
-    /// PDBs that could not be used or reached.
+    /// The diagnostics about PDBs that could not be used or reached.
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// Sets each tag that has a value, removes each that has none, and returns the trace's tags.
-/// `trace_folder` is a path or a URL: the lake's, and then the trace's id.
+/// Sets each tag in `changes` that has a value, removes each that is `None`, and returns the trace's tags.
+/// `trace_folder` is the lake's path or URL followed by the trace's id.
 pub fn change_tags(
     trace_folder: &Path,
     changes: &BTreeMap<String, Option<String>>,
@@ -37,14 +40,15 @@ pub fn change_tags(
     Ok(xparq_lake::change_tags(trace_folder, changes)?)
 }
 
-/// Deletes a trace, even a damaged one. It deletes only what xparq made: other files stay, with the folder
-/// around them; a link goes without its target; and a folder that is not named by its id is refused.
+/// Deletes a trace, even a damaged one. Only files that xparq wrote are deleted: if the folder holds others, they
+/// and the folder remain. A symbolic link is removed without its target. A folder that is not named after its
+/// trace's id is refused.
 pub fn remove(trace_folder: &Path) -> Result<(), Error> {
     Ok(xparq_lake::remove(trace_folder)?)
 }
 
-/// Looks the frames of stored traces up in the PDBs of `options.symbols`. It needs no .etl file, and
-/// no frame loses a name. `finished` gets the result of each trace as soon as there is one.
+/// Looks up the frames of stored traces in the PDBs that `options.symbols` locates. It needs no .etl file, and a
+/// frame never loses its name. `finished` is called with each trace's result as soon as it is ready.
 pub fn symbolize(
     trace_folders: &[PathBuf],
     options: &Options,
@@ -66,29 +70,37 @@ fn symbolize_trace(folder: &Path, options: &Options, symbols: &FrameNamer) -> Re
     add_names(&lake, &trace, symbols, None)
 }
 
-/// The PDBs that come with the trace are those of `nearby`, or else those beside its source.
+/// Adds function names to a stored trace. Besides the symbol path it searches `nearby` or, if that is `None`, the
+/// folders beside the file that the trace came from.
 pub(crate) fn add_names(
     lake: &LakeWriter,
     trace: &Folder,
     symbols: &FrameNamer,
-    nearby: Option<&Nearby>,
+    nearby: Option<&PdbLocations>,
 ) -> Result<Symbolized> {
     let _lock = lake.lock(&StoredTrace::require(trace)?.trace_id)?;
     let before = StoredTrace::require(trace)?;
     if before.recipe.decoder_version > DECODER_VERSION {
-        return Err(Cause::NewerDecoder).in_file(&trace.path);
+        return Err(IngestCause::NewerDecoder).in_file(&trace.path);
     }
-    let (mut rows, mut counted) = (frames::stored_rows(trace)?, DiagnosticCounts::default());
+    let mut rows = frames::stored_rows(trace)?;
+    let mut diagnostic_counts = DiagnosticCounts::default();
     let named = |rows: &[frames::FrameRow]| rows.iter().filter(|row| row.symbol.is_some()).count();
-    let (named_before, columns_before) = (named(&rows), frames::columns(&rows));
+    let named_before = named(&rows);
+    let columns_before = frames::columns(&rows);
     let sources = before.source.iter().map(|source| source.path.clone().into()).collect();
-    symbols.resolve(&mut rows, nearby.unwrap_or(&Nearby { sources, ..Nearby::default() }), &mut counted);
+    symbols.resolve(
+        &mut rows,
+        nearby.unwrap_or(&PdbLocations { sources, ..PdbLocations::default() }),
+        &mut diagnostic_counts,
+    );
 
     if symbols.cancellation.is_cancelled() {
-        return Err(Cause::Cancelled).in_file(&trace.path);
+        return Err(IngestCause::Cancelled).in_file(&trace.path);
     }
 
-    let (columns, diagnostics) = (frames::columns(&rows), counted.to_rows());
+    let columns = frames::columns(&rows);
+    let diagnostics = diagnostic_counts.to_rows();
     if columns != columns_before {
         let staged = lake.stage(&before.trace_id)?;
         stacks::rewrite(trace, &staged.folder, &rows)?;
@@ -96,11 +108,12 @@ pub(crate) fn add_names(
         all.retain(|diagnostic| !diagnostic.kind.starts_with("pdb_"));
         write_small_table(&staged.folder, &DIAGNOSTICS, &summary::diagnostics(&[all, diagnostics.clone()].concat()))?;
         write_small_table(&staged.folder, &FRAMES, &columns)?;
-        // In an object store the lock does not bind other machines.
+        // In an object store the lock does not exclude other machines, so check that none has replaced the trace.
         if StoredTrace::require(trace)?.recipe != before.recipe {
             return Err(xparq_lake::Cause::Contended).in_file(&trace.path);
         }
-        // With `frames` last, a run that is killed between them is completed by the next.
+        // `frames` is replaced last. If this run is killed part-way, the next one still sees the old frames and
+        // repeats the work.
         lake.replace_tables(&staged, trace, &[&STACKS, &DIAGNOSTICS, &FRAMES])?;
     }
     Ok(Symbolized { name: before.name, frames: rows.len(), named_before, named: named(&rows), diagnostics })

@@ -5,18 +5,19 @@ use xparq_symbols::OpenPdb;
 
 /// Where a recording came from.
 pub struct Origin<'a> {
-    /// How errors name it.
+    /// The name that error messages use for the recording.
     pub label: String,
     pub default_name: String,
     pub source: Option<Source>,
+    /// How many traces the source file holds.
     pub source_traces: usize,
     pub tags: &'a Tags,
-    pub nearby: &'a Nearby,
+    pub nearby: &'a PdbLocations,
 }
 
 /// Where the PDBs that come with a trace are.
 #[derive(Default)]
-pub struct Nearby {
+pub struct PdbLocations {
     /// The PDBs in the trace's archive.
     pub packed: Vec<OpenPdb>,
     /// The files that the trace came from.

@@ -1,4 +1,4 @@
-//! One recording's way into the lake: index, survey, decode, symbolize, commit.
+//! Takes one recording through the steps of an ingest: index, survey, catalog, decode, symbolize and commit.
 
 use std::time::{Duration, Instant};
 
@@ -13,24 +13,25 @@ use crate::capacity::{cpu_count, warn_of_impossible_capacity, warn_of_shared_buf
 use crate::catalog::Catalog;
 use crate::choice::Choice;
 use crate::chunks::Chunks;
-use crate::decode::{Surveyed, decode};
+use crate::decode::{SurveyedTrace, decode};
+use crate::decoder_version::DECODER_VERSION;
 use crate::diagnostics::{Diagnostic, DiagnosticKind, Severity};
-use crate::error::{Cause, Error, InFile, Result};
+use crate::error::{Error, IngestCause, Result, WithFilePath};
 use crate::frame_names::FrameNamer;
 use crate::ids::{Id, StackRef};
 use crate::index::index;
 use crate::maintenance::add_names;
+use crate::options::Options;
 use crate::origin::Origin;
-use crate::outcome::Stopwatch;
+use crate::outcome::{Ingested, Observer, Status, Stopwatch};
 use crate::recording::Recording;
 use crate::stacks::store::StackStore;
 use crate::store::{Columns, write_small_table};
 use crate::survey::survey;
 use crate::tables::{frames, lifetimes, stacks, summary};
 use crate::wrap::Wrap;
-use crate::{DECODER_VERSION, Ingested, Observer, Options, Status};
 
-/// What all traces of a batch share.
+/// The state that all traces of a batch share.
 pub struct Pipeline<'a> {
     pub lake: LakeWriter,
     pub choice: Choice,
@@ -51,8 +52,8 @@ impl Pipeline<'_> {
             check_cancelled()
         };
         progress.trace_started(2 * recording.size());
-        let mut counted = recording.diagnostics();
-        let buffers = index(recording, &mut counted)?;
+        let mut diagnostic_counts = recording.diagnostics();
+        let buffers = index(recording, &mut diagnostic_counts)?;
         let chunk_bytes =
             self.options.chunk_bytes.unwrap_or_else(|| Chunks::suitable_size(&buffers, rayon::current_num_threads()));
         let chunks = Chunks::cut(&buffers, chunk_bytes);
@@ -83,7 +84,7 @@ impl Pipeline<'_> {
                 "{} MiB of its events claim nearly the same time, so its timestamps cannot be right",
                 size >> 20
             );
-            return Err(Error::new(&origin.label, Cause::Limit(reason)));
+            return Err(Error::new(&origin.label, IngestCause::Limit(reason)));
         }
         findings.stack_keys.sort();
         findings.file_ends.sort();
@@ -91,12 +92,12 @@ impl Pipeline<'_> {
         let manifests: Vec<_> = choice.manifests.iter().map(|given| &given.manifest).collect();
         let catalog = Catalog::new(&mut findings, cpu_count(recording, &buffers), &manifests);
         let counts = std::mem::take(&mut findings.counts).into_sorted();
-        counted.absorb(std::mem::take(&mut findings.diagnostics));
-        warn_of_shared_buffers(recording, &findings, &mut counted);
-        warn_of_uneven_end(recording, &buffers, &findings.edges, &catalog.logging, &mut counted);
-        warn_of_impossible_capacity(recording, &buffers, &catalog.logging, &mut counted);
-        choice.look_for_providers(&counts, &catalog.schemas, &mut counted);
-        self.check_strictly(&counted.to_rows(), &origin.label)?;
+        diagnostic_counts.absorb(std::mem::take(&mut findings.diagnostics));
+        warn_of_shared_buffers(recording, &findings, &mut diagnostic_counts);
+        warn_of_uneven_end(recording, &buffers, &findings.edges, &catalog.logging, &mut diagnostic_counts);
+        warn_of_impossible_capacity(recording, &buffers, &catalog.logging, &mut diagnostic_counts);
+        choice.warn_of_unknown_providers(&counts, &catalog.schemas, &mut diagnostic_counts);
+        self.check_strict_mode(&diagnostic_counts.to_rows(), &origin.label)?;
         if let Some(Err(damage)) = stored.as_ref().map(|stored| stored.folder.tags()) {
             self.observer.warning(&Warning::new(
                 WarningKind::Tags,
@@ -107,7 +108,7 @@ impl Pipeline<'_> {
         stopwatch.serial("catalog");
 
         let store = StackStore::default();
-        let surveyed = Surveyed {
+        let surveyed = SurveyedTrace {
             recording,
             buffers: &buffers,
             chunks: &chunks,
@@ -118,18 +119,19 @@ impl Pipeline<'_> {
             wrap: Wrap::find(recording, &buffers, &findings, &counts, &catalog),
         };
         let mut decoded = decode(surveyed, &store, &staging.folder, &advance)?;
-        counted.absorb(decoded.diagnostics);
+        diagnostic_counts.absorb(decoded.diagnostics);
         if let Some(wrap) = surveyed.wrap {
-            wrap.warn(&counts, &mut counted);
+            wrap.warn(&counts, &mut diagnostic_counts);
         }
-        decoded.cpu_times.note_differences(surveyed, &mut counted);
+        decoded.cpu_times.note_differences(surveyed, &mut diagnostic_counts);
         stopwatch.parallel("decode", decoded.serial);
         stopwatch.split_last("encode", decoded.encoding);
 
         let start_frames = frames::start_frames(&catalog, &store, &mut decoded.frames);
-        let (store, stack_order) = (store.finish(), decoded.stacks.in_order());
+        let store = store.finish();
+        let stack_order = decoded.stacks.in_order();
         let mut frames = frames::rows(&store, stack_order, &mut decoded.frames, &catalog);
-        counted.add(
+        diagnostic_counts.add(
             DiagnosticKind::TruncatedStack,
             stack_order.iter().filter(|&&stack| store.is_truncated(stack)).count() as u64,
         );
@@ -137,11 +139,11 @@ impl Pipeline<'_> {
         if let Some(earlier) = stored.as_ref().and_then(|stored| frames::stored_rows(&stored.folder).ok()) {
             frames::inherit_names(&mut frames, &earlier);
         }
-        self.symbols.resolve(&mut frames, origin.nearby, &mut counted);
+        self.symbols.resolve(&mut frames, origin.nearby, &mut diagnostic_counts);
         stopwatch.parallel("symbolize", Duration::ZERO);
         check_cancelled()?;
 
-        let diagnostics = counted.to_rows();
+        let diagnostics = diagnostic_counts.to_rows();
         let record_count = counts.values().map(|tally| tally.count).sum();
         let small_tables: [SmallTable; _] = [
             (&FRAMES, &|| frames::columns(&frames)),
@@ -178,27 +180,29 @@ impl Pipeline<'_> {
         stopwatch.parallel("other tables", times?.into_iter().max().unwrap_or_default());
 
         check_cancelled()?;
-        // Another run may have stored more of the trace meanwhile than these rows hold.
-        let replaces = |rival: &StoredTrace| match choice.for_stored(rival, self.options.force) {
+        // Another process may have stored this trace in the meantime. Replace its copy only if that loses no data.
+        let replaces = |concurrent: &StoredTrace| match choice.for_stored(concurrent, self.options.force) {
             Ok(Some(needed)) if needed.recipe != choice.recipe => {
                 Err(Error::new(&origin.label, xparq_lake::Cause::Contended))
             }
             Ok(needed) => Ok(needed.is_some()),
             Err(refusal) => Err(Error::new(&origin.label, refusal)),
         };
-        if let Some(rival) = self.lake.commit(&staging, origin.tags, &choice.recipe, &replaces)? {
-            return self.keep(&rival, &origin.label, origin.tags);
+        if let Some(concurrent) = self.lake.commit(&staging, origin.tags, &choice.recipe, &replaces)? {
+            return self.keep(&concurrent, &origin.label, origin.tags);
         }
         stopwatch.serial("commit");
         let status = if stored.is_some() { Status::Replaced } else { Status::Added };
-        let (file, bytes, phases) = (origin.label.clone(), recording.size(), stopwatch.phases);
+        let file = origin.label.clone();
+        let bytes = recording.size();
+        let phases = stopwatch.phases;
         Ok(Ingested { trace_id, name, file, status, record_count, bytes, diagnostics, phases })
     }
 
-    /// The stored copy, if any, and the name that the trace is to have.
+    /// Returns the lake's copy of the trace, or `None` if it has none, and the name that the trace is to have.
     fn stored_and_name(&self, trace_id: &str, origin: &Origin) -> Result<(Option<StoredTrace>, String)> {
         let folder = self.lake.root.child(trace_id);
-        // `--force` is also the repair for a stored trace that cannot be read.
+        // `force` also repairs a stored trace that cannot be read, by treating it as absent.
         let is_repaired =
             |error: &xparq_lake::Error| self.options.force && !matches!(error.cause, xparq_lake::Cause::NewerFormat(_));
         let stored =
@@ -211,12 +215,13 @@ impl Pipeline<'_> {
         matches!(self.choice.for_stored(stored, self.options.force), Ok(None))
     }
 
-    /// Leaves a stored trace as it is, but for new tags.
+    /// Keeps a stored trace instead of decoding it again, and applies the new tags to it.
     pub fn keep(&self, stored: &StoredTrace, label: &str, tags: &Tags) -> Result<Ingested> {
-        let (diagnostics, had) = (Diagnostic::all_of(stored)?, stored.folder.tags()?);
-        self.check_strictly(&diagnostics, label)?;
+        let diagnostics = Diagnostic::all_of(stored)?;
+        let old_tags = stored.folder.tags()?;
+        self.check_strict_mode(&diagnostics, label)?;
         for (key, old, new) in
-            tags.iter().filter_map(|(key, new)| Some((key, had.get(key).filter(|old| *old != new)?, new)))
+            tags.iter().filter_map(|(key, new)| Some((key, old_tags.get(key).filter(|old| *old != new)?, new)))
         {
             let message = format!(
                 "{label} is in the lake already, as {}; its tag {key} changes from {old} to {new}",
@@ -224,7 +229,7 @@ impl Pipeline<'_> {
             );
             self.observer.warning(&Warning::new(WarningKind::Tags, message));
         }
-        if tags.iter().any(|(key, value)| had.get(key) != Some(value)) {
+        if tags.iter().any(|(key, value)| old_tags.get(key) != Some(value)) {
             self.lake.change_tags(&stored.folder, &stored.trace_id, &|all| all.extend(tags.clone()))?;
         }
         Ok(Ingested {
@@ -239,11 +244,12 @@ impl Pipeline<'_> {
         })
     }
 
-    fn check_strictly(&self, diagnostics: &[Diagnostic], label: &str) -> Result<()> {
+    fn check_strict_mode(&self, diagnostics: &[Diagnostic], label: &str) -> Result<()> {
         match diagnostics.iter().find(|found| self.options.strict && found.severity == Severity::Loss) {
-            Some(loss) => {
-                Err(Error::new(label, Cause::Refused(message!("refused by " ["strict"] ": " (loss.message.as_str())))))
-            }
+            Some(loss) => Err(Error::new(
+                label,
+                IngestCause::Refused(message!("refused by " ["strict"] ": " (loss.message.as_str()))),
+            )),
             None => Ok(()),
         }
     }

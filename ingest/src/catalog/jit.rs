@@ -1,4 +1,4 @@
-//! Which JIT method lay where, and when. Runtimes reuse the addresses.
+//! Tracks which JIT method was at which address, and when. Runtimes reuse the addresses.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use super::address_map::{AddressMap, Mapping};
 use super::images::{Images, Module};
 use super::lifetimes::Lifetime;
 use super::processes::Processes;
-use crate::findings::definitions::When;
+use crate::findings::definitions::RecordTime;
 use crate::ids::{Id, MethodId, ModuleId};
 
 pub struct Method {
@@ -24,12 +24,13 @@ pub struct Method {
 pub struct JitCode {
     methods: Vec<Method>,
     pub map: AddressMap,
-    /// The methods that lie in an image, as ReadyToRun and NGEN code does: by first RVA, with their end.
+    /// The methods that are inside an image, as ReadyToRun and NGEN code is. The key is the module and the start
+    /// RVA, and the value is the end RVA and the method.
     precompiled: BTreeMap<(ModuleId, u64), (u64, MethodId)>,
 }
 
 impl JitCode {
-    pub fn new(records: &[(When, JitRecord)], images: &Images, processes: &mut Processes) -> Self {
+    pub fn new(records: &[(RecordTime, JitRecord)], images: &Images, processes: &mut Processes) -> Self {
         let mut units: HashMap<_, Vec<_>> = HashMap::default();
         for (when, JitRecord { pid, stage, item }) in records {
             if let JitItem::Unit { id, path } = item {
@@ -42,21 +43,24 @@ impl JitCode {
                     .push((when, *stage, module, path));
             }
         }
-        let (mut methods, mut mappings) = (Vec::<Method>::new(), Vec::<Mapping>::new());
+        let mut methods = Vec::<Method>::new();
+        let mut mappings = Vec::<Mapping>::new();
         let mut latest: HashMap<_, usize> = HashMap::default();
         let mut precompiled = BTreeMap::new();
         for (when, JitRecord { pid, stage, item }) in records {
             let JitItem::Method { address, size, unit, name, line } = item else { continue };
-            let (process, ts_ns) = (processes.owner_or_inferred(*pid, when.ts_ns), when.ts_ns);
+            let process = processes.owner_or_inferred(*pid, when.ts_ns);
+            let ts_ns = when.ts_ns;
             let previous = latest.get(&(process, *address)).copied();
             let continues = |&index: &usize| {
-                methods[index].symbol.function == *name && mappings[index].lifetime.admits(*stage, ts_ns)
+                methods[index].symbol.function == *name && mappings[index].lifetime.accepts(*stage, ts_ns)
             };
             if let Some(index) = previous.filter(continues) {
                 mappings[index].lifetime.note(*stage, ts_ns);
                 continue;
             }
-            // Ids of units are reused too. A load names what follows it, any other record what went before.
+            // The ids of units (modules and scripts) are reused too. A load record names the methods that follow
+            // it, and any other record names those before it.
             let namings = units.get(&(process, *unit)).map_or(&[][..], Vec::as_slice);
             let (before, after) = namings.split_at(namings.partition_point(|naming| naming.0 < when));
             let loaded = before.last().filter(|naming| naming.1 != Stage::End);
@@ -84,7 +88,7 @@ impl JitCode {
         Self { methods, map: AddressMap::new(mappings), precompiled }
     }
 
-    /// The method at that place in an image, whichever process's runtime named it.
+    /// Returns the precompiled method at `rva` in `module`, or `None` if no process's runtime named one there.
     pub fn precompiled(&self, module: ModuleId, rva: u64) -> Option<&Method> {
         let (_, &(end, method)) = self.precompiled.range((module, 0)..=(module, rva)).next_back()?;
         (rva < end).then(|| self.method(method))

@@ -1,28 +1,30 @@
-//! When the kernel was logging, and what.
+//! Finds the time range in which the kernel was logging, and which kernel flags were on.
 
 use crate::findings::Findings;
-use crate::findings::definitions::{Definitions, When};
+use crate::findings::definitions::{Definitions, RecordTime};
 
 pub struct Logging {
     pub begin_ns: i64,
     pub end_ns: i64,
-    /// `None` if the trace does not say.
+    /// The names of the flags, joined by `+`, or `None` if the trace does not state them.
     pub kernel_flags: Option<String>,
 }
 
 impl Logging {
-    /// From when the masks come into force until they cease, widened to every event that makes a
-    /// row: samples and switches go on during the final rundown, after the masks have ceased.
+    /// The range runs from when the group masks are enabled until they are disabled, and is widened to include
+    /// every sample, switch and similar kernel event. Those continue during the final rundown, after the masks are
+    /// disabled.
     pub fn new(findings: &Findings) -> Self {
-        let (mut union, mut is_on) = ([0; 8], false);
+        let mut union = [0; 8];
+        let mut is_on = false;
         let (mut on_ns, mut off_ns) = (None, None);
         for (when, record) in &findings.definitions.masks {
             let has_masks = record.masks != [0; 8];
             union = std::array::from_fn(|group| union[group] | record.masks[group]);
-            if has_masks && !record.ceases {
+            if has_masks && !record.is_end {
                 on_ns = on_ns.or((!record.is_in_header).then_some(when.ts_ns));
                 (is_on, off_ns) = (true, None);
-            } else if has_masks || (is_on && !record.ceases) {
+            } else if has_masks || (is_on && !record.is_end) {
                 (is_on, off_ns) = (false, Some(when.ts_ns));
             }
         }
@@ -43,6 +45,6 @@ impl Logging {
     }
 }
 
-fn span<T>(records: &[(When, T)]) -> Option<[i64; 2]> {
+fn span<T>(records: &[(RecordTime, T)]) -> Option<[i64; 2]> {
     Some([records.first()?.0.ts_ns, records.last()?.0.ts_ns])
 }

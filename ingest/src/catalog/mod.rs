@@ -1,4 +1,5 @@
-//! Who and what existed when: the survey's definitions, arranged for look-ups by id and time.
+//! The catalog: which processes, threads, images and files existed when. It arranges the survey's definitions for
+//! look-ups by id and time.
 
 pub mod address_map;
 pub mod files;
@@ -42,7 +43,8 @@ pub struct Catalog {
 impl Catalog {
     pub fn new(findings: &mut Findings, cpu_count: usize, manifests: &[&Manifest]) -> Self {
         findings.definitions.sort();
-        let (first_sample_ns, logging) = (findings.edges.first_sample_ns(), Logging::new(findings));
+        let first_sample_ns = findings.edges.first_sample_ns();
+        let logging = Logging::new(findings);
         let Findings { definitions, observations, diagnostics, .. } = findings;
         let drives = DriveLetters::new(&definitions.system_info);
         let files = FileNames::new(&definitions.file_names, &std::mem::take(&mut definitions.file_objects), &drives);

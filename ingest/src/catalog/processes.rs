@@ -1,20 +1,22 @@
+//! Groups process records into processes, and finds the process that had a pid at a given time.
+
 use foldhash::HashMap;
 use xparq_etl::kernel::process::{ProcessRecord, Stage};
 
 use super::lifetimes::{Lifetime, can_be_same};
-use crate::findings::definitions::When;
+use crate::findings::definitions::RecordTime;
 use crate::ids::{Id, ProcessKey};
 
-pub struct Process {
+pub struct ProcessInstance {
     pub pid: u32,
     pub lifetime: Lifetime,
-    /// `None` if only other events give the pid.
+    /// Its first process record, or `None` if the pid occurs only in other events.
     pub record: Option<ProcessRecord>,
     pub exit_status: Option<i32>,
     pub is_defunct: bool,
 }
 
-impl Process {
+impl ProcessInstance {
     pub fn name(&self) -> Option<&str> {
         // These two ids are fixed, so their names are known without a record.
         let fixed = [(0, "Idle"), (4, "System")].into_iter().find(|fixed| fixed.0 == self.pid).map(|fixed| fixed.1);
@@ -24,28 +26,28 @@ impl Process {
     fn continues_with(&self, record: &ProcessRecord, ts_ns: i64) -> bool {
         let is_same =
             |known: &ProcessRecord| can_be_same(known.object, record.object) && known.parent_pid == record.parent_pid;
-        self.record.as_ref().is_some_and(is_same) && self.lifetime.admits(record.stage, ts_ns)
+        self.record.as_ref().is_some_and(is_same) && self.lifetime.accepts(record.stage, ts_ns)
     }
 }
 
 #[derive(Default)]
 pub struct Processes {
-    pub all: Vec<Process>,
-    /// In time order.
+    pub all: Vec<ProcessInstance>,
+    /// The processes that had each pid, in time order.
     by_pid: HashMap<u32, Vec<ProcessKey>>,
 }
 
 impl Processes {
-    pub fn new(records: &[(When, ProcessRecord)]) -> Self {
+    pub fn new(records: &[(RecordTime, ProcessRecord)]) -> Self {
         let mut processes = Self::default();
-        for (When { ts_ns, .. }, record) in records {
+        for (RecordTime { ts_ns, .. }, record) in records {
             let keys = processes.by_pid.entry(record.pid).or_default();
             let previous = keys.last().map(|key| &processes.all[key.index()]);
             if !previous.is_some_and(|previous| previous.continues_with(record, *ts_ns)) {
                 let lifetime = Lifetime::begun_by(record.stage, *ts_ns, previous.map(|previous| &previous.lifetime));
                 let is_defunct = record.stage == Stage::Defunct;
                 keys.push(ProcessKey::from_index(processes.all.len()));
-                processes.all.push(Process {
+                processes.all.push(ProcessInstance {
                     pid: record.pid,
                     lifetime,
                     record: Some(record.clone()),
@@ -66,27 +68,29 @@ impl Processes {
         processes
     }
 
-    pub fn get(&self, key: ProcessKey) -> &Process {
+    pub fn get(&self, key: ProcessKey) -> &ProcessInstance {
         &self.all[key.index()]
     }
 
+    /// Returns the process that had `pid` at `ts_ns`, or `None` if none is known that early.
     pub fn owner(&self, pid: u32, ts_ns: i64) -> Option<ProcessKey> {
         let keys = self.by_pid.get(&pid)?;
         let later = keys.partition_point(|&key| self.get(key).lifetime.owns_from_ns <= ts_ns);
         Some(keys[later.checked_sub(1)?]).filter(|&key| later > 1 || !self.get(key).lifetime.starts_after(ts_ns))
     }
 
-    /// The process that had `pid` at `ts_ns`. If no record describes it, it is added as inferred.
+    /// Returns the process that had `pid` at `ts_ns`. If no record describes one, an inferred process is added.
     pub fn owner_or_inferred(&mut self, pid: u32, ts_ns: i64) -> ProcessKey {
         if let Some(key) = self.owner(pid, ts_ns) {
             return key;
         }
-        let (key, keys) = (ProcessKey::from_index(self.all.len()), self.by_pid.entry(pid).or_default());
+        let key = ProcessKey::from_index(self.all.len());
+        let keys = self.by_pid.entry(pid).or_default();
         if let Some(first) = keys.first() {
-            self.all[first.index()].lifetime.yield_earlier_time();
+            self.all[first.index()].lifetime.begin_at_first_record();
         }
         keys.insert(0, key);
-        self.all.push(Process {
+        self.all.push(ProcessInstance {
             pid,
             lifetime: Lifetime::inferred(ts_ns),
             record: None,
@@ -96,8 +100,9 @@ impl Processes {
         key
     }
 
-    /// A parent may be long gone, and its pid may have passed to a process that started later.
-    pub fn parent_of(&self, child: &Process) -> Option<ProcessKey> {
+    /// Returns the parent of `child`, or `None` if it is not in the trace. The parent may have exited long ago, and
+    /// a younger process may have its pid.
+    pub fn parent_of(&self, child: &ProcessInstance) -> Option<ProcessKey> {
         let parent_pid = child.record.as_ref()?.parent_pid;
         let key = self.owner(parent_pid, child.lifetime.start_ns.unwrap_or(i64::MIN))?;
         let parent = &self.get(key).lifetime;

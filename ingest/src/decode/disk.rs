@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use xparq_etl::kernel::disk::{DiskIo, DiskOperation};
 
-use super::event::{Body, Event, Loaded};
+use super::event::{Body, ChunkEvent, LoadedChunk};
 use crate::catalog::Catalog;
 use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
 use crate::dictionaries::Dictionaries;
@@ -22,7 +22,7 @@ struct DiskRow {
     queue_depth: Option<i32>,
 }
 
-struct Init {
+struct InitRecord {
     rows_before: usize,
     irp: u64,
     thread: Option<ThreadKey>,
@@ -32,16 +32,16 @@ struct Init {
 #[derive(Default)]
 pub struct CarriedDisks {
     last_completion_ns: HashMap<u32, i64>,
-    /// By IRP, for I/Os in flight.
+    /// The issuing thread and stack of each I/O in flight, by IRP.
     inits: HashMap<u64, (Option<ThreadKey>, Option<StackId>)>,
-    /// By the order of the completion's record, for I/Os in flight.
+    /// The queue depth of each I/O in flight, by the order of its completion record.
     queue_depths: HashMap<u64, i32>,
 }
 
 #[derive(Default)]
 pub struct DiskRows {
     rows: Vec<DiskRow>,
-    inits: Vec<Init>,
+    inits: Vec<InitRecord>,
     depths_of_unfinished: Vec<(u64, i32)>,
 }
 
@@ -51,11 +51,12 @@ impl DiskRows {
     }
 
     pub fn add_init(&mut self, irp: u64, thread: Option<ThreadKey>, stack: Option<StackRef>) {
-        self.inits.push(Init { rows_before: self.rows.len(), irp, thread, stack });
+        self.inits.push(InitRecord { rows_before: self.rows.len(), irp, thread, stack });
     }
 
-    pub fn add(&mut self, event: &Event, io: &DiskIo, catalog: &Catalog, diagnostics: &mut DiagnosticCounts) {
-        let (ts_ns, start_ns) = (event.ts_ns, event.ts_ns - io.io_ns);
+    pub fn add(&mut self, event: &ChunkEvent, io: &DiskIo, catalog: &Catalog, diagnostics: &mut DiagnosticCounts) {
+        let ts_ns = event.ts_ns;
+        let start_ns = event.ts_ns - io.io_ns;
         let has_file = io.operation != DiskOperation::Flush;
         let path = if has_file { catalog.files.path_during(io.file_key, start_ns, ts_ns) } else { None };
         diagnostics.add(DiagnosticKind::UnnamedFile, (has_file && path.is_none()).into());
@@ -72,9 +73,9 @@ impl DiskRows {
         });
     }
 
-    /// Finds the queue depth of each I/O issued in this chunk, wherever it completes: only here
-    /// is everything known that was in flight then.
-    pub fn end(&mut self, loaded: &Loaded) {
+    /// Finds the queue depth of each I/O issued in this chunk, even if it completes in a later one. Only this chunk
+    /// knows all the I/Os that were in flight at that time.
+    pub fn end(&mut self, loaded: &LoadedChunk) {
         let unfinished = loaded.unfinished_ios.iter().filter_map(|event| match event.body {
             Body::DiskIo(index) => Some((event, &loaded.disk_ios[index as usize])),
             _ => None,
@@ -138,6 +139,6 @@ impl DiskRows {
             .id("stack_id", |row| row.stack)
             .int64("irp_flags", |row| Some(row.io.irp_flags.into()))
             .finish()
-            .and(texts.who_columns(&self.rows, |row| row.thread))
+            .and(texts.thread_columns(&self.rows, |row| row.thread))
     }
 }

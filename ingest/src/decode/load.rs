@@ -6,9 +6,9 @@ use xparq_etl::kernel::scheduling::expand_batch;
 use xparq_etl::kernel::stack::HalfContent;
 use xparq_etl::{NO_ID, Record, Records, xpress};
 
-use super::event::{Body, Event, Half, Loaded};
+use super::event::{Body, ChunkEvent, LoadedChunk, LoadedHalf};
 use super::stack_join::SharedHalves;
-use super::surveyed::Surveyed;
+use super::surveyed::SurveyedTrace;
 use super::{order, stack_join};
 use crate::error::Result;
 use crate::event_tables;
@@ -25,17 +25,17 @@ pub struct Loader {
     records: Vec<u8>,
     later_records: Vec<u8>,
     reader: BodyReader,
-    events: Vec<Event>,
+    events: Vec<ChunkEvent>,
     merged: Vec<(i64, u32)>,
 }
 
 impl Loader {
-    pub fn load<'a>(&'a mut self, trace: Surveyed<'a>, chunk: usize) -> Result<Loaded<'a>> {
+    pub fn load<'a>(&'a mut self, trace: SurveyedTrace<'a>, chunk: usize) -> Result<LoadedChunk<'a>> {
         let routes = &trace.findings.routes;
         let slices = routes.slices_of(chunk);
         let size = routes.bytes_of(chunk);
         self.events.clear();
-        let mut loaded = Loaded {
+        let mut loaded = LoadedChunk {
             chunk,
             window: trace.chunks.window(chunk),
             events: &mut self.events,
@@ -49,7 +49,7 @@ impl Loader {
         };
         let mut free = scratch(&mut self.records, size);
         let mut copies = routes.copies_for(chunk).peekable();
-        let mut add_copies_before = |loaded: &mut Loaded<'a>, order: u64| {
+        let mut add_copies_before = |loaded: &mut LoadedChunk<'a>, order: u64| {
             while let Some(copy) = copies.next_if(|copy| copy.order < order) {
                 let buffer = &trace.buffers[copy.buffer];
                 if let Some(record) = Record::parse(&copy.bytes) {
@@ -59,8 +59,8 @@ impl Loader {
         };
         for slice in slices {
             let buffer = &trace.buffers[slice.buffer as usize];
-            let (file, first_order) =
-                (&trace.recording.files[buffer.file], buffer.order_at(slice.bytes.start as usize));
+            let file = &trace.recording.files[buffer.file];
+            let first_order = buffer.order_at(slice.bytes.start as usize);
             add_copies_before(&mut loaded, first_order);
             let bytes;
             (bytes, free) = free.split_at_mut(slice.bytes.len());
@@ -72,7 +72,7 @@ impl Loader {
         add_copies_before(&mut loaded, u64::MAX);
 
         for events in loaded.events.chunk_by_mut(|a, b| a.cpu == b.cpu) {
-            // Compact switches are logged after their time.
+            // Compact switches are logged in batches, later than they happened.
             if !events.is_sorted_by_key(|event| event.ts_ns) {
                 events.sort_by_key(|event| event.ts_ns);
             }
@@ -118,12 +118,13 @@ impl BodyReader {
     }
 }
 
-impl<'a> Loaded<'a> {
-    /// Finds each thread's first user half after this chunk. Most are here already, as copies.
+impl<'a> LoadedChunk<'a> {
+    /// Loads the first user half after this chunk for each of `tids`, and returns them by tid. Most are already
+    /// loaded as cross-chunk records, and the rest are read from the file.
     fn add_later_halves(
         &mut self,
         tids: HashSet<u32>,
-        trace: Surveyed<'a>,
+        trace: SurveyedTrace<'a>,
         reader: &mut BodyReader,
         records: &'a mut Vec<u8>,
     ) -> Result<HashMap<u32, HalfId>> {
@@ -135,11 +136,13 @@ impl<'a> Loaded<'a> {
         let mut free = scratch(records, places.iter().map(|(_, place)| usize::from(place.size)).sum());
         let mut found = HashMap::default();
         for (tid, place) in places {
-            let (buffer, offset) = (&trace.buffers[place.buffer as usize], place.offset as usize);
+            let buffer = &trace.buffers[place.buffer as usize];
+            let offset = place.offset as usize;
             let index = copies.get(&buffer.order_at(offset)).copied().unwrap_or(self.halves.len());
             if index == self.halves.len() {
-                let (file, bytes);
-                (file, (bytes, free)) = (&trace.recording.files[buffer.file], free.split_at_mut(place.size.into()));
+                let file = &trace.recording.files[buffer.file];
+                let bytes;
+                (bytes, free) = free.split_at_mut(place.size.into());
                 reader.read(file, buffer, offset, bytes)?;
                 Record::parse(bytes)
                     .and_then(|record| self.add(&record, file, buffer.header.cpu, buffer.order_at(offset)));
@@ -151,11 +154,12 @@ impl<'a> Loaded<'a> {
         Ok(found)
     }
 
-    /// The survey has counted what is malformed, so here it is only skipped.
+    /// Adds a record to the chunk. Malformed records are skipped silently, because the survey has counted them. The
+    /// `Option` only serves `?`, and does not tell whether the record was added.
     #[inline(always)]
     fn add(&mut self, record: &Record<'a>, file: &'a TraceFile, cpu: u16, order: u64) -> Option<()> {
         let ts_ns = file.etl.clock.ns(record.ticks?)?;
-        let event = |ts_ns, body, tid| Event {
+        let event = |ts_ns, body, tid| ChunkEvent {
             ts_ns,
             order,
             body,
@@ -174,7 +178,7 @@ impl<'a> Loaded<'a> {
                     HalfContent::Addresses(addresses) => Digest::of(addresses),
                     HalfContent::Key(_) => Digest::default(),
                 };
-                self.halves.push(Half {
+                self.halves.push(LoadedHalf {
                     stack,
                     digest,
                     logged_ns: ts_ns,
@@ -223,10 +227,10 @@ impl<'a> Loaded<'a> {
     }
 }
 
-/// Gives one CPU's events that name no thread the one that had the CPU: compact switches,
-/// wake-ups and interrupts. The switch before names it, and so does the switch after; if they
-/// disagree, events are lost and it stays unknown.
-fn find_running_threads(events: &mut [Event], neighbours: Neighbours) {
+/// Fills in the running thread for those of one CPU's events that name none: compact switches, wake-ups and
+/// interrupts. The previous switch and the next switch both name that thread. If they disagree, events were lost
+/// and the thread stays unknown.
+fn find_running_threads(events: &mut [ChunkEvent], neighbours: Neighbours) {
     let mut switched_in = neighbours.previous_switch.map_or(NO_ID, |switch| switch.new_tid);
     let mut run_start = 0;
     for index in 0..=events.len() {
@@ -242,6 +246,7 @@ fn find_running_threads(events: &mut [Event], neighbours: Neighbours) {
                 }
             }
         }
-        (switched_in, run_start) = (next, index);
+        switched_in = next;
+        run_start = index;
     }
 }

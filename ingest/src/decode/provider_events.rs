@@ -15,12 +15,13 @@ use xparq_etl::{Family, Guid, RecordKind};
 
 use crate::choice::Choice;
 use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
-use crate::event_tables::decoder::{Lookups, RowContext};
+use crate::event_tables::decoder::{ColumnLookups, RowContext};
 use crate::findings::counts::Tally;
 use crate::store::{Columns, Texts};
 
-/// One way to read a kind of record. Texts are codes into [`EventKinds::texts`].
-pub struct Reading {
+/// The schema and names with which to decode one kind of record. The `i32`s index [`EventKinds::texts`].
+pub struct EventDescription {
+    /// The process that it applies to, or `None` for any process.
     pid: Option<u32>,
     pub schema: Option<Arc<EventSchema>>,
     keys: Vec<i32>,
@@ -31,22 +32,23 @@ pub struct Reading {
     pub is_kept: bool,
 }
 
-/// Every kind of record in the trace, made ready once for all workers.
+/// The descriptions of every kind of record in the trace. They are built once and shared by all workers.
 pub struct EventKinds {
-    /// The last reading of each holds for any process.
-    readings: HashMap<RecordKind, Vec<Reading>>,
+    /// The descriptions of each kind. The last one in each list applies to any process.
+    descriptions: HashMap<RecordKind, Vec<EventDescription>>,
     plain_text: (EventSchema, [i32; 1]),
     pub texts: ArrayRef,
 }
 
 impl EventKinds {
     pub fn new(counts: &BTreeMap<RecordKind, Tally>, schemas: &Schemas, choice: &Choice) -> Self {
-        let (mut texts, mut readings) = (Texts::<String>::default(), HashMap::default());
+        let mut texts = Texts::<String>::default();
+        let mut descriptions = HashMap::default();
         for kind in counts.keys() {
             let names = schemas.names_of(kind);
             let is_kept = choice.keeps_provider(&names.provider, names.guid);
             let candidates = schemas.candidates(kind).iter().map(|(pid, schema)| (*pid, Some(schema.clone())));
-            let reading = |(pid, schema): (Option<u32>, Option<Arc<EventSchema>>)| Reading {
+            let description = |(pid, schema): (Option<u32>, Option<Arc<EventSchema>>)| EventDescription {
                 pid,
                 keys: schema.iter().flat_map(|schema| &schema.keys).map(|key| texts.code(key.clone())).collect(),
                 provider: texts.code(names.provider.clone()),
@@ -58,15 +60,15 @@ impl EventKinds {
                 is_kept,
                 schema,
             };
-            readings.insert(*kind, candidates.chain([(None, None)]).map(reading).collect());
+            descriptions.insert(*kind, candidates.chain([(None, None)]).map(description).collect());
         }
         let message = Field { name: "message".to_owned(), value_type: types::WIDE_TEXT, ..Field::default() };
         let key = texts.code(message.name.clone());
-        Self { readings, plain_text: (EventSchema::new(None, None, vec![message]), [key]), texts: texts.finish() }
+        Self { descriptions, plain_text: (EventSchema::new(None, None, vec![message]), [key]), texts: texts.finish() }
     }
 
-    pub fn reading(&self, kind: &RecordKind, pid: u32) -> Option<&Reading> {
-        self.readings.get(kind)?.iter().find(|reading| reading.pid.is_none_or(|only| only == pid))
+    pub fn description(&self, kind: &RecordKind, pid: u32) -> Option<&EventDescription> {
+        self.descriptions.get(kind)?.iter().find(|description| description.pid.is_none_or(|only| only == pid))
     }
 }
 
@@ -83,7 +85,7 @@ struct EventRow {
     keywords: Option<u64>,
     activities: [Option<Guid>; 2],
     size: u16,
-    /// Where its values and its raw payload end, if it has them.
+    /// The end offsets of the row's fields and of its raw payload. Each is `None` if the row has none.
     fields_end: Option<i32>,
     payload_end: Option<i32>,
 }
@@ -105,8 +107,14 @@ impl EventRows {
         self.payloads.clear();
     }
 
-    pub fn add(&mut self, context: RowContext, header: &EventHeader, reading: &Reading, kinds: &EventKinds) {
-        let described = reading.schema.as_deref().map(|schema| (schema, &reading.keys[..]));
+    pub fn add(
+        &mut self,
+        context: RowContext,
+        header: &EventHeader,
+        description: &EventDescription,
+        kinds: &EventKinds,
+    ) {
+        let described = description.schema.as_deref().map(|schema| (schema, &description.keys[..]));
         let described = header.is_text.then_some((&kinds.plain_text.0, &kinds.plain_text.1[..])).or(described);
         let left_over = described
             .and_then(|(schema, keys)| self.values.add(schema, header.payload).inspect(|_| self.keys.extend(keys)));
@@ -115,9 +123,9 @@ impl EventRows {
         self.payloads.extend_from_slice(if is_raw { header.payload.rest() } else { &[] });
         self.rows.push(EventRow {
             context,
-            provider: reading.provider,
-            guid: reading.guid,
-            event: reading.event,
+            provider: description.provider,
+            guid: description.guid,
+            event: description.event,
             number: header.kind.number,
             version: (header.kind.family != Family::Wpp).then_some(header.kind.version),
             level: header.level,
@@ -156,7 +164,7 @@ impl EventRows {
         MapArray::new(column("entries", Arc::new(entries.clone())).0, offsets, entries, nulls, false)
     }
 
-    pub fn columns(&self, lookups: &Lookups, kinds: &EventKinds) -> Columns {
+    pub fn columns(&self, lookups: &ColumnLookups, kinds: &EventKinds) -> Columns {
         let (offsets, nulls) = self.spans(|row| row.payload_end);
         Columns::of(&self.rows)
             .coded("provider", &kinds.texts, |row| Some(row.provider))

@@ -11,9 +11,9 @@ use crate::index::Buffer;
 use crate::recording::Recording;
 use crate::wrap::Wrap;
 
-/// What is known before decoding starts.
+/// Everything that is known about a trace after the survey, before decoding starts.
 #[derive(Clone, Copy)]
-pub struct Surveyed<'a> {
+pub struct SurveyedTrace<'a> {
     pub recording: &'a Recording,
     pub buffers: &'a [Buffer],
     pub chunks: &'a Chunks,

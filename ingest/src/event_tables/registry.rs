@@ -5,7 +5,7 @@ use xparq_etl::{Clock, Record};
 use xparq_etl::{hooks, non_empty};
 use xparq_schema::{REGISTRY, Table};
 
-use super::decoder::{Lookups, RowContext, RowInput, TableDecoder};
+use super::decoder::{ColumnLookups, RowContext, RowInput, TableDecoder};
 use crate::catalog::Catalog;
 use crate::ids::Id;
 use crate::store::Columns;
@@ -23,7 +23,8 @@ struct RegistryRow {
 
 impl RegistryRow {
     fn new(context: RowContext, mut operation: RegistryOperation, catalog: &Catalog) -> Self {
-        let (name, names_a_value) = (non_empty(operation.name.wide_text()), operation.names_a_value());
+        let name = non_empty(operation.name.wide_text());
+        let names_a_value = operation.names_a_value();
         let RegistryOperation { hook, start_ns, status, index, key_block, .. } = operation;
         let block = catalog.registry_keys.path_during(key_block, start_ns.unwrap_or(context.ts_ns), context.ts_ns);
         let key_path = match (
@@ -54,7 +55,7 @@ impl TableDecoder for RegistryRows {
         self.0.push(RegistryRow::new(input.context, operation, input.catalog));
     }
 
-    fn columns(&self, lookups: &Lookups) -> Columns {
+    fn columns(&self, lookups: &ColumnLookups) -> Columns {
         Columns::of(&self.0)
             .int64("start_ns", |row| row.start_ns)
             .int64("duration_ns", |row| Some(row.context.ts_ns - row.start_ns?))

@@ -1,4 +1,4 @@
-//! How many records there are of each kind.
+//! Counts the records of each kind.
 
 use std::collections::BTreeMap;
 
@@ -19,19 +19,20 @@ impl Tally {
     }
 }
 
-pub struct Counts {
-    /// Kernel records by `version << 16 | hook`, in a slot chosen by that: cheaper than a map.
+pub struct RecordCounter {
+    /// A direct-mapped cache of the counts of kernel records, keyed by `version << 16 | hook`. It is faster than
+    /// updating `rest` for every record.
     recent: Box<[(u32, Tally); 256]>,
     rest: HashMap<RecordKind, Tally>,
 }
 
-impl Default for Counts {
+impl Default for RecordCounter {
     fn default() -> Self {
         Self { recent: Box::new([(0, Tally::default()); 256]), rest: HashMap::default() }
     }
 }
 
-impl Counts {
+impl RecordCounter {
     #[inline(always)]
     pub fn add(&mut self, record: &Record) {
         let one = Tally { count: 1, bytes: record.bytes.len() as u64 };

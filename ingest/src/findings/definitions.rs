@@ -1,4 +1,4 @@
-//! The records that describe processes, threads, images, files and the machine.
+//! Definitions: the records that describe processes, threads, images, files and the machine.
 
 use std::sync::Arc;
 
@@ -13,9 +13,9 @@ use xparq_etl::providers::jit::JitRecord;
 use xparq_etl::providers::schemas::SchemaRecords;
 use xparq_etl::{Family, Payload, Record, hooks};
 
-/// Sorts records by time, and those of one tick in their CPU's order.
+/// A record's time, with its order of logging to break ties between records of the same tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct When {
+pub struct RecordTime {
     pub ts_ns: i64,
     pub order: u64,
 }
@@ -26,17 +26,18 @@ pub struct FileNameRecord {
     pub path: Arc<str>,
 }
 
-/// What a file operation says of its file object.
+/// What a file operation reveals about its file object: the path that it was opened with, or its file key.
 pub enum FileObjectRecord {
     Opened { object: u64, path: Arc<str> },
     Linked { object: u64, key: u64, closes: bool },
 }
 
-/// The kernel's group masks come into force or cease.
+/// A record that marks the start or the end of a setting of the kernel's group masks.
 pub struct MaskRecord {
-    pub ceases: bool,
+    pub is_end: bool,
     pub masks: [u32; 8],
-    /// The header survives when a circular log wraps, so its time says nothing of the data.
+    /// Whether the record is part of the file's header. The header survives when a circular log wraps, so its time
+    /// does not show when the data begins.
     pub is_in_header: bool,
 }
 
@@ -44,7 +45,7 @@ macro_rules! definitions {
     ($($list:ident: $record:ty,)*) => {
         #[derive(Default)]
         pub struct Definitions {
-            $(pub $list: Vec<(When, $record)>,)*
+            $(pub $list: Vec<(RecordTime, $record)>,)*
             pub schemas: SchemaRecords,
             paths: HashMap<Box<[u8]>, Arc<str>>,
         }
@@ -81,8 +82,8 @@ definitions! {
 }
 
 impl Definitions {
-    /// `None` if the record is of a kind that belongs here, but malformed.
-    pub fn add(&mut self, record: &Record, when: When, is_in_header: bool) -> Option<()> {
+    /// Adds a definition record. Returns `None` if it is malformed.
+    pub fn add(&mut self, record: &Record, when: RecordTime, is_in_header: bool) -> Option<()> {
         if record.family == Family::Classic {
             match record.identity() {
                 (Some(hooks::IMAGE_ID_CLASS), opcode) => match ImageDetail::parse(record, opcode)? {
@@ -119,21 +120,24 @@ impl Definitions {
             | hooks::IMAGE_UNLOAD
             | hooks::IMAGE_DC_START
             | hooks::IMAGE_DC_END => {
-                let image = ImageRecord::parse(record, |path| self.share(path))?;
+                let image = ImageRecord::parse(record, |path| self.intern_path(path))?;
                 self.images.push((when, image));
             }
             hooks::FILE_NAME | hooks::FILE_NAME_CREATE | hooks::FILE_NAME_DELETE | hooks::FILE_NAME_RUNDOWN => {
-                let (key, path) = (fields.pointer()?, self.share(fields));
+                let key = fields.pointer()?;
+                let path = self.intern_path(fields);
                 self.file_names.push((when, FileNameRecord { hook: record.hook, key, path }));
             }
-            // Key blocks are named as file keys are.
+            // Registry key control blocks are named in the same way as file keys, so they reuse the file hooks.
             hooks::KEY_BLOCK_CREATE..=hooks::KEY_BLOCK_RUNDOWN_END => {
                 let hook = match record.hook {
                     hooks::KEY_BLOCK_CREATE => hooks::FILE_NAME_CREATE,
                     hooks::KEY_BLOCK_DELETE => hooks::FILE_NAME_DELETE,
                     _ => hooks::FILE_NAME_RUNDOWN,
                 };
-                let (_, key, path) = (fields.skip(16)?, fields.pointer()?, self.share(fields));
+                fields.skip(16)?;
+                let key = fields.pointer()?;
+                let path = self.intern_path(fields);
                 self.key_blocks.push((when, FileNameRecord { hook, key, path }));
             }
             hooks::MEMORY_AT_EXIT | hooks::MEMORY_RUNDOWN => {
@@ -144,10 +148,11 @@ impl Definitions {
             }
             hooks::MASKS_BEGIN | hooks::MASKS_END => {
                 let masks = std::array::from_fn(|_| fields.u32().unwrap_or_default());
-                self.masks.push((when, MaskRecord { ceases: record.hook == hooks::MASKS_END, masks, is_in_header }));
+                self.masks.push((when, MaskRecord { is_end: record.hook == hooks::MASKS_END, masks, is_in_header }));
             }
             hooks::MARK => self.marks.push((when, fields.narrow_text())),
-            // Layouts vary with the Windows version, and no number depends on them.
+            // The layouts of configuration records vary between Windows versions, and no measurement depends on
+            // them, so one that cannot be parsed is not counted as malformed.
             hook => self
                 .facts
                 .extend(sysconfig::parser(hook).and_then(|parse| Some((when, parse(fields, record.version)?)))),
@@ -155,22 +160,23 @@ impl Definitions {
         Some(())
     }
 
-    pub fn add_file_object(&mut self, operation: &FileOperation, when: When) {
+    pub fn add_file_object(&mut self, operation: &FileOperation, when: RecordTime) {
         let object = operation.object;
         let record = match (operation.key, operation.text) {
             (Some(key), _) => FileObjectRecord::Linked { object, key, closes: operation.hook == hooks::FILE_CLOSE },
-            (None, Some(path)) => FileObjectRecord::Opened { object, path: self.share(path) },
+            (None, Some(path)) => FileObjectRecord::Opened { object, path: self.intern_path(path) },
             (None, None) => return,
         };
         self.file_objects.push((when, record));
     }
 
-    /// The path that ends a payload. It is decoded only the first time.
-    fn share(&mut self, mut rest: Payload) -> Arc<str> {
+    /// Returns the path at the end of a payload. Each distinct path is decoded once and then shared.
+    fn intern_path(&mut self, mut rest: Payload) -> Arc<str> {
         if let Some(known) = self.paths.get(rest.rest()) {
             return known.clone();
         }
-        let (bytes, path) = (rest.rest().into(), Arc::<str>::from(rest.wide_text()));
+        let bytes = rest.rest().into();
+        let path = Arc::<str>::from(rest.wide_text());
         self.paths.insert(bytes, path.clone());
         path
     }

@@ -1,21 +1,22 @@
-//! Each CPU's first and last switch and sample in each chunk, which its neighbours need.
+//! The edges of each chunk: every CPU's first and last switch and sample in it. The neighbouring chunks need them
+//! to find the running thread, the length of a run and the weight of a sample.
 
 use std::collections::BTreeMap;
 
 use xparq_etl::kernel::scheduling::Switch;
 
-use super::definitions::When;
+use super::definitions::RecordTime;
 
 #[derive(Clone, Copy, Debug)]
 pub struct SwitchEdge {
-    pub when: When,
+    pub when: RecordTime,
     pub old_tid: u32,
     pub new_tid: u32,
 }
 
 impl SwitchEdge {
     #[inline(always)]
-    pub fn new(when: When, switch: &Switch) -> Self {
+    pub fn new(when: RecordTime, switch: &Switch) -> Self {
         Self { when, old_tid: switch.old_tid, new_tid: switch.new_tid }
     }
 }
@@ -31,7 +32,8 @@ impl CpuEdge {
         Self { switches: Some((switch, switch)), samples_ns: None }
     }
 
-    /// The switches of a compact batch share their order, so among equals the later call is later.
+    /// Adds a switch. All switches of a compact batch have the same order, so on a tie the one added later counts
+    /// as later.
     #[inline(always)]
     pub fn add_switch(&mut self, switch: SwitchEdge) {
         let (first, last) = self.switches.get_or_insert((switch, switch));
@@ -57,7 +59,7 @@ pub struct Neighbours {
     pub previous_sample_ns: Option<i64>,
 }
 
-/// By CPU and chunk.
+/// The edges of all chunks, keyed by CPU and chunk.
 #[derive(Default)]
 pub struct Edges {
     switches: BTreeMap<(u16, usize), CpuEdge>,
@@ -81,7 +83,8 @@ impl Edges {
     }
 
     pub fn neighbours(&self, chunk: usize, cpu: u16) -> Neighbours {
-        let (before, after) = ((cpu, 0)..(cpu, chunk), (cpu, chunk + 1)..(cpu, usize::MAX));
+        let before = (cpu, 0)..(cpu, chunk);
+        let after = (cpu, chunk + 1)..(cpu, usize::MAX);
         Neighbours {
             previous_switch: self
                 .switches
@@ -93,7 +96,7 @@ impl Edges {
         }
     }
 
-    /// The earliest of the CPUs' last switches or samples.
+    /// Returns the time of the last switch or sample on the CPU that stops first, or `None` if there are none.
     pub fn first_cpu_end_ns(&self) -> Option<i64> {
         let mut by_cpu: BTreeMap<u16, Option<i64>> = BTreeMap::new();
         for ((cpu, _), edge) in self.switches.iter().chain(&self.samples) {
@@ -112,7 +115,8 @@ impl Edges {
         !self.switches.is_empty()
     }
 
-    /// When the CPU's first switch or sample is, and whether a switch shows that it was busy then.
+    /// Returns the time of the CPU's first switch or sample, and whether its first switch is from a thread other
+    /// than idle. Returns `None` if the CPU has neither.
     pub fn cpu_start(&self, cpu: u16) -> Option<(i64, bool)> {
         let chunks = (cpu, 0)..(cpu, usize::MAX);
         let switch = self.switches.range(chunks.clone()).find_map(|(_, edge)| Some(edge.switches?.0));

@@ -1,4 +1,4 @@
-//! What the survey finds out about a trace, for the catalog and for the decoding of each chunk.
+//! The results of the survey, from which the catalog is built and the chunks are decoded.
 
 pub mod counts;
 pub mod definitions;
@@ -10,7 +10,7 @@ pub mod routes;
 pub mod stack_keys;
 pub mod user_halves;
 
-use self::counts::Counts;
+use self::counts::RecordCounter;
 use self::definitions::Definitions;
 use self::edges::Edges;
 use self::file_ends::FileEnds;
@@ -21,10 +21,10 @@ use self::stack_keys::KeyDefinitions;
 use self::user_halves::{FirstInChunks, HalfPlace};
 use crate::diagnostics::DiagnosticCounts;
 
-/// What the survey finds. Each worker has its own; adding them up gives the same in any order.
+/// The results of the survey. Each worker collects its own, and their sum is the same in any order.
 #[derive(Default)]
 pub struct Findings {
-    pub counts: Counts,
+    pub counts: RecordCounter,
     pub definitions: Definitions,
     pub stack_keys: KeyDefinitions,
     pub observations: Observations,

@@ -2,15 +2,15 @@ use std::fs::File;
 
 use xparq_etl::EtlFile;
 
-use crate::error::{Cause, Error, Result};
+use crate::error::{Error, IngestCause, Result};
 
 /// An open .etl file, with where it came from.
 pub struct TraceFile {
-    /// How errors name it: its path, and its member name if it came out of an archive.
+    /// The name that error messages use: its path, and its member name if it came from an archive.
     pub label: String,
     /// The default name of its trace.
     pub name: String,
-    /// Its archive is damaged, and this is the part that could be unpacked.
+    /// Whether its archive is damaged, so that this may be only the part that could be unpacked.
     pub is_salvaged: bool,
     pub etl: EtlFile,
 }
@@ -25,7 +25,7 @@ impl TraceFile {
         self.etl.read_at(offset, target).map_err(|cause| self.error(cause.into()))
     }
 
-    pub fn error(&self, cause: Cause) -> Error {
+    pub fn error(&self, cause: IngestCause) -> Error {
         Error::new(&self.label, cause)
     }
 }

@@ -1,9 +1,9 @@
-//! From what the user names to open trace files: patterns, folders and archives.
+//! Turns the user's inputs (files, patterns, folders and archives) into open trace files.
 
 mod archive;
 mod candidates;
 mod file;
 
-pub use archive::{Opened, name_inside, open_traces};
-pub use candidates::{Candidate, candidates};
+pub use archive::{OpenedInput, name_inside, open_traces};
+pub use candidates::{CandidateFile, candidates};
 pub use file::TraceFile;

@@ -29,16 +29,17 @@ pub enum Place {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Frame {
+pub struct StackFrame {
     pub place: Place,
     pub is_return: bool,
 }
 
-/// 128 bits of hash of a stack's addresses and process, which stand in for them: keeping the
-/// addresses would triple the memory, and a collision is far less likely than a memory fault.
+/// A 128-bit hash of a stack's addresses and process, used as a key in their place. Keeping the addresses would
+/// triple the memory, and a collision is far less likely than a hardware memory error.
 pub type Fingerprint = [u64; 2];
 
-/// What some addresses resolve to, for as long as no image comes or goes under them.
+/// A resolved frame or stack, and the times for which it is valid. Loading or unloading code at one of its
+/// addresses ends that range.
 #[derive(Clone)]
 pub struct Resolved<T> {
     pub value: T,
@@ -47,13 +48,13 @@ pub struct Resolved<T> {
 
 #[derive(Default)]
 struct Frames {
-    all: Vec<Frame>,
-    refs: HashMap<Frame, FrameRef>,
+    all: Vec<StackFrame>,
+    refs: HashMap<StackFrame, FrameRef>,
 }
 
 pub struct StackStore {
     frames: Mutex<Frames>,
-    /// Root first. A stack's [`StackRef`] holds its shard and its number there.
+    /// The frames of each stack, root first. A [`StackRef`] encodes the shard and the stack's number within it.
     stacks: Vec<Mutex<SliceInterner<FrameRef>>>,
     by_fingerprint: Vec<Mutex<HashMap<Fingerprint, Resolved<StackRef>>>>,
 }
@@ -69,7 +70,7 @@ impl Default for StackStore {
 }
 
 impl StackStore {
-    pub fn intern_frame(&self, frame: Frame) -> FrameRef {
+    pub fn intern_frame(&self, frame: StackFrame) -> FrameRef {
         let Frames { all, refs } = &mut *lock(&self.frames);
         *refs.entry(frame).or_insert_with(|| {
             all.push(frame);
@@ -83,11 +84,11 @@ impl StackStore {
         StackRef::from_index(lock(&self.stacks[shard]).intern(frames) * SHARDS + shard)
     }
 
-    pub fn recall(&self, fingerprint: Fingerprint) -> Option<Resolved<StackRef>> {
+    pub fn cached_stack(&self, fingerprint: Fingerprint) -> Option<Resolved<StackRef>> {
         lock(&self.by_fingerprint[(fingerprint[1] >> 32) as usize % SHARDS]).get(&fingerprint).cloned()
     }
 
-    pub fn remember(&self, fingerprint: Fingerprint, stack: Resolved<StackRef>) {
+    pub fn cache_stack(&self, fingerprint: Fingerprint, stack: Resolved<StackRef>) {
         lock(&self.by_fingerprint[(fingerprint[1] >> 32) as usize % SHARDS]).insert(fingerprint, stack);
     }
 
@@ -100,12 +101,12 @@ impl StackStore {
 }
 
 pub struct FinishedStacks {
-    frames: Vec<Frame>,
+    frames: Vec<StackFrame>,
     stacks: Vec<SliceInterner<FrameRef>>,
 }
 
 impl FinishedStacks {
-    pub fn frame(&self, frame: FrameRef) -> Frame {
+    pub fn frame(&self, frame: FrameRef) -> StackFrame {
         self.frames[frame.index()]
     }
 

@@ -3,25 +3,26 @@
 use super::bit_packing::Integer;
 
 const UNUSED: u32 = u32::MAX;
-/// Up to this span of values, a table with a slot for each is faster than hashing.
-const DIRECT_SPAN: u64 = 1 << 16;
+/// If the values span less than this, a table with a slot for each possible value is faster than hashing.
+const MAX_DIRECT_SPAN: u64 = 1 << 16;
 
 #[derive(Default)]
 pub struct DictionaryBuilder {
     /// The distinct values, in the order of first use.
     pub entries: Vec<i64>,
-    /// For each value, its place in `entries`.
+    /// Each value's index in `entries`.
     pub indexes: Vec<u32>,
     slots: Vec<u32>,
 }
 
 impl DictionaryBuilder {
-    /// Unless `insist`, gives up as soon as the values repeat too little for a dictionary to pay.
-    pub fn build<T: Integer>(&mut self, values: &[T], (min, max): (i64, i64), insist: bool) -> Option<()> {
+    /// Fills `entries` and `indexes`. Unless `force` is set, it returns `None` as soon as there are too many
+    /// distinct values for a dictionary to save space.
+    pub fn build<T: Integer>(&mut self, values: &[T], (min, max): (i64, i64), force: bool) -> Option<()> {
         self.entries.clear();
         self.indexes.clear();
         self.slots.clear();
-        let is_direct = max.abs_diff(min) < DIRECT_SPAN;
+        let is_direct = max.abs_diff(min) < MAX_DIRECT_SPAN;
         self.slots.resize(if is_direct { max.abs_diff(min) as usize + 1 } else { 1 << 12 }, UNUSED);
         for block in values.chunks(1024) {
             if is_direct {
@@ -29,7 +30,7 @@ impl DictionaryBuilder {
             } else {
                 self.add_by_hash(block);
             }
-            if !insist && self.entries.len() > (1024 + self.indexes.len() / 4).min(1 << 16) {
+            if !force && self.entries.len() > (1024 + self.indexes.len() / 4).min(1 << 16) {
                 return None;
             }
         }
@@ -37,7 +38,8 @@ impl DictionaryBuilder {
     }
 
     fn add_directly<T: Integer>(&mut self, block: &[T], min: i64) {
-        let (slots, entries) = (&mut self.slots[..], &mut self.entries);
+        let slots = &mut self.slots[..];
+        let entries = &mut self.entries;
         self.indexes.extend(block.iter().map(|&value| {
             let slot = &mut slots[(value.into() - min) as usize];
             if *slot == UNUSED {
@@ -55,7 +57,8 @@ impl DictionaryBuilder {
                 *find_slot(&mut self.slots, &self.entries, entry) = index as u32;
             }
         }
-        let (slots, entries) = (&mut self.slots[..], &mut self.entries);
+        let slots = &mut self.slots[..];
+        let entries = &mut self.entries;
         self.indexes.extend(block.iter().map(|&value| {
             let slot = find_slot(slots, entries, value.into());
             if *slot == UNUSED {
@@ -67,7 +70,7 @@ impl DictionaryBuilder {
     }
 }
 
-/// The slot that holds `value`, or the free one where it belongs.
+/// Returns the slot that holds `value`, or the free slot where it belongs.
 #[inline(always)]
 fn find_slot<'a>(slots: &'a mut [u32], entries: &[i64], value: i64) -> &'a mut u32 {
     let mut at = ((value as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - slots.len().trailing_zeros())) as usize;

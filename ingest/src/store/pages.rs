@@ -11,21 +11,21 @@ use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 use xparq_lake::ZSTD_LEVEL;
 
-/// Less than this is not worth a call to zstd.
-const SMALLEST_COMPRESSED: usize = 128;
+/// Columns smaller than this are not worth a call to zstd.
+const MIN_BYTES_TO_COMPRESS: usize = 128;
 
 /// The uncompressed pages of the column being encoded.
 #[derive(Default)]
-pub struct Pages {
+pub struct PageBuffers {
     pub dictionary: Vec<u8>,
-    /// Levels, then values.
+    /// The data page: the levels, followed by the values.
     pub data: Vec<u8>,
-    /// zstd would gain nothing.
-    pub is_noise: bool,
+    /// Whether to skip compression because zstd would gain nothing.
+    pub is_incompressible: bool,
     compressor: Option<zstd::bulk::Compressor<'static>>,
 }
 
-/// How the values in [`Pages`] are encoded.
+/// How the values in [`PageBuffers`] are encoded.
 pub struct Encoded {
     pub encoding: Encoding,
     pub dictionary_entries: usize,
@@ -37,8 +37,9 @@ pub struct ColumnChunk {
     pub summary: ColumnCloseResult,
 }
 
-impl Pages {
-    /// `levels` is the number of values with NULLs, which in a list column exceeds `rows`.
+impl PageBuffers {
+    /// Compresses the pages into a column chunk, and clears the buffers. `levels` is the number of values including
+    /// NULLs, which in a list column can exceed `rows`.
     pub fn finish(
         &mut self,
         column: ColumnDescPtr,
@@ -47,8 +48,8 @@ impl Pages {
         levels: usize,
     ) -> Result<ColumnChunk> {
         let Encoded { encoding, dictionary_entries, statistics } = encoded;
-        let compress =
-            !std::mem::take(&mut self.is_noise) && self.dictionary.len() + self.data.len() >= SMALLEST_COMPRESSED;
+        let compress = !std::mem::take(&mut self.is_incompressible)
+            && self.dictionary.len() + self.data.len() >= MIN_BYTES_TO_COMPRESS;
         let compressor = match &mut self.compressor {
             Some(compressor) => compressor,
             none => none.insert(zstd::bulk::Compressor::new(ZSTD_LEVEL)?),
@@ -60,7 +61,8 @@ impl Pages {
         let mut pages = Vec::new();
         let has_dictionary = encoding == Encoding::RLE_DICTIONARY;
         if has_dictionary {
-            let (buf, num_values) = (stored(&self.dictionary)?, dictionary_entries as u32);
+            let buf = stored(&self.dictionary)?;
+            let num_values = dictionary_entries as u32;
             let page = Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false };
             pages.push(CompressedPage::new(page, self.dictionary.len()));
         }
@@ -80,7 +82,8 @@ impl Pages {
         let mut bytes = Vec::with_capacity(pages.iter().map(|page| page.compressed_size() + 32).sum());
         let mut sink = TrackedWrite::new(&mut bytes);
         let mut writer = SerializedPageWriter::new(&mut sink);
-        let (mut uncompressed_size, mut data_offset) = (0, 0);
+        let mut uncompressed_size = 0;
+        let mut data_offset = 0;
         for page in pages {
             let written = writer.write_page(page)?;
             uncompressed_size += written.uncompressed_size as i64;

@@ -13,10 +13,10 @@ use xparq_lake::StagedFolder;
 use xparq_schema::Table;
 
 use super::pages::ColumnChunk;
-use crate::error::{InFile, Result};
+use crate::error::{Result, WithFilePath};
 use crate::workers::{into_inner, lock};
 
-struct Output {
+struct WriterState {
     file: SerializedFileWriter<File>,
     next: usize,
     early: BTreeMap<usize, Vec<ColumnChunk>>,
@@ -28,7 +28,7 @@ pub struct TableWriter {
     trace_id: String,
     schema: Schema,
     columns: Vec<ColumnDescPtr>,
-    output: Mutex<Output>,
+    output: Mutex<WriterState>,
 }
 
 impl TableWriter {
@@ -42,7 +42,7 @@ impl TableWriter {
             trace_id: folder.trace_id.clone(),
             schema: table.arrow_schema(),
             columns,
-            output: Mutex::new(Output { file, next: 0, early: BTreeMap::new(), busy: Duration::ZERO }),
+            output: Mutex::new(WriterState { file, next: 0, early: BTreeMap::new(), busy: Duration::ZERO }),
         })
     }
 
@@ -62,7 +62,8 @@ impl TableWriter {
         &self.columns
     }
 
-    /// Every number from 0 up must come once, also those of empty groups.
+    /// Appends the row group `number`, or holds it until all earlier ones have arrived. It must be called once for
+    /// every number from 0 up, even if the group is empty.
     pub fn append(&self, number: usize, group: Vec<ColumnChunk>) -> Result<()> {
         let output = &mut *lock(&self.output);
         let start = Instant::now();
@@ -82,7 +83,7 @@ impl TableWriter {
         Ok(())
     }
 
-    /// Returns the time that appending took.
+    /// Closes the file, and returns the total time that appending took.
     pub fn finish(self) -> Result<Duration> {
         let output = into_inner(self.output);
         output.file.close().in_file(&self.path)?;

@@ -1,5 +1,6 @@
-//! The first pass. It reads each file once, in file order and in parallel, to hash it, count its
-//! records, gather what is defined out of order, and tell each chunk where its records lie.
+//! The survey, which is the first pass. It reads each file once, in file order and in parallel. It hashes the file,
+//! counts its records, collects the definitions that are logged out of order, and notes where each chunk's records
+//! are.
 
 mod surveyor;
 
@@ -9,7 +10,7 @@ use xparq_etl::xpress;
 
 use self::surveyor::Surveyor;
 use crate::chunks::Chunks;
-use crate::error::{Cause, Result};
+use crate::error::{IngestCause, Result};
 use crate::findings::Findings;
 use crate::findings::user_halves::{FirstInChunksBuilder, UserModeBuilders};
 use crate::index::Buffer;
@@ -17,7 +18,7 @@ use crate::recording::Recording;
 use crate::trace_id::{BLOCK_SIZE, TraceId, hash_block};
 use crate::workers::{run_in_order, scratch};
 
-/// One hash block of one file, and the buffers that start in it.
+/// One of the fixed-size blocks in which a file is hashed, and the buffers that start in it.
 struct Block {
     file: usize,
     bytes: Range<u64>,
@@ -45,7 +46,8 @@ pub fn survey(
     };
     let workers = run_in_order(blocks.len(), Worker::default, |worker, number| {
         let block = &blocks[number];
-        let (file, size) = (&recording.files[block.file], block.bytes.end - block.bytes.start);
+        let file = &recording.files[block.file];
+        let size = block.bytes.end - block.bytes.start;
         let last_buffer = buffers[block.buffers.clone()].last();
         let end = last_buffer.map_or(0, |last| last.body_offset() + u64::from(last.stored)).max(block.bytes.end);
         let stored = scratch(&mut worker.stored, (end - block.bytes.start) as usize);
@@ -73,7 +75,7 @@ pub fn survey(
     {
         let other = recording.files[original].label.clone();
         return Err(recording.files[copy]
-            .error(Cause::Unmergeable { other, reason: "they are the same, so all would count twice" }));
+            .error(IngestCause::Unmergeable { other, reason: "they are the same, so all would count twice" }));
     }
     let id = TraceId::of_recording(ids);
     let findings = workers.into_iter().map(|worker| worker.findings).reduce(Findings::absorb);

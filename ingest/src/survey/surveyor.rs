@@ -15,14 +15,14 @@ use crate::diagnostics::DiagnosticKind;
 use crate::event_tables::ListedPayload;
 use crate::event_tables::decoder::SurveyedRecord;
 use crate::findings::Findings;
-use crate::findings::definitions::When;
+use crate::findings::definitions::RecordTime;
 use crate::findings::edges::{CpuEdge, SwitchEdge};
 use crate::findings::routes::{CrossChunkRecord, Slice};
 use crate::findings::user_halves::{HalfPlace, UserModeBuilders};
 use crate::index::Buffer;
 use crate::input::TraceFile;
 
-/// How many of a buffer's first gaps between samples go into the estimate of the interval.
+/// The sampling interval is estimated from the gaps between this many samples at the start of each buffer.
 const GAPS_MEASURED: u32 = 16;
 
 pub struct Surveyor<'a> {
@@ -31,7 +31,8 @@ pub struct Surveyor<'a> {
     buffer: &'a Buffer,
     chunks: &'a Chunks,
     user_mode: &'a UserModeBuilders,
-    /// The run of records that is being routed, its chunk's times, and what it adds to the edges.
+    /// The current run of records in one chunk. The next two fields are that chunk's time range, and the first and
+    /// last switch and sample of the run.
     slice: Slice,
     window: Range<i64>,
     edge: CpuEdge,
@@ -42,7 +43,8 @@ pub struct Surveyor<'a> {
     last_ids: Option<(u32, u32)>,
     samples: u32,
     last_sample_ns: i64,
-    /// The time of a sample, taken outside any device's ISR, that no ISR has ended after yet.
+    /// The time of the latest sample, if it was taken outside a device's ISR and no ISR has ended since. If the
+    /// next ISR to end spans this time, it is the one that took the sample.
     unclaimed_sample_ns: Option<i64>,
 }
 
@@ -77,10 +79,12 @@ impl<'a> Surveyor<'a> {
     pub fn survey(mut self, body: &[u8]) {
         let clock = self.file.etl.clock;
         let mut records = Records::new(body);
-        let (mut previous_ns, mut last_ns, mut inversions) = (i64::MIN, i64::MIN, 0);
+        let mut previous_ns = i64::MIN;
+        let mut last_ns = i64::MIN;
+        let mut inversions = 0;
         let mut active_ns = (i64::MAX, i64::MIN);
         while let Some((offset, record)) = records.next() {
-            // A torn record still parses, with a time or a duration that would spoil every sum.
+            // A partly written record still parses, but its time or duration would corrupt every sum.
             if records.may_have_torn_last() && !self.buffer.is_cut_short() {
                 break;
             }
@@ -94,7 +98,7 @@ impl<'a> Surveyor<'a> {
                 continue;
             };
             last_ns = last_ns.max(ts_ns);
-            let when = When { ts_ns, order: self.buffer.order_at(offset) };
+            let when = RecordTime { ts_ns, order: self.buffer.order_at(offset) };
             match ParsedRecord::parse(&record, ts_ns, &clock) {
                 None => self.malformed(),
                 Some(ParsedRecord::Definition) => self.definition(record.bytes, when),
@@ -119,7 +123,8 @@ impl<'a> Surveyor<'a> {
             self.findings.observations.active_files.insert(self.buffer.file);
         }
 
-        let (diagnostics, offset) = (&mut self.findings.diagnostics, self.buffer.offset);
+        let diagnostics = &mut self.findings.diagnostics;
+        let offset = self.buffer.offset;
         diagnostics.add_at(DiagnosticKind::TimeInversion, inversions, offset);
         let is_damaged = records.is_at_damage() || body.len() < self.buffer.header.body_size();
         diagnostics.add_at(DiagnosticKind::DamagedBuffer, (is_damaged && !self.buffer.is_cut_short()).into(), offset);
@@ -131,8 +136,9 @@ impl<'a> Surveyor<'a> {
     }
 
     #[inline(never)]
-    fn definition(&mut self, bytes: &[u8], when: When) {
-        // The rare paths read the header again, so that the walk can keep its own in registers.
+    fn definition(&mut self, bytes: &[u8], when: RecordTime) {
+        // The rare paths parse the header again instead of borrowing the record, so that the main loop can keep the
+        // record in registers.
         let Some(record) = &Record::parse(bytes) else { return };
         let understood = match record.hook {
             hooks::STACK_KEY_EVICTED | hooks::STACK_KEY_RUNDOWN => self.findings.stack_keys.add(record, when.ts_ns),
@@ -144,7 +150,7 @@ impl<'a> Surveyor<'a> {
     }
 
     #[inline(never)]
-    fn other_record(&mut self, bytes: &[u8], when: When) {
+    fn other_record(&mut self, bytes: &[u8], when: RecordTime) {
         let Some(record) = &Record::parse(bytes) else { return };
         let mut ids = Some((record.tid, record.pid));
         if record.family == Family::Event {
@@ -167,13 +173,14 @@ impl<'a> Surveyor<'a> {
         }
         let Some((tid, pid)) = ids else { return };
         let observations = &mut self.findings.observations;
-        // Most records come in runs of one thread.
+        // Consecutive records are usually from one thread, so skip the look-ups for repeats.
         if self.last_ids.replace((tid, pid)) != Some((tid, pid)) {
             observations.saw_thread(tid, pid, when.ts_ns);
             observations.saw_process(pid, when.ts_ns);
         }
     }
 
+    /// Adds a record to the current slice, or starts a new slice if the record belongs to another chunk.
     #[inline(always)]
     fn route(&mut self, offset: usize, record: &Record, ts_ns: i64) {
         if !self.window.contains(&ts_ns) {
@@ -196,8 +203,9 @@ impl<'a> Surveyor<'a> {
     }
 
     #[inline(always)]
-    fn kernel_event(&mut self, parsed: ParsedRecord, record: &Record, when: When) {
-        let (observations, ts_ns) = (&mut self.findings.observations, when.ts_ns);
+    fn kernel_event(&mut self, parsed: ParsedRecord, record: &Record, when: RecordTime) {
+        let observations = &mut self.findings.observations;
+        let ts_ns = when.ts_ns;
         match parsed {
             ParsedRecord::Sample(sample) => {
                 observations.saw_thread(sample.tid, NO_ID, ts_ns);
@@ -231,39 +239,43 @@ impl<'a> Surveyor<'a> {
                         self.unclaimed_sample_ns.take().is_some_and(|sample| sample >= interrupt.start_ns);
                     observations.saw_isr(interrupt.routine, took_sample);
                 }
-                self.reaches_back_to(interrupt.start_ns, record, when);
+                self.copy_to_earlier_chunks(interrupt.start_ns, record, when);
             }
             ParsedRecord::DiskIo(io) => {
                 observations.saw_thread(io.issuing_tid, NO_ID, ts_ns);
-                self.reaches_back_to(ts_ns - io.io_ns, record, when);
+                self.copy_to_earlier_chunks(ts_ns - io.io_ns, record, when);
             }
             ParsedRecord::HardFault(fault) => observations.saw_thread(fault.tid, NO_ID, ts_ns),
             ParsedRecord::Stack(half) => {
                 observations.saw_owner(half.tid, half.pid, half.event_ns);
                 if !half.is_kernel {
-                    let (buffer_rank, buffer, size) = (self.buffer.rank, self.slice.buffer, record.bytes.len() as u16);
+                    let buffer_rank = self.buffer.rank;
+                    let buffer = self.slice.buffer;
+                    let size = record.bytes.len() as u16;
                     let offset = self.slice.bytes.end - u32::from(size);
                     self.user_halves.push((half.tid, ts_ns, HalfPlace { buffer_rank, offset, buffer, size }));
                 }
-                self.reaches_back_to(half.event_ns, record, when);
+                self.copy_to_earlier_chunks(half.event_ns, record, when);
             }
             ParsedRecord::DiskInit { .. } | ParsedRecord::Other | ParsedRecord::Definition => {}
         }
     }
 
+    /// Makes the record a cross-chunk record if `earlier_ns`, the time that it refers to, is in an earlier chunk.
     #[inline(always)]
-    fn reaches_back_to(&mut self, earlier_ns: i64, record: &Record, when: When) {
+    fn copy_to_earlier_chunks(&mut self, earlier_ns: i64, record: &Record, when: RecordTime) {
         if earlier_ns < self.window.start {
             self.copy_to_chunks(self.chunks.containing(earlier_ns)..self.slice.chunk as usize, record.bytes, when);
         }
     }
 
     #[cold]
-    fn copy_to_chunks(&mut self, chunks: Range<usize>, bytes: &[u8], when: When) {
-        let (home, buffer) = (self.slice.chunk as usize, self.slice.buffer as usize);
+    fn copy_to_chunks(&mut self, chunks: Range<usize>, bytes: &[u8], when: RecordTime) {
+        let own_chunk = self.slice.chunk as usize;
+        let buffer = self.slice.buffer as usize;
         self.findings.routes.cross_chunk_records.push(CrossChunkRecord {
             chunks,
-            home,
+            own_chunk,
             buffer,
             order: when.order,
             bytes: bytes.into(),
@@ -271,13 +283,14 @@ impl<'a> Surveyor<'a> {
     }
 
     #[inline(never)]
-    fn switch_batch(&mut self, bytes: &[u8], when: When) {
+    fn switch_batch(&mut self, bytes: &[u8], when: RecordTime) {
         let Some(record) = &Record::parse(bytes) else { return };
-        let (build, cpu) = (self.file.etl.header.os_build, self.buffer.header.cpu);
-        let home = self.slice.chunk as usize;
-        let (mut first_chunk, mut last_chunk) = (home, home);
+        let build = self.file.etl.header.os_build;
+        let cpu = self.buffer.header.cpu;
+        let own_chunk = self.slice.chunk as usize;
+        let (mut first_chunk, mut last_chunk) = (own_chunk, own_chunk);
         let is_whole = expand_batch(record, &self.file.etl.clock, build, |ts_ns, switch| {
-            let edge = SwitchEdge::new(When { ts_ns, order: when.order }, &switch);
+            let edge = SwitchEdge::new(RecordTime { ts_ns, order: when.order }, &switch);
             self.findings.observations.saw_thread(switch.old_tid, NO_ID, ts_ns);
             self.findings.observations.saw_records(ts_ns, (ts_ns, ts_ns));
             if self.window.contains(&ts_ns) {

@@ -13,14 +13,14 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::frames::FrameRow;
 use super::stored_rows::numbered_rows;
-use crate::error::{InFile, Result};
+use crate::error::{Result, WithFilePath};
 use crate::ids::{Id, StackId};
 use crate::store::{Columns, Encoder, TableWriter, Texts};
 use crate::workers::run_in_order;
 
-const STACKS_IN_ROW_GROUP: usize = 8192;
+const STACKS_PER_ROW_GROUP: usize = 8192;
 
-/// A stored trace's stacks with the texts of `frames`.
+/// Writes a stored trace's `stacks` table again to `staged`, with the new names in `frames`.
 pub fn rewrite(trace: &Folder, staged: &StagedFolder, frames: &[FrameRow]) -> Result<()> {
     let is_frame = |id: &i32| (1..=frames.len()).contains(&(*id as usize));
     let stacks = numbered_rows(trace, &STACKS, &["stack_id", "frame_ids", "truncated_at"], "stack_id", |row| {
@@ -31,7 +31,7 @@ pub fn rewrite(trace: &Folder, staged: &StagedFolder, frames: &[FrameRow]) -> Re
     write(staged, &stacks, |stack, ids| ids.extend_from_slice(&stack.0), |stack| stack.1, frames)
 }
 
-/// `add_frame_ids` appends those of one stack, root first.
+/// Writes the `stacks` table. `add_frame_ids` appends the frame ids of one stack, root first.
 pub fn write<Stack: Sync>(
     folder: &StagedFolder,
     stacks: &[Stack],
@@ -43,10 +43,11 @@ pub fn write<Stack: Sync>(
     let text_hashes: Vec<u64> =
         texts.as_string::<i32>().iter().map(|text| xxh3_64(text.unwrap_or_default().as_bytes())).collect();
     let writer = TableWriter::create(folder, &STACKS)?;
-    let groups: Vec<&[Stack]> = stacks.chunks(STACKS_IN_ROW_GROUP).collect();
+    let groups: Vec<&[Stack]> = stacks.chunks(STACKS_PER_ROW_GROUP).collect();
     run_in_order(groups.len(), Encoder::default, |encoder, number| {
         let group = groups[number];
-        let (mut ids, mut offsets) = (Vec::with_capacity(32 * group.len()), vec![0]);
+        let mut ids = Vec::with_capacity(32 * group.len());
+        let mut offsets = vec![0];
         for stack in group {
             add_frame_ids(stack, &mut ids);
             offsets.push(ids.len() as i32);
@@ -66,7 +67,7 @@ pub fn write<Stack: Sync>(
         };
         let indexes: Vec<usize> = (0..group.len()).collect();
         let columns = Columns::of(&indexes)
-            .id("stack_id", |&index| Some(StackId::from_index(number * STACKS_IN_ROW_GROUP + index)))
+            .id("stack_id", |&index| Some(StackId::from_index(number * STACKS_PER_ROW_GROUP + index)))
             .int64("text_hash", |&index| Some(hash(index)))
             .int32("truncated_at", |&index| is_truncated(&group[index]).then_some(WALK_LIMIT as i32))
             .array("frame_ids", lists(Arc::new(Int32Array::from(ids))))
@@ -76,7 +77,7 @@ pub fn write<Stack: Sync>(
     writer.finish().map(drop)
 }
 
-/// The frames' texts without repeats, and each frame's place among them.
+/// Returns the distinct texts of the frames, and each frame's index among them.
 fn distinct_texts(frames: &[FrameRow]) -> (ArrayRef, Vec<i32>) {
     let mut texts = Texts::default();
     let text_of_frame = frames.iter().map(|frame| texts.code(frame.text())).collect();
