@@ -1,4 +1,4 @@
-//! Two groups of runs side by side, as rows and as a sentence.
+//! Compares two groups of runs, and gives the result as rows and as a headline.
 
 use std::sync::Arc;
 
@@ -10,16 +10,17 @@ use crate::error::{Error, Result};
 use crate::lake::Lake;
 use crate::rows::Rows;
 
-/// What changed between two groups of runs.
+/// The result of comparing two groups of runs.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// [`Verdict::Regression`], [`Verdict::TooFewRuns`] or [`Verdict::NoClearChange`], for the chosen metrics.
-    /// A chosen item that is missing or unfinished counts as a regression.
+    /// The overall verdict on the chosen metrics: [`Verdict::Regression`], [`Verdict::TooFewRuns`] or
+    /// [`Verdict::NoClearChange`]. A chosen item that is missing or unfinished counts as a regression.
     pub verdict: Verdict,
     /// The result in a sentence or two.
     pub headline: String,
-    /// Sure changes come first, and among them those that explain most.
+    /// One entry for each item of each metric. Statistically significant changes come first, and among them those that
+    /// explain the most.
     pub changes: Vec<Change>,
     pub warnings: Vec<Warning>,
     /// The ids of the base runs.
@@ -30,6 +31,7 @@ pub struct Comparison {
 }
 
 impl Lake {
+    /// Compares the runs that have the tags `options.new` with those that have the tags `options.base`.
     pub fn compare(&self, options: &CompareOptions) -> Result<Comparison, Error> {
         let judged = xparq_queries::Comparison::of(&self.queries, options)?;
         Ok(Comparison {
@@ -45,14 +47,14 @@ impl Lake {
 }
 
 impl Comparison {
-    /// One row for each of `changes`.
+    /// Returns one row for each entry of `changes`.
     pub fn rows(&self) -> Result<Rows, Error> {
-        Ok(Rows::of_batch(batch(&self.changes, None)?, self.warnings.clone()))
+        Ok(Rows::of_batch(changes_batch(&self.changes, None)?, self.warnings.clone()))
     }
 
-    /// The same rows for people: the numbers are rounded, and the column `within` is left out if it is empty.
+    /// Returns the rows for display: the numbers are rounded, and the column `within` is left out if it is empty.
     pub fn rounded_rows(&self, decimals: u8) -> Result<Rows, Error> {
-        Ok(Rows::of_batch(batch(&self.changes, Some(decimals.into()))?, self.warnings.clone()))
+        Ok(Rows::of_batch(changes_batch(&self.changes, Some(decimals.into()))?, self.warnings.clone()))
     }
 }
 
@@ -68,7 +70,7 @@ fn headline(comparison: &xparq_queries::Comparison, options: &CompareOptions) ->
         format!("{} against {}", side(&options.new, comparison.new.len()), side(&options.base, comparison.base.len()));
     let first =
         |wanted: &[Verdict]| comparison.changes.iter().find(|change| wanted.contains(&change.verdict)).map(describe);
-    let broken = comparison.changes.iter().find(|change| change.is_chosen && change.verdict.is_broken());
+    let chosen_broken = comparison.changes.iter().find(|change| change.is_chosen && change.verdict.is_broken());
     let finding = match (
         comparison.verdict,
         first(&[Verdict::Regression]),
@@ -85,8 +87,8 @@ fn headline(comparison: &xparq_queries::Comparison, options: &CompareOptions) ->
         (_, _, Some(largest)) => format!("In {sides}, the largest sure change: {largest}."),
         _ => format!("No clear change in {sides}."),
     };
-    let unjudged = comparison.changes.iter().find(|change| change.verdict.is_broken());
-    let finding = match (broken, unjudged) {
+    let any_broken = comparison.changes.iter().find(|change| change.verdict.is_broken());
+    let finding = match (chosen_broken, any_broken) {
         (Some(broken), _) => format!("Broken runs in {sides}: {}.", describe(broken)),
         (None, Some(broken)) => format!("{finding} Runs may be broken, since {}.", describe(broken)),
         (None, None) => finding,
@@ -128,8 +130,8 @@ fn describe(change: &Change) -> String {
     )
 }
 
-/// With `decimals` the batch is for people: its numbers are rounded, and it has no empty `within` column.
-pub(crate) fn batch(changes: &[Change], decimals: Option<i32>) -> Result<RecordBatch> {
+/// Returns one row for each change. With `decimals`, the numbers are rounded and an empty `within` column is left out.
+pub(crate) fn changes_batch(changes: &[Change], decimals: Option<i32>) -> Result<RecordBatch> {
     let texts =
         |text: fn(&Change) -> &str| -> ArrayRef { Arc::new(StringArray::from_iter_values(changes.iter().map(text))) };
     let round = |value: f64| {

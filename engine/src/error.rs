@@ -4,7 +4,7 @@ use std::path::Path;
 use xparq_lake::{ErrorKind, Message, RowError, Warning};
 use xparq_queries::arrow::error::ArrowError;
 
-/// Why a job failed.
+/// The error of any call into the engine.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
@@ -38,17 +38,17 @@ impl Error {
         self.kind
     }
 
-    /// The text, for a front end that spells the names of options its own way.
+    /// Returns the error's text in a form that lets a front end spell the names of options its own way.
     pub fn message(&self) -> &Message {
         &self.message
     }
 
-    /// What else the reader should know, such as a report that would work.
+    /// Returns the warnings and advice that go with the error, such as the name of a report that would work.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
 
-    /// How the caller's own writer failed, if that is what stopped the job.
+    /// Returns the kind of I/O error if the caller's writer failed, and `None` for any other error.
     pub fn write_error(&self) -> Option<io::ErrorKind> {
         self.write_error
     }
@@ -78,14 +78,15 @@ impl From<RowError> for Error {
     }
 }
 
-/// This is for errors of the caller's writer. An error of a file that the engine opens must name that file.
+/// This conversion is only for errors of the caller's writer. For a file that the engine opens, use `Error::in_file`,
+/// which names the file.
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         Self { write_error: Some(error.kind()), ..Self::new(ErrorKind::Io, error.to_string()) }
     }
 }
 
-/// Recovers the error that [`crate::Rows`] had to wrap, as a `RecordBatchReader`.
+/// A `RecordBatchReader` must return Arrow's errors, so [`crate::Rows`] wraps the engine's. This unwraps them again.
 impl From<ArrowError> for Error {
     fn from(error: ArrowError) -> Self {
         let text = error.to_string();

@@ -9,7 +9,7 @@ use xparq_lake::{ErrorKind, Selection, Warning, WarningKind, message};
 use crate::error::Error;
 use crate::maintenance::find_traces;
 
-/// Fills in what `options` leaves unset from the variables that Windows' debuggers read.
+/// Fills in an unset symbol path and symbol cache from the environment variables that Windows' debuggers read.
 fn with_symbol_environment(options: &Options) -> Options {
     let mut options = options.clone();
     let paths: Vec<String> =
@@ -51,8 +51,8 @@ pub fn ingest(
     results.into_iter().map(|result| Ok(result?)).collect()
 }
 
-/// Adds function names to the chosen traces of a lake. It needs no .etl file, and no frame loses a name.
-/// `finished` gets each trace's result as soon as there is one.
+/// Adds function names to the chosen traces of a lake. It needs no .etl file, and it never removes a name. `finished`
+/// is called with each trace's result as soon as that trace is done.
 pub fn symbolize(
     lake: &Path,
     selection: &Selection,

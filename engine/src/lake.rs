@@ -14,16 +14,18 @@ use crate::ingestion::ingest;
 use crate::rows::Rows;
 use crate::scratch::Scratch;
 
-/// Which traces to open, and with what resources. The default is all traces, on all CPUs.
+/// The options of [`Lake::open`]: which traces to open, and with what resources. The default is all traces, on all
+/// CPUs.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct OpenOptions {
     pub selection: Selection,
-    /// How to decode trace files. Its `threads`, `temp_dir`, `strict` and `cancellation` apply to a lake too.
+    /// The options for decoding trace files. Of these, `threads`, `temp_dir`, `strict` and `cancellation` also apply
+    /// when the source is a lake.
     pub ingest: xparq_ingest::Options,
     /// Beyond this many bytes, sorts and aggregations spill to disk.
     pub memory_bytes: Option<usize>,
-    /// A Ballista scheduler that runs the queries, as in `df://host:50050`. It needs the feature `cluster`.
+    /// The URL of a Ballista scheduler that runs the queries, as in `df://host:50050`. It needs the feature `cluster`.
     pub cluster: Option<String>,
 }
 
@@ -43,8 +45,8 @@ impl OpenOptions {
         options
     }
 
-    /// A warning if options of decoding are set, which a lake cannot heed.
-    fn unheeded_by_a_lake(&self) -> Option<Warning> {
+    /// Returns a warning about decoding options, which have no effect on a lake, or `None` if none is set.
+    fn ignored_options_warning(&self) -> Option<Warning> {
         let xparq_ingest::Options { symbols, merge, manifests, tables, providers, .. } = &self.ingest;
         let message = if symbols.is_some() {
             message!(["symbols"] " acts at ingest, and the source is a lake; `xparq symbolize` adds names to it")
@@ -63,11 +65,12 @@ struct TemporaryLake {
     _scratch: Scratch,
 }
 
-/// Some traces, ready for queries. A clone is a cheap handle to the same session, and any thread can use it.
+/// The chosen traces of a lake, open for queries. A clone is a cheap handle to the same SQL session, and any thread can
+/// use it.
 #[derive(Clone)]
 pub struct Lake {
     pub(crate) queries: xparq_queries::Lake,
-    /// The lake, or the first trace file, as the caller named it.
+    /// The path of the lake or of the first trace file, as the caller gave it.
     pub(crate) source: Arc<Path>,
     pub(crate) is_on_cluster: bool,
     warnings: Arc<[Warning]>,
@@ -76,13 +79,13 @@ pub struct Lake {
 
 impl Lake {
     /// Opens a lake, which is a folder or an `s3://`, `az://` or `gs://` URL. Any other `source` is a trace file, an
-    /// archive or a pattern, which is decoded first. `observer` follows that decoding.
+    /// archive or a pattern, which is first decoded into a temporary lake. `observer` receives the progress of that.
     pub fn open(source: &Path, options: &OpenOptions, observer: &dyn Observer) -> Result<Self, Error> {
         if !source.is_dir() && !is_url(source) {
             return Self::open_files(&[source.to_owned()], options, observer);
         }
         let mut lake = Self::at(source, options)?;
-        lake.warnings = options.unheeded_by_a_lake().into_iter().chain(lake.warnings.iter().cloned()).collect();
+        lake.warnings = options.ignored_options_warning().into_iter().chain(lake.warnings.iter().cloned()).collect();
         if lake.traces().is_empty() {
             return Err(no_traces_in(source).with_warnings(lake.warnings.to_vec()));
         }
@@ -94,7 +97,7 @@ impl Lake {
         Ok(lake)
     }
 
-    /// Decodes trace files into a temporary lake. It fails if any of them does.
+    /// Decodes trace files into a temporary lake, and opens it. It fails if any file cannot be decoded.
     pub fn open_files(inputs: &[PathBuf], options: &OpenOptions, observer: &dyn Observer) -> Result<Self, Error> {
         let first_input = inputs.first().ok_or_else(|| Error::invalid("no trace file was named"))?;
         if options.cluster.is_some() {
@@ -130,28 +133,28 @@ impl Lake {
         })
     }
 
-    /// The chosen traces, oldest first.
+    /// Returns the chosen traces, oldest first.
     pub fn traces(&self) -> &[Trace] {
         self.queries.traces()
     }
 
-    /// What was found on opening, such as folders that were left out. Each result repeats these.
+    /// Returns the warnings from opening the lake, such as about folders that were left out. Each result repeats them.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
 
-    /// What the chosen traces are missing: lost events, and damage.
+    /// Returns warnings about the events that the chosen traces have lost, while recording or through damage.
     pub fn losses(&self) -> Result<Vec<Warning>, Error> {
         let each: Vec<Vec<Warning>> = self.traces().iter().map(Trace::loss_warnings).collect::<Result<_, _>>()?;
         Ok(each.concat())
     }
 
-    /// Returns a handle to some of these traces. It reads no file.
+    /// Returns a handle to those of this handle's traces that match `selection`. It reads no file.
     pub fn narrow(&self, selection: &Selection) -> Result<Self, Error> {
         Ok(self.with_queries(self.queries.narrow(selection)?))
     }
 
-    /// Returns a handle whose work `cancellation` stops. Other handles are not affected.
+    /// Returns a handle whose queries stop when `cancellation` is cancelled. Other handles are not affected.
     pub fn with_cancellation(&self, cancellation: &Cancellation) -> Self {
         self.with_queries(self.queries.with_cancellation(cancellation))
     }
@@ -161,19 +164,19 @@ impl Lake {
         self.with_queries(self.queries.read_only())
     }
 
-    /// Returns a handle for one job of several reports. They share the small results that they have in common, such
-    /// as a wait's chain, and these stay in memory until the handle is dropped.
+    /// Returns a handle that caches small intermediate results, such as wait chains, so that several reports compute
+    /// them only once. The cache stays in memory until the handle is dropped.
     pub fn memoizing(&self) -> Self {
         self.with_queries(self.queries.memoizing())
     }
 
-    /// Runs statements separated by semicolons, and gives the rows of the last. Those before it can create views or
-    /// change settings, which all handles of this lake then share.
+    /// Runs statements separated by semicolons, and returns the rows of the last. The earlier statements can create
+    /// views or change settings, which all handles of this lake then share.
     pub fn sql(&self, sql: &str) -> Result<Rows, Error> {
         Ok(self.rows_of(self.queries.query(sql)?, self.losses()?))
     }
 
-    /// Returns a handle whose scans give rows in the order of their file.
+    /// Returns a handle whose table scans keep the order that the rows have in their file.
     pub(crate) fn in_file_order(&self) -> Self {
         self.with_queries(self.queries.in_file_order())
     }
@@ -182,13 +185,13 @@ impl Lake {
         Self { queries, ..self.clone() }
     }
 
-    /// The lake's own warnings come before `warnings`.
+    /// Wraps a running query as [`Rows`], with the lake's own warnings first and then `warnings`.
     pub(crate) fn rows_of(&self, query: xparq_queries::Rows<'static>, warnings: Vec<Warning>) -> Rows {
         let files = self.temporary.clone().map(|temporary| temporary as _);
         Rows::of_query(query, [self.warnings.to_vec(), warnings].concat(), files)
     }
 
-    /// The rows of one of the engine's own queries, as they are computed.
+    /// Runs one of the engine's own queries, and returns its rows as they are computed. Its warnings are dropped.
     pub(crate) fn stream(&self, sql: &str) -> Result<impl Iterator<Item = Result<Row>> + use<>> {
         Ok(self.rows_of(self.queries.query(sql)?, Vec::new()).into_rows())
     }
@@ -197,7 +200,8 @@ impl Lake {
         self.stream(sql)?.collect()
     }
 
-    /// Fails unless exactly one trace is chosen. `job` is what needs that, as in "a Perfetto trace".
+    /// Returns the chosen trace, and fails unless there is exactly one. `job` names what needs it in the error, as in
+    /// "a Perfetto trace".
     pub(crate) fn only_trace(&self, job: &str) -> Result<&Trace> {
         match self.traces() {
             [trace] => Ok(trace),

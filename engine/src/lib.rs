@@ -1,11 +1,15 @@
-//! xparq as a library: everything that the `xparq` command does, as values.
+//! xparq as a library. It does everything that the `xparq` command does, and returns the results instead of printing
+//! them.
 //!
-//! [`Lake::open`] opens a lake, or decodes a trace file into a temporary one. The lake then gives reports and SQL as
-//! [`Rows`], which are Arrow record batches with their warnings. It also gives comparisons, exports, pages and
-//! xperf's text. [`ingest`] and the functions beside it change a lake.
+//! A lake is a folder, or a place in an object store, that has one subfolder of Parquet files for each trace.
+//! [`Lake::open`] opens a lake, or decodes a trace file into a temporary one. Reports and SQL queries on a [`Lake`]
+//! return [`Rows`], which are Arrow record batches with their warnings. A `Lake` can also compare runs, export to other
+//! viewers, build HTML pages and write xperf's text. The free functions [`ingest`], [`symbolize`], [`change_tags`] and
+//! [`remove`] change a lake's files.
 //!
-//! Every call blocks. Several threads can use one lake at once, and a [`Cancellation`] stops their work. Nothing here
-//! prints: errors and warnings have kinds, and their [`Message`]s let each front end spell options its own way.
+//! Every call blocks. Several threads can use one `Lake` at once, and a [`Cancellation`] stops their work. Errors and
+//! warnings have a kind and a [`Message`]. A message marks the names of options in its text, so that each front end can
+//! spell them its own way, such as `--strict` on the command line.
 //!
 //! ```no_run
 //! use xparq_engine::{Lake, OpenOptions, Report, ReportOptions};

@@ -20,7 +20,7 @@ const TRACE_LISTING: &str = "
       ON g.trace_id = t.trace_id
     ORDER BY start_time, name, t.trace_id";
 
-/// Lists the chosen traces, oldest first. It goes on past a damaged trace, with a warning.
+/// Lists the chosen traces, oldest first. A damaged trace is skipped with a warning.
 pub fn list_traces(lake: &Path, selection: &Selection) -> Result<Rows, Error> {
     let mut options = OpenOptions { selection: selection.clone(), ..OpenOptions::default() };
     options.selection.skips_unreadable = true;
@@ -32,10 +32,10 @@ pub fn list_traces(lake: &Path, selection: &Selection) -> Result<Rows, Error> {
     Ok(rows)
 }
 
-/// A column's name, and how to get its text from an item.
+/// A column's name, and the function that gets the column's text from an item.
 type TextColumn<T> = (&'static str, fn(&T) -> Option<&str>);
 
-/// One row for each item.
+/// Builds a result with one row for each item.
 fn listing<T>(items: &[T], columns: &[TextColumn<T>]) -> Result<Rows> {
     let arrays = columns
         .iter()
@@ -43,6 +43,7 @@ fn listing<T>(items: &[T], columns: &[TextColumn<T>]) -> Result<Rows> {
     Ok(Rows::of_batch(RecordBatch::try_from_iter(arrays)?, Vec::new()))
 }
 
+/// Lists the built-in reports, each with a summary of what it shows.
 pub fn list_reports() -> Result<Rows, Error> {
     let reports: Vec<Report> = Report::all().collect();
     listing(&reports, &[("report", |report| Some(report.name())), ("shows", |report| Some(report.summary()))])
@@ -65,7 +66,7 @@ fn describe_functions(functions: &[FunctionSummary]) -> Result<Rows> {
     )
 }
 
-/// The names of all tables, and then of all views.
+/// Returns the names of all tables, followed by those of all views.
 pub fn table_names() -> Vec<&'static str> {
     TABLES.iter().map(|table| table.name).chain(views().map(|view| view.name)).collect()
 }

@@ -1,4 +1,5 @@
-//! Finds, tags and deletes a lake's traces. None of this starts a query engine, and all of it goes on past a damaged trace.
+//! Finds, tags and deletes a lake's traces. These functions start no query engine, and one damaged trace does not stop
+//! them from working on the others.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,14 +9,14 @@ use xparq_lake::{Folder, ListedTrace, Retention, Selection, UnusedTag, Warning, 
 
 use crate::error::{Error, Result};
 
-/// Where a trace lies in its lake.
+/// A trace's identity, and its folder in the lake.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct TraceLocation {
     pub id: String,
-    /// It is `None` for a trace that was found by its id alone, without reading it.
+    /// The name is `None` if the trace was found by its id alone, without being read.
     pub name: Option<String>,
-    /// In an object store this is a URL.
+    /// The trace's folder, which in an object store is a URL.
     pub folder: PathBuf,
 }
 
@@ -37,8 +38,8 @@ pub fn find_traces(lake: &Path, selection: &Selection) -> Result<(Vec<TraceLocat
     Ok((traces.iter().map(TraceLocation::of).collect(), warnings))
 }
 
-/// Returns those of the chosen traces that `retention` does not keep. It deletes nothing.
-/// A damaged trace is found only if the selection is nothing but whole ids.
+/// Returns those of the chosen traces that `retention` does not keep. It deletes nothing. To find a damaged trace,
+/// select it by its full id alone, and leave `retention` at its default.
 pub fn find_expired(
     lake: &Path,
     selection: &Selection,
@@ -63,7 +64,8 @@ pub fn find_expired(
     Ok((expired.map(TraceLocation::of).collect(), warnings))
 }
 
-/// Returns `None` unless the selection is only whole ids, and each has a folder.
+/// Locates traces without reading them, so that damaged ones can be deleted. Returns `None` unless the selection
+/// consists only of full ids, and each of them has a folder.
 fn find_by_ids_alone(lake: &Path, selection: &Selection) -> Option<Vec<TraceLocation>> {
     let Selection { traces: ids, tags, since_us, last, groups, .. } = selection;
     if ids.is_empty() || !tags.is_empty() || !groups.is_empty() || since_us.is_some() || last.is_some() {
@@ -86,8 +88,9 @@ pub fn change_tags(
     Ok(xparq_lake::change_tags(trace_folder, changes)?)
 }
 
-/// Deletes a trace, even a damaged one. It deletes only what xparq made, and returns a warning if other files keep
-/// the folder from going. A link goes without its target.
+/// Deletes a trace, even a damaged one. It deletes only the files that xparq made. If other files remain, the folder
+/// stays and a warning is returned; otherwise the result is `None`. If the folder is a symbolic link, only the link is
+/// deleted.
 pub fn remove(trace_folder: &Path) -> Result<Option<Warning>, Error> {
     xparq_lake::remove(trace_folder)?;
     let left = Folder::at(trace_folder).and_then(|folder| folder.entries()).unwrap_or_default();

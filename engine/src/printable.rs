@@ -1,4 +1,5 @@
-/// Escapes the characters by which text from a trace could steer a terminal or start a new line.
+/// Escapes control characters and bidirectional overrides, so that text from a trace cannot send commands to a
+/// terminal, start a new line or reorder what is shown.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {

@@ -6,20 +6,21 @@ use xparq_queries::ReportOptions;
 use crate::error::Result;
 use crate::lake::Lake;
 
-/// Which events' stacks to take.
+/// The events whose stacks go into a profile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum StackSource {
-    /// Where the CPU samples fell.
+    /// The stacks of CPU samples.
     Samples,
-    /// Where threads waited.
+    /// The stacks on which threads waited.
     Waits,
 }
 
 pub(crate) struct WeightedStack {
     pub trace_id: String,
     pub process: String,
-    /// The root comes first. A sample without a stack has only its module, and a wait without one has nothing.
+    /// The frames, root first. A sample without a stack has its module as the only frame, and a wait without a stack
+    /// has no frames.
     pub frames: Vec<String>,
     pub count: i64,
     pub ns: i64,

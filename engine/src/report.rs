@@ -8,6 +8,7 @@ use crate::lake::Lake;
 use crate::rows::{Presentation, Rows};
 
 impl Lake {
+    /// Starts a report on the chosen traces, and returns its rows.
     pub fn report(&self, report: &Report, options: &ReportOptions) -> Result<Rows, Error> {
         let mut rows = self.run(&self.bind(report, options)?)?;
         rows.warnings_if_empty = report.explain_no_rows(options);
@@ -22,13 +23,15 @@ impl Lake {
 
     fn bind(&self, report: &Report, options: &ReportOptions) -> Result<BoundReport> {
         report.bind(&self.queries, options).map_err(|error| {
-            let advice = if error.lacks_events() { self.advise_counterpart(report) } else { None };
+            let advice = if error.lacks_events() { self.suggest_counterpart(report) } else { None };
             Error::from(error).with_warnings(advice)
         })
     }
 
-    /// CPU time can come from switches or from samples, and many traces have only one of the two.
-    fn advise_counterpart(&self, report: &Report) -> Option<Warning> {
+    /// Suggests the report that answers the same question from other events. CPU time, for example, can come from
+    /// context switches or from samples, and many traces have only one of the two. Returns `None` if there is no such
+    /// report, or if it cannot run either.
+    fn suggest_counterpart(&self, report: &Report) -> Option<Warning> {
         let other =
             report.counterpart().filter(|other| other.bind(&self.queries, &ReportOptions::default()).is_ok())?;
         let advice = format!("`xparq report {}` answers this from the events that were recorded", other.name());
@@ -48,7 +51,8 @@ impl Lake {
         Ok(rows)
     }
 
-    /// Binds a report that another job builds on. `by` lists its dimensions, separated by commas.
+    /// Binds a built-in report for use in an export, a page or an xperf action. `by` lists its dimensions, separated by
+    /// commas.
     pub(crate) fn bind_named(&self, name: &str, by: &str, mut options: ReportOptions) -> Result<BoundReport> {
         options.by = by.split_terminator(',').map(str::to_owned).collect();
         Ok(Report::named(name)?.bind(&self.queries, &options)?)

@@ -1,4 +1,4 @@
-//! A job's result: Arrow record batches, with their warnings.
+//! The result of a query, report or listing: Arrow record batches, with their warnings.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -11,31 +11,32 @@ use xparq_queries::arrow::error::ArrowError;
 
 use crate::error::{Error, Result};
 
-/// How rows are best shown to people.
+/// Hints for a front end that shows rows to people.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Presentation {
     pub layout: Layout,
-    /// How many of the first columns name a row's trace or group.
+    /// The number of leading columns that identify a row's trace or group.
     pub label_columns: usize,
-    /// What a report chose to explain, where the caller left that open. There is a line for each trace.
+    /// For a report that explains a single wait, a line for each trace that says which wait it chose. For other results
+    /// it is empty.
     pub subjects: Vec<String>,
 }
 
 /// Rows that are computed as they are read. They borrow nothing, so they can move to another thread and outlive
 /// their [`crate::Lake`].
 ///
-/// As a `RecordBatchReader` they give Arrow's errors. `Error::from` turns such an error back into the engine's.
+/// As a `RecordBatchReader` they return Arrow's errors. `Error::from` turns such an error back into the engine's.
 pub struct Rows {
     schema: SchemaRef,
     batches: Box<dyn Iterator<Item = Result<RecordBatch>> + Send>,
     pub(crate) presentation: Presentation,
     pub(crate) warnings: Vec<Warning>,
-    /// Each of these applies once its column is above 0 in some row.
+    /// Pairs of a column and a warning. The warning moves to `warnings` once a row has a positive value in the column.
     pub(crate) column_warnings: Vec<(String, Warning)>,
-    /// These apply if there turn out to be no rows.
+    /// These move to `warnings` if the result ends without any row.
     pub(crate) warnings_if_empty: Vec<Warning>,
-    /// It keeps a temporary lake's files until the rows are dropped.
+    /// This reference keeps a temporary lake's files on disk until the rows are dropped.
     _files: Option<Arc<dyn Any + Send + Sync>>,
 }
 
@@ -56,7 +57,7 @@ impl Rows {
         Self { warnings, ..Self::new(batch.schema(), std::iter::once(Ok(batch))) }
     }
 
-    /// The query's own warnings follow `warnings`.
+    /// Wraps a running query. The query's own warnings are added after `warnings`.
     pub(crate) fn of_query(
         query: xparq_queries::Rows<'static>,
         mut warnings: Vec<Warning>,
@@ -70,12 +71,13 @@ impl Rows {
         &self.presentation
     }
 
-    /// What the reader must know. Some warnings depend on the rows, so the list grows at its end until all are read.
+    /// Returns the warnings so far. Some depend on the rows and are appended while reading, so the list is complete
+    /// only after the last batch.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
 
-    /// Returns `None` after the last batch.
+    /// Returns the next batch, or `None` after the last one.
     pub fn next_batch(&mut self) -> Result<Option<RecordBatch>, Error> {
         let next = self.batches.next();
         if next.as_ref().is_some_and(|batch| !batch.as_ref().is_ok_and(|batch| batch.num_rows() == 0)) {
@@ -95,7 +97,7 @@ impl Rows {
         Ok(Some(batch))
     }
 
-    /// The remaining rows, for reading their values by the columns' names.
+    /// Returns the remaining rows one at a time. A [`Row`] gives its values by column name.
     pub fn one_by_one(&mut self) -> impl Iterator<Item = Result<Row, Error>> {
         Row::all_of(std::iter::from_fn(|| self.next_batch().transpose()))
     }

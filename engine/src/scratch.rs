@@ -10,7 +10,8 @@ fn paths() -> MutexGuard<'static, Vec<PathBuf>> {
     PATHS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// While this value lives, [`abandon`] removes its file or folder.
+/// A guard that registers a temporary file or folder for [`abandon`] to remove. Dropping the guard ends the
+/// registration, and does not remove the path.
 #[derive(Debug)]
 pub struct Scratch(PathBuf);
 
@@ -27,14 +28,15 @@ impl Drop for Scratch {
     }
 }
 
-/// Removes all temporary lakes, unfinished traces and [`Scratch`] paths. Call it only just before the process exits.
-/// To stop work and go on, use a [`crate::Cancellation`].
+/// Removes all temporary lakes, unfinished traces and [`Scratch`] paths. Call it only just before the process exits. To
+/// stop some work and keep the process running, use a [`crate::Cancellation`].
 pub fn abandon() {
     let paths = paths();
     xparq_lake::abandon();
     for path in paths.iter() {
         let _ = fs::remove_dir_all(path).or_else(|_| fs::remove_file(path));
     }
-    // The lock stays held, so that no other thread can make a new folder or finish with files missing.
+    // The lock is never released, so other threads block instead of making a new temporary folder or finishing a job
+    // whose files are gone.
     std::mem::forget(paths);
 }

@@ -1,4 +1,5 @@
-//! Folded stacks: `process;root;leaf AMOUNT`, with the number of samples or the microseconds of waits.
+//! Writes folded stacks. Each line is `process;root;leaf AMOUNT`, where the amount is the number of samples or the time
+//! waited in microseconds.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -16,7 +17,7 @@ pub fn write(
     let mut totals: BTreeMap<String, i64> = BTreeMap::new();
     for stack in stacks {
         let stack = stack?;
-        // The format has no escapes.
+        // The format has no escape for its separator, so a semicolon in a name becomes a colon.
         let names: Vec<String> =
             [&stack.process].into_iter().chain(&stack.frames).map(|name| printable(name).replace(';', ":")).collect();
         *totals.entry(names.join(";")).or_default() += if is_of_waits { stack.ns } else { stack.count };

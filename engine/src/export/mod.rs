@@ -1,4 +1,4 @@
-//! Files for other viewers.
+//! Exports traces in the file formats of other viewers.
 
 mod folded;
 mod perfetto;
@@ -14,6 +14,7 @@ use crate::error::Error;
 use crate::lake::Lake;
 use crate::profile::{StackSource, weighted_stacks};
 
+/// A file format that [`Lake::export`] can write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ExportFormat {
@@ -26,7 +27,8 @@ pub enum ExportFormat {
 }
 
 impl Lake {
-    /// Writes an export to `out`, and returns its warnings. It takes the range and the filters of `filters`.
+    /// Writes an export to `out`, and returns its warnings. The range, processes and threads of `filters` choose the
+    /// stacks. A Perfetto trace cannot be filtered.
     pub fn export(
         &self,
         format: ExportFormat,

@@ -1,4 +1,5 @@
-//! A Perfetto trace. Switches and wake-ups are written as Linux's, from which Perfetto builds its scheduling tracks.
+//! Writes a Perfetto trace. Context switches and wake-ups are written as Linux's `sched_switch` and `sched_waking`
+//! events, because Perfetto builds its scheduling tracks from those.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::Write;
@@ -10,17 +11,18 @@ use super::perfetto_messages::*;
 use crate::error::Result;
 use crate::lake::Lake;
 
-/// Perfetto takes an id for one process or thread, so the later owners of a reused id count up from here.
+/// Perfetto assumes that an id belongs to only one process or thread. When Windows reuses an id, the later owners get
+/// new ids that count up from this one.
 const FIRST_SPARE_ID: i64 = 1_000_000_000;
-/// A thread that is not known shows under this id, because 0 would show as idle time.
+/// An unknown thread gets this id, because Perfetto would show 0 as idle time.
 const UNKNOWN_TID: i64 = FIRST_SPARE_ID - 1;
-const EVENTS_IN_PACKET: usize = 4096;
+const MAX_EVENTS_PER_PACKET: usize = 4096;
 const MARKS_TRACK: u64 = 1;
 
 struct PerfettoWriter<'a> {
     lake: &'a Lake,
     out: &'a mut dyn Write,
-    /// It is added to every time, because Perfetto drops what lies before time 0.
+    /// This offset is added to every timestamp, because Perfetto drops events before time 0.
     shift_ns: i64,
     /// Each thread's id and name, by its `thread_key`.
     threads: HashMap<i64, (i64, String)>,
@@ -46,8 +48,10 @@ pub fn write(lake: &Lake, out: &mut dyn Write) -> Result<Vec<Warning>> {
 }
 
 impl PerfettoWriter<'_> {
-    fn write_packet(&mut self, packet: Packet) -> Result<()> {
-        Ok(self.out.write_all(&TraceMessage { packet: Some(Packet { sequence: 1, ..packet }) }.encode_to_vec())?)
+    fn write_packet(&mut self, packet: PacketMessage) -> Result<()> {
+        Ok(self
+            .out
+            .write_all(&TraceMessage { packet: Some(PacketMessage { sequence: 1, ..packet }) }.encode_to_vec())?)
     }
 
     fn time(&self, row: &Row, column: &str) -> Result<u64> {
@@ -78,7 +82,7 @@ impl PerfettoWriter<'_> {
             }
             self.threads.insert(row.int("thread_key")?, (tid, name));
         }
-        self.write_packet(Packet { process_tree: Some(tree), ts_ns: Some(0), ..Packet::default() })
+        self.write_packet(PacketMessage { process_tree: Some(tree), ts_ns: Some(0), ..PacketMessage::default() })
     }
 
     fn thread(&self, row: &Row, key_column: &str) -> Result<(i64, String)> {
@@ -89,12 +93,15 @@ impl PerfettoWriter<'_> {
     fn add_cpu_event(&mut self, row: &Row, event: CpuEvent) -> Result<()> {
         let events = self.pending.entry(row.get("cpu")?).or_default();
         events.push(event);
-        if events.len() == EVENTS_IN_PACKET { self.flush() } else { Ok(()) }
+        if events.len() == MAX_EVENTS_PER_PACKET { self.flush() } else { Ok(()) }
     }
 
     fn flush(&mut self) -> Result<()> {
         for (cpu, events) in std::mem::take(&mut self.pending) {
-            self.write_packet(Packet { cpu_events: Some(CpuEvents { cpu, events }), ..Packet::default() })?;
+            self.write_packet(PacketMessage {
+                cpu_events: Some(CpuEvents { cpu, events }),
+                ..PacketMessage::default()
+            })?;
         }
         Ok(())
     }
@@ -102,7 +109,8 @@ impl PerfettoWriter<'_> {
     fn write_wake_ups(&mut self) -> Result<()> {
         for row in self.lake.stream("SELECT ts_ns, cpu, thread_key, readying_thread_key, in_dpc FROM readythread")? {
             let row = row?;
-            // The thread that a DPC interrupted woke nobody.
+            // A wake-up from a DPC is not the work of the thread that the DPC interrupted, so it is attributed to
+            // thread 0.
             let is_by_dpc = row.optional("in_dpc")? == Some(true);
             let waker = if is_by_dpc { 0 } else { self.thread(&row, "readying_thread_key")?.0 };
             let (tid, name) = self.thread(&row, "thread_key")?;
@@ -112,7 +120,7 @@ impl PerfettoWriter<'_> {
         self.flush()
     }
 
-    /// Returns the number of switches.
+    /// Writes the context switches, and returns how many there were.
     fn write_switches(&mut self) -> Result<usize> {
         let mut count = 0;
         // A compact switch can lack its priorities, and Perfetto requires them.
@@ -146,22 +154,24 @@ impl PerfettoWriter<'_> {
     }
 
     fn write_track(&mut self, id: u64, name: String) -> Result<()> {
-        self.write_packet(Packet { track: Some(Track { id, name }), ..Packet::default() })
+        self.write_packet(PacketMessage { track: Some(Track { id, name }), ..PacketMessage::default() })
     }
 
     fn write_on_track(&mut self, ts_ns: u64, event: TrackEvent) -> Result<()> {
-        self.write_packet(Packet { ts_ns: Some(ts_ns), track_event: Some(event), ..Packet::default() })
+        self.write_packet(PacketMessage { ts_ns: Some(ts_ns), track_event: Some(event), ..PacketMessage::default() })
     }
 
-    /// Slices of one track must nest, so I/Os that overlap get tracks of their own, of the same name.
+    /// Writes each disk I/O as a slice. The slices of one track must nest, so overlapping I/Os go on separate tracks
+    /// that have the same name.
     fn write_disk_ios(&mut self) -> Result<()> {
-        // Each lane has its disk, and the time until which it is busy.
+        // There is one lane for each track. It holds the disk's number and the end time of the track's last I/O.
         let mut lanes: Vec<(i64, u64)> = Vec::new();
         let ios = "SELECT *, coalesce(start_ns, ts_ns) AS begin_ns FROM diskio ORDER BY begin_ns, ts_ns";
         for row in self.lake.stream(ios)? {
             let row = row?;
             let disk = row.int("disk")?;
-            let (start_ns, end_ns) = (self.time(&row, "begin_ns")?, self.time(&row, "ts_ns")?);
+            let start_ns = self.time(&row, "begin_ns")?;
+            let end_ns = self.time(&row, "ts_ns")?;
             let is_free = |&(lane_disk, busy_until_ns): &(i64, u64)| lane_disk == disk && busy_until_ns <= start_ns;
             let lane = lanes.iter().position(is_free).unwrap_or(lanes.len());
             let track = MARKS_TRACK + 1 + lane as u64;

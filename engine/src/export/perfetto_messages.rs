@@ -1,16 +1,16 @@
-//! The few of Perfetto's protocol buffers that the export needs.
+//! The subset of Perfetto's protocol buffer messages that the export needs.
 
 use prost::Message;
 
-/// A trace file is any number of these, one after another.
+/// A trace file is a sequence of these messages.
 #[derive(Message)]
 pub struct TraceMessage {
     #[prost(message, optional, tag = "1")]
-    pub packet: Option<Packet>,
+    pub packet: Option<PacketMessage>,
 }
 
 #[derive(Message)]
-pub struct Packet {
+pub struct PacketMessage {
     #[prost(message, optional, tag = "1")]
     pub cpu_events: Option<CpuEvents>,
     #[prost(message, optional, tag = "2")]
@@ -54,7 +54,7 @@ pub struct SwitchMessage {
     pub old_tid: i64,
     #[prost(int64, required, tag = "3")]
     pub old_priority: i64,
-    /// Linux's bits.
+    /// The old thread's state as Linux encodes it: 0 is runnable, 1 is sleeping and 16 is dead.
     #[prost(int64, required, tag = "4")]
     pub old_state: i64,
     #[prost(string, required, tag = "5")]

@@ -1,4 +1,4 @@
-//! pprof's format: the protocol buffer `perftools.profiles.Profile`, in gzip.
+//! Writes pprof's format, which is the protocol buffer `perftools.profiles.Profile` compressed with gzip.
 
 use std::collections::HashMap;
 use std::io::Write;
@@ -13,20 +13,20 @@ use crate::profile::{StackSource, WeightedStack};
 #[derive(Message)]
 struct ProfileMessage {
     #[prost(message, repeated, tag = "1")]
-    value_types: Vec<TextPair>,
+    value_types: Vec<StringPair>,
     #[prost(message, repeated, tag = "2")]
     samples: Vec<SampleMessage>,
     #[prost(message, repeated, tag = "4")]
-    locations: Vec<Location>,
+    locations: Vec<LocationMessage>,
     #[prost(message, repeated, tag = "5")]
-    functions: Vec<Function>,
+    functions: Vec<FunctionMessage>,
     #[prost(string, repeated, tag = "6")]
-    texts: Vec<String>,
+    strings: Vec<String>,
 }
 
-/// A value's kind and unit, or a label's key and value.
+/// Two indexes into the string table: a value's type and unit, or a label's key and value.
 #[derive(Message)]
-struct TextPair {
+struct StringPair {
     #[prost(uint64, tag = "1")]
     first: u64,
     #[prost(uint64, tag = "2")]
@@ -35,31 +35,31 @@ struct TextPair {
 
 #[derive(Message)]
 struct SampleMessage {
-    /// Leaf first.
+    /// The ids of the stack's locations, leaf first.
     #[prost(uint64, repeated, tag = "1")]
     locations: Vec<u64>,
     #[prost(int64, repeated, tag = "2")]
     values: Vec<i64>,
     #[prost(message, repeated, tag = "3")]
-    labels: Vec<TextPair>,
+    labels: Vec<StringPair>,
 }
 
 #[derive(Message)]
-struct Location {
+struct LocationMessage {
     #[prost(uint64, tag = "1")]
     id: u64,
     #[prost(message, repeated, tag = "4")]
-    lines: Vec<Line>,
+    lines: Vec<LineMessage>,
 }
 
 #[derive(Message)]
-struct Line {
+struct LineMessage {
     #[prost(uint64, tag = "1")]
     function: u64,
 }
 
 #[derive(Message)]
-struct Function {
+struct FunctionMessage {
     #[prost(uint64, tag = "1")]
     id: u64,
     #[prost(uint64, tag = "2")]
@@ -67,32 +67,32 @@ struct Function {
 }
 
 #[derive(Default)]
-struct Builder {
+struct ProfileBuilder {
     profile: ProfileMessage,
-    texts: HashMap<String, u64>,
-    /// By the text of their function.
+    strings: HashMap<String, u64>,
+    /// Each location's id, by the index of its function's name in the string table.
     locations: HashMap<u64, u64>,
 }
 
-impl Builder {
-    fn text(&mut self, text: &str) -> u64 {
-        if let Some(&known) = self.texts.get(text) {
+impl ProfileBuilder {
+    fn intern(&mut self, text: &str) -> u64 {
+        if let Some(&known) = self.strings.get(text) {
             return known;
         }
-        self.profile.texts.push(text.to_owned());
-        *self.texts.entry(text.to_owned()).or_insert(self.profile.texts.len() as u64 - 1)
+        self.profile.strings.push(text.to_owned());
+        *self.strings.entry(text.to_owned()).or_insert(self.profile.strings.len() as u64 - 1)
     }
 
-    fn pair(&mut self, first: &str, second: &str) -> TextPair {
-        TextPair { first: self.text(first), second: self.text(second) }
+    fn pair(&mut self, first: &str, second: &str) -> StringPair {
+        StringPair { first: self.intern(first), second: self.intern(second) }
     }
 
     fn location(&mut self, function: &str) -> u64 {
-        let name = self.text(function);
+        let name = self.intern(function);
         *self.locations.entry(name).or_insert_with(|| {
             let id = self.profile.locations.len() as u64 + 1;
-            self.profile.functions.push(Function { id, name });
-            self.profile.locations.push(Location { id, lines: vec![Line { function: id }] });
+            self.profile.functions.push(FunctionMessage { id, name });
+            self.profile.locations.push(LocationMessage { id, lines: vec![LineMessage { function: id }] });
             id
         })
     }
@@ -104,9 +104,9 @@ pub fn write(
     out: &mut dyn Write,
 ) -> Result<()> {
     let is_of_waits = source == StackSource::Waits;
-    let mut builder = Builder::default();
-    // The format requires that the first text is the empty one.
-    builder.text("");
+    let mut builder = ProfileBuilder::default();
+    // The format requires the string table to start with the empty string.
+    builder.intern("");
     let (count, time) = if is_of_waits { ("waits", "off_cpu") } else { ("samples", "cpu") };
     builder.profile.value_types = vec![builder.pair(count, "count"), builder.pair(time, "nanoseconds")];
     for stack in stacks {

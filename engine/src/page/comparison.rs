@@ -1,4 +1,4 @@
-//! The data of a comparison's page.
+//! Gathers the data for a comparison's page.
 
 use std::collections::HashMap;
 
@@ -7,8 +7,8 @@ use xparq_lake::{Row, Warning};
 
 use super::flame::flame;
 use super::tables::table;
-use super::trends::groups;
-use crate::comparison::{Comparison, batch};
+use super::trends::group_by_tags;
+use crate::comparison::{Comparison, changes_batch};
 use crate::error::Result;
 use crate::lake::Lake;
 use crate::profile::StackSource;
@@ -17,14 +17,15 @@ const MAX_CHANGES: usize = 300;
 
 pub fn data(lake: &Lake, comparison: &Comparison) -> Result<(Value, Vec<Warning>)> {
     let Comparison { changes, options, warnings, .. } = comparison;
-    let shown: Vec<Row> = Row::all_in(batch(&changes[..changes.len().min(MAX_CHANGES)], Some(6))?).collect();
+    let shown: Vec<Row> = Row::all_in(changes_batch(&changes[..changes.len().min(MAX_CHANGES)], Some(6))?).collect();
     let mut title = "Ranked changes".to_owned();
     if shown.len() < changes.len() {
         title += &format!(", the first {} of {}", shown.len(), changes.len());
     }
-    // Each run gets its side and its share of that side. As in the table, it is set only against its own group.
+    // The flame graph shows the mean of each side, so a run is weighted by one over the number of runs on its side of
+    // its group. As in the table, a group that has runs on only one side is left out.
     let mut shares = HashMap::new();
-    for traces in groups(lake, &options.within).values() {
+    for traces in group_by_tags(lake, &options.within).values() {
         let sides = [&comparison.base, &comparison.new]
             .map(|ids| traces.iter().filter(|trace| ids.contains(&trace.id)).collect::<Vec<_>>());
         if sides.iter().all(|runs| !runs.is_empty()) {

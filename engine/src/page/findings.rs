@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 use xparq_lake::{Row, Warning};
 
-use super::reports::{amount, name_in, process_label};
+use super::reports::{float_or_zero, name_or_unknown, process_label};
 use super::timeline::Series;
 use super::waits::{ChainGroup, LongWait};
 use crate::error::Result;
@@ -14,8 +14,9 @@ use crate::error::Result;
 const LONG_DPC_MS: f64 = 1.0;
 const SATURATED_PCT: f64 = 90.0;
 const SATURATED_MS: f64 = 500.0;
-const MUCH_UNRESOLVED_PCT: f64 = 10.0;
-/// A wait is long if it takes this share of the trace, or else the time below.
+const HIGH_UNRESOLVED_PCT: f64 = 10.0;
+/// A wait is long if it lasts this fraction of the trace. One that has ended is also long if it lasts `LONG_WAIT_MS`,
+/// and a UI stall if it lasts `LONG_UI_WAIT_MS`.
 const LONG_WAIT_SHARE: f64 = 0.25;
 const LONG_WAIT_MS: f64 = 2000.0;
 const LONG_UI_WAIT_MS: f64 = 500.0;
@@ -28,23 +29,24 @@ fn finding(kind: &str, headline: String, detail: String, evidence: &str) -> Opti
     Some(json!({ "kind": kind, "headline": headline, "detail": detail, "evidence": evidence }))
 }
 
-/// `places` is the weight by process, module and function, heaviest first. `threads` has the busiest first, with
-/// their CPU time in `time_column`.
-pub fn hottest(
+/// Describes `process`, which used the most CPU. The result is never `None`. `functions` has the sample weight by
+/// process, module and function, heaviest first. `threads` has the busiest thread first, with its CPU time in
+/// `time_column`.
+pub fn busiest_process(
     process: &Series,
     threads: &[Row],
     time_column: &str,
-    places: &[Row],
+    functions: &[Row],
     trace_ms: f64,
 ) -> Result<Option<Value>> {
     let mut all_ms = 0.0;
     let mut ms_by_module: BTreeMap<&str, f64> = BTreeMap::new();
     let mut top_function: Option<(&str, f64)> = None;
-    for row in places {
+    for row in functions {
         if process_label(row)? != process.name {
             continue;
         }
-        let ms = amount(row, "weight_ms")?;
+        let ms = float_or_zero(row, "weight_ms")?;
         all_ms += ms;
         if let Some(module) = row.optional("module")? {
             *ms_by_module.entry(module).or_default() += ms;
@@ -68,7 +70,7 @@ pub fn hottest(
         if let Some(tid) = row.optional::<i64>("tid")?
             && process_label(row)? == process.name
         {
-            detail += &format!(" Its thread {tid} ran for {}.", duration(amount(row, time_column)?));
+            detail += &format!(" Its thread {tid} ran for {}.", duration(float_or_zero(row, time_column)?));
             break;
         }
     }
@@ -76,16 +78,17 @@ pub fn hottest(
     Ok(finding("cpu", headline, detail, "cpu-by-process"))
 }
 
-/// Says which process and state take most of a chain, and where the heaviest of their groups was.
-fn cause(chain: &[ChainGroup]) -> Option<String> {
-    let alike = |one: &ChainGroup| -> Vec<&ChainGroup> {
+/// Returns a sentence that names the process and thread state with the most time in a wait chain, and the code in which
+/// their heaviest group was. Returns `None` if the chain is empty.
+fn describe_cause(chain: &[ChainGroup]) -> Option<String> {
+    let same_process_and_state = |one: &ChainGroup| -> Vec<&ChainGroup> {
         chain.iter().filter(|other| other.pid == one.pid && other.state == one.state).collect()
     };
-    let total_ms = |one: &ChainGroup| alike(one).iter().map(|group| group.duration_ms).sum::<f64>();
+    let total_ms = |one: &ChainGroup| same_process_and_state(one).iter().map(|group| group.duration_ms).sum::<f64>();
     let mut seen = BTreeSet::new();
     let first_of_each_kind = chain.iter().filter(|group| seen.insert((group.pid, &group.state)));
     let heaviest = first_of_each_kind.min_by(|a, b| total_ms(b).total_cmp(&total_ms(a)))?;
-    let groups = alike(heaviest);
+    let groups = same_process_and_state(heaviest);
 
     let own_module = format!("{}!", heaviest.process_name.as_deref().unwrap_or("Unknown").to_lowercase());
     let stack = if heaviest.state == "Running" { &heaviest.hot_stack } else { &heaviest.stack };
@@ -105,9 +108,10 @@ fn cause(chain: &[ChainGroup]) -> Option<String> {
     Some(format!("For {} of that{pieces}, {who} was {state}.", duration(total_ms(heaviest))))
 }
 
-/// Without a waking thread, a file or a message loop to go by, a long wait is most likely a service with nothing to do.
+/// Describes the first wait that looks like a stall, or returns `None` if none does. A long wait that involves no
+/// waking thread, file or message loop is most likely an idle service, so it does not count.
 pub fn long_wait(waits: &[LongWait], trace_ms: f64) -> Option<Value> {
-    let stands_out = |wait: &&LongWait| {
+    let is_stall = |wait: &&LongWait| {
         let has_evidence = wait.is_ended_by_thread || wait.chain.iter().any(|group| group.files.is_some());
         match wait.kind.as_str() {
             "UI stall" => wait.off_cpu_ms >= LONG_UI_WAIT_MS.min(LONG_WAIT_SHARE * trace_ms),
@@ -116,24 +120,26 @@ pub fn long_wait(waits: &[LongWait], trace_ms: f64) -> Option<Value> {
             _ => false,
         }
     };
-    let LongWait { thread, off_cpu_ms, is_open, is_ended_by_thread, chain, .. } = waits.iter().find(stands_out)?;
+    let LongWait { thread, off_cpu_ms, is_open, is_ended_by_thread, chain, .. } = waits.iter().find(is_stall)?;
     let length = duration(*off_cpu_ms);
     let headline = match (is_open, is_ended_by_thread) {
         (true, _) => format!("{thread} had waited {length} when the trace ended"),
         (false, true) => format!("{thread} waited {length} for another thread"),
         (false, false) => format!("{thread} waited {length}"),
     };
-    let detail = cause(chain).unwrap_or_else(|| "Without ReadyThread events, the trace does not say why.".to_owned());
+    let detail =
+        describe_cause(chain).unwrap_or_else(|| "Without ReadyThread events, the trace does not say why.".to_owned());
     finding("wait", headline, detail, "longest-waits")
 }
 
-/// `longest` has single DPCs and ISRs, the longest first.
+/// Describes the longest DPC or ISR, or returns `None` if it is shorter than `LONG_DPC_MS`. Threaded DPCs can be
+/// preempted, so they do not count. `longest` has a row for each DPC or ISR, longest first.
 pub fn long_interrupt(longest: &[Row]) -> Result<Option<Value>> {
     for row in longest {
         let kind = row.text("kind")?;
-        let ms = amount(row, "duration_ms")?;
+        let ms = float_or_zero(row, "duration_ms")?;
         if kind != "ThreadedDPC" && ms >= LONG_DPC_MS {
-            let headline = format!("{} held a CPU for {} in one {kind}", name_in(row, "module")?, duration(ms));
+            let headline = format!("{} held a CPU for {} in one {kind}", name_or_unknown(row, "module")?, duration(ms));
             let start_s = row.float("start_ms")? / 1e3;
             let detail = format!("It began at {start_s:.3} s. No thread can run on that CPU meanwhile.");
             return Ok(finding("driver", headline, detail, "long-interrupts"));
@@ -142,7 +148,8 @@ pub fn long_interrupt(longest: &[Row]) -> Result<Option<Value>> {
     Ok(None)
 }
 
-/// `usage` has a series for each disk, in percent.
+/// Describes the disk that was saturated for longest, or returns `None` if none was for `SATURATED_MS`. `usage` has a
+/// series for each disk, in percent.
 pub fn saturated_disk(usage: &[Series], edges_ms: &[f64]) -> Option<Value> {
     let busy_ms = |disk: &Series| {
         disk.values
@@ -165,15 +172,18 @@ pub fn saturated_disk(usage: &[Series], edges_ms: &[f64]) -> Option<Value> {
     )
 }
 
+/// Describes the first warning about missing events, or returns `None` if there is none.
 pub fn losses(warnings: &[Warning]) -> Option<Value> {
     finding("doubt", "Events are missing from this trace".to_owned(), warnings.first()?.to_string(), "diagnostics")
 }
 
-/// `modules` has the rows of the report `symbols`.
+/// Describes the samples that have no function name, or returns `None` if they are less than `HIGH_UNRESOLVED_PCT` of
+/// the weight. `modules` has the rows of the report `symbols`.
 pub fn missing_symbols(modules: &[Row]) -> Result<Option<Value>> {
-    let sum = |column| modules.iter().map(|row| amount(row, column)).sum::<Result<f64>>();
+    let sum = |column| modules.iter().map(|row| float_or_zero(row, column)).sum::<Result<f64>>();
     let share = 100.0 * sum("unresolved_ms")? / sum("weight_ms")?;
-    let Some(worst) = modules.first().filter(|_| share >= MUCH_UNRESOLVED_PCT) else { return Ok(None) };
-    let detail = format!("For {}: {}.", worst.optional("module")?.unwrap_or("most of it"), name_in(worst, "reason")?);
+    let Some(worst) = modules.first().filter(|_| share >= HIGH_UNRESOLVED_PCT) else { return Ok(None) };
+    let detail =
+        format!("For {}: {}.", worst.optional("module")?.unwrap_or("most of it"), name_or_unknown(worst, "reason")?);
     Ok(finding("doubt", format!("{share:.0}% of the CPU samples have no function name"), detail, "symbols"))
 }

@@ -1,4 +1,4 @@
-//! Stacks as the tree of a flame graph.
+//! Merges stacks into the tree of a flame graph.
 
 use std::collections::{BinaryHeap, HashMap};
 
@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::lake::Lake;
 use crate::profile::{StackSource, WeightedStack, weighted_stacks};
 
-/// The heaviest nodes are kept. What is left out still counts in the width of its parent.
+/// A graph keeps only this many of the heaviest nodes. The time of a dropped node still counts in its parent's width.
 const MAX_NODES: usize = 5000;
 
 #[derive(Default)]
@@ -22,46 +22,47 @@ struct FlameNode {
     children: Vec<usize>,
 }
 
-/// Addresses say nothing to a reader and differ between builds, so a run of unresolved frames of one
-/// module is one step.
-fn steps(stack: &WeightedStack) -> Vec<&str> {
+/// Returns the names of a stack's nodes: the process, and then the frames. Addresses mean nothing to a reader and
+/// differ between builds, so consecutive unresolved frames of one module become one node with the module's name.
+fn node_path(stack: &WeightedStack) -> Vec<&str> {
     let is_address = |text: &str| {
         text.strip_prefix("0x").is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()))
     };
-    let mut steps = vec![stack.process.as_str()];
+    let mut path = vec![stack.process.as_str()];
     for frame in &stack.frames {
         match frame.rsplit_once('!').filter(|(_, place)| is_address(place)) {
-            Some((module, _)) if steps.len() > 1 && steps.last() == Some(&module) => {}
-            Some((module, _)) => steps.push(module),
-            None => steps.push(frame),
+            Some((module, _)) if path.len() > 1 && path.last() == Some(&module) => {}
+            Some((module, _)) => path.push(module),
+            None => path.push(frame),
         }
     }
-    steps
+    path
 }
 
-/// `share` gives a stack's side and the factor of its time. The result is the nodes,
-/// depth first as `[depth, name, ms, ms of the second side]`; null if there are none.
+/// Returns a flame graph's nodes in depth-first order, each as `[depth, name, ms, ms of the second side]`, or null if
+/// there are none. For each stack, `side_and_factor` returns its side of a comparison and the factor by which to
+/// multiply its time, or `None` to leave it out.
 pub fn flame(
     lake: &Lake,
     source: StackSource,
     filters: &ReportOptions,
-    share: impl Fn(&WeightedStack) -> Option<(usize, f64)>,
+    side_and_factor: impl Fn(&WeightedStack) -> Option<(usize, f64)>,
 ) -> Result<Value> {
     let Some((stacks, _)) = if_recorded(weighted_stacks(lake, source, filters))? else { return Ok(Value::Null) };
     let mut nodes = vec![FlameNode::default()];
     let mut names = vec!["All".to_owned()];
-    let mut codes: HashMap<String, usize> = HashMap::new();
+    let mut name_indexes: HashMap<String, usize> = HashMap::new();
     let mut edges = HashMap::new();
     for stack in stacks {
         let stack = stack?;
-        let Some((side, factor)) = share(&stack).filter(|_| stack.process != "Idle") else { continue };
+        let Some((side, factor)) = side_and_factor(&stack).filter(|_| stack.process != "Idle") else { continue };
         let ms = factor * stack.ns as f64 / 1e6;
         let mut node = 0;
         nodes[node].ms[side] += ms;
-        for step in steps(&stack) {
-            let name = codes.get(step).copied().unwrap_or_else(|| {
-                names.push(step.to_owned());
-                *codes.entry(step.to_owned()).or_insert(names.len() - 1)
+        for node_name in node_path(&stack) {
+            let name = name_indexes.get(node_name).copied().unwrap_or_else(|| {
+                names.push(node_name.to_owned());
+                *name_indexes.entry(node_name.to_owned()).or_insert(names.len() - 1)
             });
             node = *edges.entry((node, name)).or_insert_with(|| {
                 let child = nodes.len();

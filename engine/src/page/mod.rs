@@ -1,4 +1,4 @@
-//! Self-contained HTML pages. Rust gathers the data from the reports, and the scripts in `web/` draw it.
+//! Builds self-contained HTML pages. This module gathers the data from the reports, and the scripts in `web/` draw it.
 
 mod comparison;
 mod findings;
@@ -30,15 +30,16 @@ const SCRIPTS: [&str; 6] = [
 ];
 /// Chromium compiles a script with this first line in one pass, which is quicker for a large script.
 const COMPILE_HINT: &str = "//# allFunctionsCalledOnLoad";
-/// The page can load and send nothing, even if a name from a trace should ever be run as a script.
-const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:";
+/// This policy keeps the page from loading or sending anything, even if a name from a trace were ever run as a script.
+const CONTENT_SECURITY_POLICY: &str =
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:";
 
-/// A page that opens offline.
+/// An HTML page that needs no other file and no network.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Page {
     pub html: String,
-    /// The page shows these too.
+    /// The warnings about the data on the page.
     pub warnings: Vec<Warning>,
 }
 
@@ -49,33 +50,35 @@ impl Page {
 }
 
 impl Lake {
-    /// The page of the one chosen trace: findings, graphs over time, flame graphs and tables.
+    /// Builds the page of a single trace, with findings, graphs over time, flame graphs and tables. It fails unless
+    /// exactly one trace is chosen.
     pub fn trace_page(&self) -> Result<Page, Error> {
         trace::data(&self.memoizing()).map(Page::new)
     }
 
-    /// The page of each metric's trend along the tag `across`. By default that is `build`, or else each trace is a
-    /// step. Traces with different values for the tags `within` get graphs of their own. `options` are those of the
-    /// report `metrics`.
+    /// Builds a page that plots each metric against the values of the tag `across`. The default tag is `build`; if no
+    /// trace has that, each trace is its own step on the axis. Traces that differ in the tags `within` get separate
+    /// graphs. `options` are passed to the report `metrics`.
     pub fn trends_page(&self, across: Option<&str>, within: &[String], options: &ReportOptions) -> Result<Page, Error> {
         trends::data(self, across, within, options).map(Page::new)
     }
 
-    /// The page of a comparison that was made of this lake: the ranked changes, and a differential flame graph.
+    /// Builds the page of a comparison, with the ranked changes and a differential flame graph. `comparison` must come
+    /// from this lake.
     pub fn comparison_page(&self, comparison: &Comparison) -> Result<Page, Error> {
         comparison::data(self, comparison).map(Page::new)
     }
 }
 
 fn html(data: &Value) -> String {
-    // Without a `<`, no text can end the element or open a comment in it.
+    // Escaping every `<` keeps text from a trace from closing the script element or opening a comment in it.
     let data = data.to_string().replace('<', r"\u003c");
     format!(
         r#"<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{POLICY}">
+<meta http-equiv="Content-Security-Policy" content="{CONTENT_SECURITY_POLICY}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <link rel="icon" href="data:,">
 <title>xparq</title>

@@ -1,4 +1,4 @@
-//! Rows as the JSON that a page's scripts read.
+//! Converts rows to the JSON that a page's scripts read.
 
 use chrono::{DateTime, SecondsFormat};
 use serde_json::{Map, Value, json};
@@ -7,7 +7,8 @@ use xparq_queries::arrow::datatypes::{DataType, Field};
 
 use crate::error::Result;
 
-/// Keeps three decimals, which for milliseconds are microseconds. More would only make the page larger.
+/// Rounds to three decimals, so that a time in milliseconds keeps its microseconds. More would only make the page
+/// larger.
 pub fn rounded(value: f64) -> Value {
     match (value * 1e3).round() / 1e3 {
         whole if whole.fract() == 0.0 && whole.abs() < 1e15 => (whole as i64).into(),
@@ -31,12 +32,12 @@ fn cell(row: &Row, field: &Field) -> Result<Value> {
     })
 }
 
-/// One row, as an object with a key for each column.
+/// Converts one row to an object with a key for each column.
 pub fn record(row: &Row) -> Result<Map<String, Value>> {
     row.schema().fields().iter().map(|field| Ok((field.name().clone(), cell(row, field)?))).collect()
 }
 
-/// A table without the columns that name the trace. Returns `None` if there are no rows.
+/// Converts rows to a table, without the columns that identify the trace. Returns `None` if there are no rows.
 pub fn table(id: &str, title: &str, rows: &[Row]) -> Result<Option<Value>> {
     let Some(first) = rows.first() else { return Ok(None) };
     let fields =

@@ -1,4 +1,4 @@
-//! The timeline reports as series over one row of intervals.
+//! Turns the rows of the timeline reports into series that all have the same time bins.
 
 use std::collections::BTreeMap;
 
@@ -6,21 +6,23 @@ use serde_json::{Value, json};
 use xparq_lake::Row;
 use xparq_queries::{ReportOptions, Trace};
 
-use super::reports::{amount, rows_if_recorded};
+use super::reports::{float_or_zero, rows_if_recorded};
 use super::tables::rounded;
 use crate::error::Result;
 use crate::lake::Lake;
 
 /// A graph has about one bin for each pixel.
 const MAX_BINS: i64 = 1000;
-/// A peak is the highest of so many parts of a bin, so that a short spike stays visible.
-const PARTS_FOR_PEAKS: i64 = 20;
+/// For peaks, a bin is split into at most this many parts and the highest is shown, so that a short spike stays
+/// visible.
+const MAX_PARTS_PER_BIN: i64 = 20;
 
 pub struct Timeline<'a> {
     lake: &'a Lake,
     pub interval_ns: i64,
-    first_number: i64,
-    /// The bins' starts, and the last bin's end. The first and the last are cut to the trace.
+    /// The number of the first bin's interval, counted from time 0.
+    first_interval: i64,
+    /// The start of each bin, and then the end of the last. The first and last edges are clipped to the trace.
     pub edges_ms: Vec<f64>,
 }
 
@@ -41,17 +43,18 @@ pub fn to_json(all: &[Series]) -> Value {
 }
 
 impl<'a> Timeline<'a> {
-    /// Intervals are 1, 2 or 5 times a power of ten.
-    pub fn new(lake: &'a Lake, trace: &Trace, shortest_ns: i64) -> Self {
-        let needed_ns = ((trace.end_ns - trace.begin_ns) / MAX_BINS).max(shortest_ns);
-        let mut round_ones = (5..18).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_i64.pow(power)));
-        let interval_ns = round_ones.find(|&interval_ns| interval_ns >= needed_ns).unwrap_or(needed_ns);
-        let (first_number, last_number) =
-            (trace.begin_ns.div_euclid(interval_ns), (trace.end_ns - 1).max(trace.begin_ns).div_euclid(interval_ns));
-        let inner = (first_number + 1..=last_number).map(|number| number * interval_ns);
+    /// Chooses the shortest interval that is 1, 2 or 5 times a power of ten, is at least `min_interval_ns`, and gives
+    /// no more than about `MAX_BINS` bins.
+    pub fn new(lake: &'a Lake, trace: &Trace, min_interval_ns: i64) -> Self {
+        let needed_ns = ((trace.end_ns - trace.begin_ns) / MAX_BINS).max(min_interval_ns);
+        let mut round_intervals = (5..18).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_i64.pow(power)));
+        let interval_ns = round_intervals.find(|&interval_ns| interval_ns >= needed_ns).unwrap_or(needed_ns);
+        let first_interval = trace.begin_ns.div_euclid(interval_ns);
+        let last_interval = (trace.end_ns - 1).max(trace.begin_ns).div_euclid(interval_ns);
+        let inner = (first_interval + 1..=last_interval).map(|number| number * interval_ns);
         let edges_ms =
             [trace.begin_ns].into_iter().chain(inner).chain([trace.end_ns]).map(|ns| ns as f64 / 1e6).collect();
-        Self { lake, interval_ns, first_number, edges_ms }
+        Self { lake, interval_ns, first_interval, edges_ms }
     }
 
     fn rows_every(&self, interval_ns: i64, report: &str, by: &str) -> Result<Vec<Row>> {
@@ -66,7 +69,7 @@ impl<'a> Timeline<'a> {
 
     fn bin(&self, row: &Row) -> Result<usize> {
         let number = ((row.float("start_ms")? * 1e6).round() as i64).div_euclid(self.interval_ns);
-        Ok(((number - self.first_number).max(0) as usize).min(self.edges_ms.len() - 2))
+        Ok(((number - self.first_interval).max(0) as usize).min(self.edges_ms.len() - 2))
     }
 
     fn fold(
@@ -81,7 +84,7 @@ impl<'a> Timeline<'a> {
             let Some(name) = name(row)? else { continue };
             let value =
                 &mut by_name.entry(name).or_insert_with(|| vec![0.0; self.edges_ms.len() - 1])[self.bin(row)?];
-            *value = combine(*value, amount(row, column)?);
+            *value = combine(*value, float_or_zero(row, column)?);
         }
         Ok(by_name.into_iter().map(|(name, values)| Series { name, values }).collect())
     }
@@ -91,7 +94,7 @@ impl<'a> Timeline<'a> {
         self.fold(rows, name, column, |sum, value| sum + value)
     }
 
-    /// The `count` largest series, and then the rest as one.
+    /// Returns the `count` series with the largest totals, followed by the sum of the rest as "Others".
     pub fn largest(
         &self,
         rows: &[Row],
@@ -101,7 +104,7 @@ impl<'a> Timeline<'a> {
     ) -> Result<Vec<Series>> {
         let mut totals: BTreeMap<String, f64> = BTreeMap::new();
         for row in rows {
-            *totals.entry(name(row)?).or_default() += amount(row, column)?;
+            *totals.entry(name(row)?).or_default() += float_or_zero(row, column)?;
         }
         let mut ranked: Vec<(String, f64)> = totals.into_iter().filter(|(_, total)| *total > 0.0).collect();
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -116,9 +119,16 @@ impl<'a> Timeline<'a> {
         Ok(all)
     }
 
-    /// For each name, the highest value of `column` among the parts of each bin. No part is shorter than `shortest_ns`.
-    pub fn peaks(&self, report: &str, name: impl SeriesName, column: &str, shortest_ns: i64) -> Result<Vec<Series>> {
-        let parts = [PARTS_FOR_PEAKS, 10, 5, 2].into_iter().find(|parts| self.interval_ns / parts >= shortest_ns);
+    /// Returns a series for each name, with the highest value of `column` among the parts of each bin. Returns no
+    /// series if a bin cannot be split into parts of at least `min_interval_ns`.
+    pub fn peaks(
+        &self,
+        report: &str,
+        name: impl SeriesName,
+        column: &str,
+        min_interval_ns: i64,
+    ) -> Result<Vec<Series>> {
+        let parts = [MAX_PARTS_PER_BIN, 10, 5, 2].into_iter().find(|parts| self.interval_ns / parts >= min_interval_ns);
         let Some(part_ns) = parts.map(|parts| self.interval_ns / parts) else { return Ok(Vec::new()) };
         let part_ms = part_ns as f64 / 1e6;
         let name_of_peak = |row: &Row| {
@@ -130,7 +140,7 @@ impl<'a> Timeline<'a> {
     }
 }
 
-/// Gives the name of the series to which a row belongs, or `None` to leave the row out.
+/// A function that returns the name of the series to which a row belongs, or `None` to leave the row out.
 pub trait SeriesName: Fn(&Row) -> Result<Option<String>> {}
 
 impl<F: Fn(&Row) -> Result<Option<String>>> SeriesName for F {}

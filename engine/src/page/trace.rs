@@ -1,4 +1,4 @@
-//! The data of one trace's page.
+//! Gathers the data for a single trace's page.
 
 use serde_json::{Value, json};
 use xparq_lake::{Row, Warning, WarningKind};
@@ -6,7 +6,7 @@ use xparq_queries::{ReportOptions, Trace};
 
 use super::findings;
 use super::flame::flame;
-use super::reports::{name_in, process_label, query_over, report, thread_label};
+use super::reports::{name_or_unknown, process_label, query_over, report, thread_label};
 use super::tables::{record, table};
 use super::timeline::{Series, SeriesName, Timeline, to_json};
 use super::waits::{LongWait, longest_waits};
@@ -15,12 +15,12 @@ use crate::lake::Lake;
 use crate::profile::StackSource;
 
 const MAX_TABLE_ROWS: usize = 100;
-/// The table by process adds these up. The graphs show fewer.
+/// This many processes get their own series, which the page sums for its table by process. The graphs show fewer.
 const MAX_PROCESSES: usize = 60;
 const MAX_THREADS: usize = 8;
 const MAX_POINTS: usize = 3000;
 const MAX_BARS: usize = 400;
-const SHORTEST_DISK_PEAK_NS: i64 = 10_000_000;
+const MIN_DISK_PEAK_NS: i64 = 10_000_000;
 
 /// The reports from which a trace's CPU time comes, and their columns.
 struct CpuSource {
@@ -28,24 +28,33 @@ struct CpuSource {
     timeline: &'static str,
     ms: &'static str,
     pct: &'static str,
-    /// The shortest interval that means anything.
-    shortest_ns: i64,
+    /// The shortest interval that gives a meaningful value. With samples, that is ten sampling periods.
+    min_interval_ns: i64,
 }
 
 impl CpuSource {
     fn of(trace: &Trace, info: &Row) -> Result<Self> {
         Ok(match (trace.has_precise_cpu_time()?, info.optional::<f64>("sample_interval_ms")?) {
             (false, Some(interval_ms)) => {
-                let shortest_ns = (10.0 * interval_ms * 1e6) as i64;
-                Self { report: "weight", timeline: "weight-timeline", ms: "weight_ms", pct: "weight_pct", shortest_ns }
+                let min_interval_ns = (10.0 * interval_ms * 1e6) as i64;
+                Self {
+                    report: "weight",
+                    timeline: "weight-timeline",
+                    ms: "weight_ms",
+                    pct: "weight_pct",
+                    min_interval_ns,
+                }
             }
-            _ => Self { report: "cpu", timeline: "cpu-timeline", ms: "cpu_ms", pct: "cpu_pct", shortest_ns: 100_000 },
+            _ => {
+                Self { report: "cpu", timeline: "cpu-timeline", ms: "cpu_ms", pct: "cpu_pct", min_interval_ns: 100_000 }
+            }
         })
     }
 }
 
-/// Divides a report's rows, in time order, into `MAX_POINTS` stretches, and keeps each one's row with the most of `column`.
-fn thinned(lake: &Lake, name: &str, column: &str) -> Result<Vec<Row>> {
+/// Reduces a report to at most `MAX_POINTS` rows. It splits the rows, in time order, into that many groups of equal
+/// size, and keeps from each the row with the largest value in `column`.
+fn downsample(lake: &Lake, name: &str, column: &str) -> Result<Vec<Row>> {
     query_over(lake, name, |report| {
         format!(
             "SELECT * EXCLUDE (stretch, place) FROM (
@@ -77,8 +86,8 @@ fn numbered(prefix: &'static str, column: &'static str) -> impl SeriesName {
     move |row: &Row| Ok(row.optional::<i64>(column)?.map(|number| format!("{prefix}{number}")))
 }
 
-/// What the trace has lost, and the tables that were not ingested.
-fn gaps(lake: &Lake, trace: &Trace) -> Result<Vec<Warning>> {
+/// Returns warnings about the events that the trace has lost, and about tables that were not ingested.
+fn missing_data_warnings(lake: &Lake, trace: &Trace) -> Result<Vec<Warning>> {
     let mut warnings = lake.losses()?;
     for row in lake.collect("SELECT tables_left_out FROM traces WHERE tables_left_out IS NOT NULL")? {
         let tables = row.text("tables_left_out")?;
@@ -91,7 +100,8 @@ fn gaps(lake: &Lake, trace: &Trace) -> Result<Vec<Warning>> {
     Ok(warnings)
 }
 
-/// Returns the graphs over time, by the names that the scripts use, and each disk's usage, which a finding needs too.
+/// Returns the series of all graphs over time, under the names that the scripts use. It also returns each disk's usage,
+/// which a finding needs.
 fn graphs(timeline: &Timeline, cpu: &CpuSource, by_process: &[Series]) -> Result<(Value, Vec<Series>)> {
     let by_thread = timeline.largest(&timeline.rows(cpu.timeline, "thread")?, thread_label, cpu.ms, MAX_THREADS)?;
     let mut by_cpu = timeline.series(&timeline.rows(cpu.timeline, "cpu")?, numbered("", "cpu"), cpu.pct)?;
@@ -102,7 +112,7 @@ fn graphs(timeline: &Timeline, cpu: &CpuSource, by_process: &[Series]) -> Result
     };
     let interrupt_kind = |row: &Row| match row.optional("is_sampling")? {
         Some(true) => Ok(None),
-        _ => Ok(Some(name_in(row, "kind")?.to_owned())),
+        _ => Ok(Some(name_or_unknown(row, "kind")?.to_owned())),
     };
 
     let disks = timeline.rows("disk-timeline", "")?;
@@ -110,14 +120,14 @@ fn graphs(timeline: &Timeline, cpu: &CpuSource, by_process: &[Series]) -> Result
     let mut disk_counts = timeline.series(&disks, always("Reads"), "reads")?;
     disk_counts.extend(timeline.series(&disks, always("Writes"), "writes")?);
     let disk_peaks =
-        timeline.peaks("disk-timeline", numbered("Peak of disk ", "disk"), "usage_pct", SHORTEST_DISK_PEAK_NS)?;
+        timeline.peaks("disk-timeline", numbered("Peak of disk ", "disk"), "usage_pct", MIN_DISK_PEAK_NS)?;
     let disks_by_process = timeline.rows("disk-timeline", "process")?;
     let of_processes = |rows: &[Row], column| timeline.largest(rows, process_label, column, MAX_PROCESSES);
     let graphs = json!({
         "cpuByProcess": to_json(by_process),
         "cpuByThread": to_json(&by_thread),
         "cpuByCpu": to_json(&by_cpu),
-        "cpuPeaks": to_json(&timeline.peaks(cpu.timeline, always("Peak"), cpu.pct, cpu.shortest_ns)?),
+        "cpuPeaks": to_json(&timeline.peaks(cpu.timeline, always("Peak"), cpu.pct, cpu.min_interval_ns)?),
         "idleStates": to_json(&timeline.series(&timeline.rows("cpupower-timeline", "")?, idle_state, "residency_pct")?),
         "interrupts": to_json(&timeline.series(&timeline.rows("dpcisr-timeline", "")?, interrupt_kind, "usage_pct")?),
         "diskCounts": to_json(&disk_counts),
@@ -131,16 +141,18 @@ fn graphs(timeline: &Timeline, cpu: &CpuSource, by_process: &[Series]) -> Result
     Ok((graphs, disk_usage))
 }
 
-/// The summary tables. The findings need `places`, `threads` and `symbols` too, so the caller reads those.
-fn summary_tables(lake: &Lake, places: &[Row], threads: &[Row], symbols: &[Row]) -> Result<Value> {
+/// Builds the summary tables. The caller reads `functions`, `threads` and `symbols`, because the findings need them
+/// too.
+fn summary_tables(lake: &Lake, functions: &[Row], threads: &[Row], symbols: &[Row]) -> Result<Value> {
     let top = |name: &str, by: &str| report(lake, name, by, Some(MAX_TABLE_ROWS));
     let first = |rows: &[Row]| rows[..rows.len().min(MAX_TABLE_ROWS)].to_vec();
-    let functions: Vec<Option<&str>> = places.iter().map(|row| row.optional("function")).collect::<Result<_, _>>()?;
+    let function_names: Vec<Option<&str>> =
+        functions.iter().map(|row| row.optional("function")).collect::<Result<_, _>>()?;
     let diagnostics = lake.collect("SELECT severity, kind, count, message FROM diagnostics ORDER BY severity, kind")?;
     let tables = [
         table("modules", "CPU samples by process and module", &without_idle(top("weight", "process,module")?)?)?,
-        table("functions", "CPU samples by function", &first(places))?
-            .filter(|_| functions.iter().any(Option::is_some)),
+        table("functions", "CPU samples by function", &first(functions))?
+            .filter(|_| function_names.iter().any(Option::is_some)),
         table("threads", "CPU by thread", threads)?,
         table("drivers", "DPCs and ISRs by driver", &top("dpcisr", "module")?)?,
         table("files", "Disk I/O by file", &top("disk", "process,file")?)?,
@@ -156,24 +168,24 @@ pub fn data(lake: &Lake) -> Result<(Value, Vec<Warning>)> {
     let trace = lake.only_trace("this page")?;
     let info = &report(lake, "info", "", None)?[0];
     let trace_ms = info.float("duration_ms")?;
-    let gaps = gaps(lake, trace)?;
+    let missing_data = missing_data_warnings(lake, trace)?;
     let cpu = CpuSource::of(trace, info)?;
-    let timeline = Timeline::new(lake, trace, cpu.shortest_ns);
+    let timeline = Timeline::new(lake, trace, cpu.min_interval_ns);
     let by_process =
         timeline.largest(&timeline.rows(cpu.timeline, "process")?, process_label, cpu.ms, MAX_PROCESSES)?;
     let (graphs, disk_usage) = graphs(&timeline, &cpu, &by_process)?;
 
     let threads = without_idle(report(lake, cpu.report, "thread", Some(MAX_TABLE_ROWS))?)?;
-    let places = without_idle(report(lake, "weight", "process,function", None)?)?;
+    let functions = without_idle(report(lake, "weight", "process,function", None)?)?;
     let symbols = report(lake, "symbols", "", None)?;
     let waits = longest_waits(lake)?;
     let interrupts = report(lake, "dpcisr-longest", "", Some(MAX_BARS))?;
     let findings = [
-        findings::losses(&gaps),
+        findings::losses(&missing_data),
         findings::long_wait(&waits, trace_ms),
         by_process
             .first()
-            .map_or(Ok(None), |process| findings::hottest(process, &threads, cpu.ms, &places, trace_ms))?,
+            .map_or(Ok(None), |process| findings::busiest_process(process, &threads, cpu.ms, &functions, trace_ms))?,
         findings::saturated_disk(&disk_usage, &timeline.edges_ms),
         findings::long_interrupt(&interrupts)?,
         findings::missing_symbols(&symbols)?,
@@ -190,7 +202,7 @@ pub fn data(lake: &Lake) -> Result<(Value, Vec<Warning>)> {
         "findings": findings.into_iter().flatten().collect::<Value>(),
         "edges": timeline.edges_ms,
         "series": graphs,
-        "diskIos": table("", "", &thinned(lake, "disk-detail", "service_ms")?)?,
+        "diskIos": table("", "", &downsample(lake, "disk-detail", "service_ms")?)?,
         "interrupts": table("", "", &interrupts)?,
         "lifetimes": table("", "", &longest(lake, "processes", "coalesce(start_ms, end_ms) IS NOT NULL", "lifetime_ms")?)?,
         "regions": table("", "", &longest(lake, "regions", "duration_ms IS NOT NULL", "duration_ms")?)?,
@@ -198,7 +210,7 @@ pub fn data(lake: &Lake) -> Result<(Value, Vec<Warning>)> {
         "samplesFlame": flame_of(StackSource::Samples)?,
         "waitsFlame": flame_of(StackSource::Waits)?,
         "waits": waits.iter().map(LongWait::to_json).collect::<Value>(),
-        "tables": summary_tables(lake, &places, &threads, &symbols)?,
+        "tables": summary_tables(lake, &functions, &threads, &symbols)?,
     });
-    Ok((data, [lake.warnings().to_vec(), gaps].concat()))
+    Ok((data, [lake.warnings().to_vec(), missing_data].concat()))
 }

@@ -1,4 +1,4 @@
-//! The data of the page that shows each metric's trend over many traces.
+//! Gathers the data for the page that shows each metric's trend over many traces.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -14,11 +14,11 @@ use crate::lake::Lake;
 const MAX_ITEMS: usize = 6;
 const DEFAULT_TAG: &str = "build";
 
-/// Values by item, and then by trace.
-type Items<'a> = BTreeMap<&'a str, HashMap<&'a str, f64>>;
+/// One metric's values, by item and then by trace id.
+type ValuesByItem<'a> = BTreeMap<&'a str, HashMap<&'a str, f64>>;
 
 /// Groups the traces by their values for these tags, as in `test=open, machine=a`.
-pub fn groups<'a>(lake: &'a Lake, keys: &[String]) -> BTreeMap<String, Vec<&'a Trace>> {
+pub fn group_by_tags<'a>(lake: &'a Lake, keys: &[String]) -> BTreeMap<String, Vec<&'a Trace>> {
     let mut groups: BTreeMap<String, Vec<&Trace>> = BTreeMap::new();
     for trace in lake.traces() {
         let value = |key: &String| format!("{key}={}", trace.tags.get(key).map_or("", String::as_str));
@@ -27,9 +27,9 @@ pub fn groups<'a>(lake: &'a Lake, keys: &[String]) -> BTreeMap<String, Vec<&'a T
     groups
 }
 
-/// Splits a value such as `1234`, `v1.10.2`, `2025-03-31` or `2.0-rc1` into the text in front and a sort key.
-/// A pre-release goes before its release.
-fn version(value: &str) -> Option<(&str, impl Ord)> {
+/// Splits a value such as `1234`, `v1.10.2`, `2025-03-31` or `2.0-rc1` into the text before its first digit and a sort
+/// key. A pre-release sorts before its release. Returns `None` if the value is not a number or a version.
+fn parse_version(value: &str) -> Option<(&str, impl Ord)> {
     let numbers = |text: &str| -> Option<Vec<u128>> {
         text.split(|letter: char| !letter.is_ascii_digit())
             .filter(|part| !part.is_empty())
@@ -38,19 +38,21 @@ fn version(value: &str) -> Option<(&str, impl Ord)> {
     };
     let (prefix, rest) = value.split_at(value.find(|letter: char| letter.is_ascii_digit())?);
     let (release, suffix) = rest.split_at(rest.find(char::is_alphabetic).unwrap_or(rest.len()));
-    // Letters straight after digits make it a commit's hash, which has no order.
+    // A letter directly after a digit suggests a commit hash, and hashes have no order.
     let is_version = suffix.is_empty() || release.ends_with(['-', '.', '_', '+']);
     let stage: String = suffix.chars().take_while(|letter| letter.is_alphabetic()).collect();
     is_version.then_some((prefix, (numbers(release)?, suffix.is_empty(), stage, numbers(suffix)?)))
 }
 
-/// Sorts numbers and versions by value, so that a build which is run again later stays in its place. Any other
-/// values stay in the order of recording.
+/// Sorts the values if all are numbers or versions with the same prefix, so that an old build keeps its position when
+/// it is run again later. Otherwise they stay in the order of recording.
 fn order_by_value(values: &mut [&str]) {
-    let prefixes: Option<BTreeSet<String>> =
-        values.iter().map(|value| Some(version(value)?.0.to_lowercase().trim_start_matches('v').to_owned())).collect();
+    let prefixes: Option<BTreeSet<String>> = values
+        .iter()
+        .map(|value| Some(parse_version(value)?.0.to_lowercase().trim_start_matches('v').to_owned()))
+        .collect();
     if prefixes.is_some_and(|prefixes| prefixes.len() == 1) {
-        values.sort_by_cached_key(|value| version(value).map(|(_, key)| key));
+        values.sort_by_cached_key(|value| parse_version(value).map(|(_, key)| key));
     }
 }
 
@@ -77,38 +79,40 @@ pub fn data(
     let mut values: Vec<&str> = tagged.filter(|value| seen.insert(*value)).collect();
     order_by_value(&mut values);
     let mut steps: Vec<String> = values.into_iter().map(str::to_owned).collect();
-    let mut runs = HashMap::new();
+    let mut step_by_trace = HashMap::new();
     for trace in lake.traces() {
         let step = step_of(trace);
-        let place = steps.iter().position(|known| *known == step).unwrap_or(steps.len());
-        if place == steps.len() {
+        let index = steps.iter().position(|known| *known == step).unwrap_or(steps.len());
+        if index == steps.len() {
             steps.push(step);
         }
-        runs.insert(trace.id.as_str(), place);
+        step_by_trace.insert(trace.id.as_str(), index);
     }
     let rows = lake.report(&Report::named("metrics")?, options)?;
     let warnings = rows.warnings().to_vec();
     let rows: Vec<Row> = rows.into_rows().collect::<Result<_>>()?;
-    let mut by_metric: BTreeMap<(&str, &str), Items> = BTreeMap::new();
+    let mut by_metric: BTreeMap<(&str, &str), ValuesByItem> = BTreeMap::new();
     for row in &rows {
         let items = by_metric.entry((row.text("metric")?, row.text("unit")?)).or_default();
         items.entry(row.text("item")?).or_default().insert(row.text("trace_id")?, row.float("value")?);
     }
-    let trend = |group: &str, traces: &[&Trace], (metric, unit): (&str, &str), items: &Items| {
+    let trend = |group: &str, traces: &[&Trace], (metric, unit): (&str, &str), items: &ValuesByItem| {
         let sum = |values: &HashMap<&str, f64>| traces.iter().filter_map(|trace| values.get(trace.id.as_str())).sum();
         let mut largest: Vec<(&str, f64)> =
             items.iter().map(|(item, values)| (*item, sum(values))).filter(|(_, sum)| *sum > 0.0).collect();
         largest.sort_by(|a, b| b.1.total_cmp(&a.1));
         let series = largest.iter().take(MAX_ITEMS).map(|(item, _)| {
-            // Where a metric has a total, a trace that lacks an item had none of it.
+            // If a trace has the metric's total but not this item, the item's value is 0 and not unknown.
             let value = |id: &str| items[item].get(id).copied().or_else(|| items.get("[Total]")?.get(id).map(|_| 0.0));
-            let point = |trace: &&Trace| Some(json!([runs[trace.id.as_str()], rounded(value(&trace.id)?), trace.name]));
+            let point = |trace: &&Trace| {
+                Some(json!([step_by_trace[trace.id.as_str()], rounded(value(&trace.id)?), trace.name]))
+            };
             json!({ "name": item, "runs": traces.iter().filter_map(point).collect::<Value>() })
         });
         (!largest.is_empty())
             .then(|| json!({ "group": group, "metric": metric, "unit": unit, "series": series.collect::<Value>() }))
     };
-    let groups = groups(lake, within);
+    let groups = group_by_tags(lake, within);
     let trends = groups
         .iter()
         .flat_map(|(group, traces)| by_metric.iter().filter_map(|(kind, items)| trend(group, traces, *kind, items)));

@@ -1,4 +1,4 @@
-//! The waits that most look like stalls, each with what its chain adds up to.
+//! Finds the waits that look most like stalls, and summarizes the wait chain of each.
 
 use serde_json::{Value, json};
 use xparq_lake::Row;
@@ -19,9 +19,9 @@ pub struct LongWait {
     pub off_cpu_ms: f64,
     pub reason: Option<String>,
     pub is_open: bool,
-    /// A thread ended it, as opposed to a DPC or nothing that the trace shows.
+    /// This is true if a thread ended the wait, and false if a DPC did or the trace does not say.
     pub is_ended_by_thread: bool,
-    /// The heaviest group comes first.
+    /// The groups of the wait's chain, heaviest first.
     pub chain: Vec<ChainGroup>,
 }
 

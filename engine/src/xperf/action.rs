@@ -11,14 +11,14 @@ pub struct XperfAction {
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct XperfStyle {
-    /// `profile` gives functions, and not only modules.
+    /// If this is set, `profile` lists functions and not only modules, as with xperf's `-symbols`.
     pub shows_functions: bool,
-    /// `dumper` writes each stack on one line.
+    /// If this is set, each stack is written on one line, as with xperf's `-target machine`.
     pub is_for_machine: bool,
 }
 
 impl XperfAction {
-    /// The action without any option.
+    /// Returns the action of this name, without any options.
     pub fn named(name: &str) -> Self {
         Self { name: name.to_owned(), options: Vec::new() }
     }

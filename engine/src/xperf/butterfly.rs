@@ -1,4 +1,4 @@
-//! `-a stack -butterfly`: an HTML page that counts stacks, not time.
+//! Writes `-a stack -butterfly`, an HTML page of callers and callees. Its numbers are counts of stacks, not times.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
@@ -9,7 +9,8 @@ use super::context::ActionContext;
 use super::fields::XperfFields;
 use crate::error::{Error, Result};
 
-/// The names that `-event` matches, their rows, and the thread whose stack it is.
+/// For each kind of event: the names that `-event` is matched against, the table or subquery with its rows, and the
+/// column with the key of the thread that the stack belongs to.
 const EVENTS: [(&str, &str, &str); 7] = [
     ("Sampled Profile,SampledProfile", "samples", "thread_key"),
     ("CSwitch", "cswitch", "thread_key"),
@@ -23,10 +24,11 @@ const EVENTS: [(&str, &str, &str); 7] = [
 #[derive(Default)]
 struct Hits {
     exclusive: i64,
-    /// It counts each stack once.
-    uni: i64,
-    /// It counts each appearance on a stack.
-    multi: i64,
+    /// The number of stacks that contain the function or module. xperf calls these uni-inclusive hits.
+    uni_inclusive: i64,
+    /// The number of its appearances on stacks, so recursion counts several times. xperf calls these multi-inclusive
+    /// hits.
+    multi_inclusive: i64,
     callers: BTreeMap<String, i64>,
     callees: BTreeMap<String, i64>,
 }
@@ -35,8 +37,8 @@ fn add_stack(all: &mut BTreeMap<String, Hits>, names: &[String], count: i64) {
     let mut seen = BTreeSet::new();
     for (depth, name) in names.iter().enumerate() {
         let hits = all.entry(name.clone()).or_default();
-        hits.multi += count;
-        hits.uni += if seen.insert(name) { count } else { 0 };
+        hits.multi_inclusive += count;
+        hits.uni_inclusive += if seen.insert(name) { count } else { 0 };
         if let Some(caller) = names[..depth].last() {
             *hits.callers.entry(caller.clone()).or_default() += count;
         }
@@ -65,7 +67,7 @@ fn stacks_sql(context: &ActionContext) -> Result<String> {
         return Err(Error::invalid(message!(["pid"] " and " ["tid"] " take numbers, not '{id}'")));
     }
     let events = EVENTS.map(|(names, table, thread)| {
-        // A pattern such as ^DiskReadInit$ must fit one name as a whole.
+        // Each name is matched separately, so that an anchored pattern such as ^DiskReadInit$ works.
         let each_name = names.split(',').map(|name| matches("event", &format!("'{name}'")));
         format!(
             "SELECT {thread} AS thread_key, stack_id FROM {table} WHERE {} AND ({})",
@@ -114,15 +116,19 @@ fn section(
     Ok(writeln!(out, "</tbody>\n</table>")?)
 }
 
-/// Returns the items that have at least `least` hits, those with the most first.
-fn ranked<T>(all: &BTreeMap<String, T>, least: i64, hits: impl Fn(&T) -> i64) -> impl Iterator<Item = (&String, &T)> {
-    let mut kept: Vec<_> = all.iter().filter(|(_, item)| hits(item) >= least).collect();
+/// Returns the items that have at least `min_hits` hits, those with the most first.
+fn ranked<T>(
+    all: &BTreeMap<String, T>,
+    min_hits: i64,
+    hits: impl Fn(&T) -> i64,
+) -> impl Iterator<Item = (&String, &T)> {
+    let mut kept: Vec<_> = all.iter().filter(|(_, item)| hits(item) >= min_hits).collect();
     kept.sort_by_key(|(_, item)| -hits(item));
     kept.into_iter()
 }
 
 pub fn write(context: &ActionContext, out: &mut dyn Write) -> Result<()> {
-    let least = match context.action.values("butterfly") {
+    let min_hits = match context.action.values("butterfly") {
         Some([hits]) => hits
             .parse::<i64>()
             .map_err(|_| Error::invalid(message!(["butterfly"] " takes a number of hits, not '{hits}'")))?
@@ -163,21 +169,25 @@ pub fn write(context: &ActionContext, out: &mut dyn Write) -> Result<()> {
             second.to_string(),
         ]
     };
-    // xperf has three more cells there, for a function's addresses and size.
+    // xperf's tables of functions have three more cells, for the base, limit and size. They stay empty here.
     let padded = |cells: Vec<String>| [cells, vec![String::new(); 3]].concat();
     writeln!(
         out,
         "<!DOCTYPE html>\n<html><head><meta charset='utf-8'><title>Stack report</title></head><body>\n<p>{total} stacks</p>"
     )?;
-    let root_rows = ranked(&roots, least, |hits| *hits)
+    let root_rows = ranked(&roots, min_hits, |hits| *hits)
         .map(|(root, hits)| root.lines().map(str::to_owned).chain([hits.to_string()]).collect());
     section(out, "TblP", "Processes and Root functions", "process,root function,hits", root_rows)?;
-    let (exclusive, inclusive) = ("exclusive hits,percent,inclusive hits", "inclusive hits,percent,exclusive hits");
+    let exclusive = "exclusive hits,percent,inclusive hits";
+    let inclusive = "inclusive hits,percent,exclusive hits";
     let by_exclusive = |all| {
-        ranked(all, least, |hits: &Hits| hits.exclusive).map(|(name, hits)| cells(name, hits.exclusive, hits.uni))
+        ranked(all, min_hits, |hits: &Hits| hits.exclusive)
+            .map(|(name, hits)| cells(name, hits.exclusive, hits.uni_inclusive))
     };
-    let by_inclusive =
-        |all| ranked(all, least, |hits: &Hits| hits.uni).map(|(name, hits)| cells(name, hits.uni, hits.exclusive));
+    let by_inclusive = |all| {
+        ranked(all, min_hits, |hits: &Hits| hits.uni_inclusive)
+            .map(|(name, hits)| cells(name, hits.uni_inclusive, hits.exclusive))
+    };
     section(out, "TblME", "Modules by Exclusive Hits", &format!("module,{exclusive}"), by_exclusive(&modules))?;
     section(out, "TblMI", "Modules by UniInclusive Hits", &format!("module,{inclusive}"), by_inclusive(&modules))?;
     section(
@@ -194,18 +204,18 @@ pub fn write(context: &ActionContext, out: &mut dyn Write) -> Result<()> {
         &format!("function,{inclusive},base,limit,size"),
         by_inclusive(&functions).map(padded),
     )?;
-    let wings = ranked(&functions, least, |hits| hits.multi).flat_map(|(name, hits)| {
-        let wing = |arrow: &str, calls| {
+    let butterfly_rows = ranked(&functions, min_hits, |hits| hits.multi_inclusive).flat_map(|(name, hits)| {
+        let call_rows = |arrow: &str, calls| {
             ranked(calls, 1, |count| *count)
                 .map(|(name, count)| cells(&format!("{arrow} {name}"), *count, 0)[..3].to_vec())
                 .collect()
         };
         let itself = cells("***itself***", hits.exclusive, hits.exclusive);
         [
-            vec![cells(name, hits.multi, hits.exclusive)],
-            wing("<--", &hits.callers),
+            vec![cells(name, hits.multi_inclusive, hits.exclusive)],
+            call_rows("<--", &hits.callers),
             vec![itself],
-            wing("-->", &hits.callees),
+            call_rows("-->", &hits.callees),
         ]
         .concat()
     });
@@ -214,7 +224,7 @@ pub fn write(context: &ActionContext, out: &mut dyn Write) -> Result<()> {
         "TblSN",
         "Functions by Multi-Inclusive Hits with Callers and Callees",
         &format!("function,{inclusive}"),
-        wings,
+        butterfly_rows,
     )?;
     Ok(writeln!(out, "</body></html>")?)
 }

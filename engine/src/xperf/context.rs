@@ -1,4 +1,4 @@
-//! What an action works with: the trace, its range, and its rows.
+//! Gives an xperf action its trace and its time range, and runs queries and reports for it.
 
 use chrono::NaiveDateTime;
 use xparq_lake::{ErrorKind, Row, message};
@@ -35,7 +35,7 @@ impl<'a> ActionContext<'a> {
         Ok(context)
     }
 
-    /// Parses a wall-clock time, or a time in the trace. That is in microseconds unless it has a unit.
+    /// Parses a wall-clock time or a time in the trace. A number without a unit is in microseconds.
     fn time_ns(&self, text: &str) -> Result<i64> {
         if let Some(Ok(time)) =
             text.strip_suffix("+UTC").map(|time| NaiveDateTime::parse_from_str(time, "%Y/%m/%d:%H:%M:%S%.f"))
@@ -51,7 +51,7 @@ impl<'a> ActionContext<'a> {
         })
     }
 
-    /// The value of an option such as `util`, in seconds unless it has a unit.
+    /// Parses the interval that an option such as `util` gives. A number without a unit is in seconds.
     pub fn interval_ns(&self, option: &str, default_seconds: i64) -> Result<i64> {
         let Some([text]) = self.action.values(option) else { return Ok(default_seconds * 1_000_000_000) };
         duration_ns(text, "s")
@@ -59,12 +59,12 @@ impl<'a> ActionContext<'a> {
             .ok_or_else(|| Error::invalid(message!([option] " takes seconds, not '{text}'")))
     }
 
-    /// The range, or the time in which the kernel was logging.
+    /// Returns the range, or without one the time during which the kernel was logging.
     pub fn bounds_ns(&self) -> (i64, i64) {
         self.range_ns.unwrap_or((self.trace.begin_ns, self.trace.end_ns))
     }
 
-    /// A condition that a column of times is in the range.
+    /// Returns an SQL condition that is true if the time in `column` is in the range.
     pub fn in_range(&self, column: &str) -> String {
         self.range_ns.map_or_else(
             || "true".to_owned(),
@@ -72,7 +72,8 @@ impl<'a> ActionContext<'a> {
         )
     }
 
-    /// A condition that a lifetime touches the range. Its ends are NULL outside the trace.
+    /// Returns an SQL condition that is true if a lifetime overlaps the range. The columns `start` and `end` are NULL
+    /// if that end of the lifetime is outside the trace.
     pub fn alive_in_range(&self, start: &str, end: &str) -> String {
         let overlaps = |(from_ns, until_ns)| {
             format!("coalesce({end} >= {from_ns}, true) AND coalesce({start} < {until_ns}, true)")
@@ -84,7 +85,8 @@ impl<'a> ActionContext<'a> {
         self.lake.collect(sql)
     }
 
-    /// Fails if the table is empty. `what` names its rows, and `flags` are those of xperf that record them.
+    /// Fails if the table is empty. For the error's text, `what` names its rows and `flags` are the kernel flags that
+    /// record them.
     pub fn require_rows(&self, table: &str, what: &str, flags: &str) -> Result<()> {
         if self.query(&format!("SELECT 1 FROM {table} LIMIT 1"))?.is_empty() {
             let message = format!("no {what} in {}; record them with `xperf -on {flags}`", self.trace.name);
@@ -101,7 +103,7 @@ impl<'a> ActionContext<'a> {
         self.lake.bind_named(name, &by.join(","), options)
     }
 
-    /// Runs one of xparq's reports over the range, so that both give the same numbers.
+    /// Runs one of xparq's reports over the range. Actions build on the reports so that both give the same numbers.
     pub fn report(&self, name: &str, by: &[&str]) -> Result<Vec<Row>> {
         self.lake.run(&self.bind(name, by, None)?)?.into_rows().collect()
     }
@@ -119,7 +121,7 @@ impl<'a> ActionContext<'a> {
         Ok(intervals)
     }
 
-    /// Fails as that report would if the trace lacks its events.
+    /// Fails with the report's own error if the trace lacks the events that the report needs.
     pub fn require(&self, report: &str) -> Result<()> {
         self.bind(report, &[], None).map(drop)
     }

@@ -1,4 +1,4 @@
-//! `-a profile` and `-a cswitch`.
+//! Writes `-a profile` and `-a cswitch`.
 
 use std::io::Write;
 
@@ -75,7 +75,7 @@ pub fn profile(context: &ActionContext, out: &mut dyn Write) -> Result<()> {
 
 pub fn cswitch(context: &ActionContext, out: &mut dyn Write) -> Result<()> {
     let action = context.action;
-    // Before a CPU's first switch and after its last, no thread is known to have used it.
+    // No thread is known to run before a CPU's first switch or after its last, so that time counts as available.
     let available: fn(&Row) -> Result<f64> = |cpu| Ok((100.0 - usage(cpu, "cpu_pct")?).max(0.0));
     for (option, percent) in [("avail", available), ("util", |cpu| usage(cpu, "cpu_pct"))] {
         if action.has(option) || (option == "avail" && !action.has_any(&["util", "process", "thread"])) {

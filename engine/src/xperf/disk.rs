@@ -1,4 +1,4 @@
-//! `-a diskio`, `-a hardfault` and `-a filename`.
+//! Writes `-a diskio`, `-a hardfault` and `-a filename`.
 
 use std::io::Write;
 
@@ -55,16 +55,20 @@ fn usage(context: &ActionContext, out: &mut dyn Write) -> Result<()> {
 }
 
 fn summary(context: &ActionContext, out: &mut dyn Write) -> Result<()> {
-    let triple = |name: &str, which: &str| {
+    let totals_sql = |name: &str, condition: &str| {
         format!(
-            "count(*) FILTER (WHERE {which}) AS {name}_count, coalesce(sum(size_bytes) FILTER (WHERE {which}), 0) AS {name}_bytes,
-            coalesce(sum(service_ns) FILTER (WHERE {which}), 0) AS {name}_ns"
+            "count(*) FILTER (WHERE {condition}) AS {name}_count, coalesce(sum(size_bytes) FILTER (WHERE {condition}), 0) AS {name}_bytes,
+            coalesce(sum(service_ns) FILTER (WHERE {condition}), 0) AS {name}_ns"
         )
     };
-    let triples = [triple("all", "true"), triple("read", "operation = 'Read'"), triple("write", "operation = 'Write'")]
-        .join(", ");
+    let totals = [
+        totals_sql("all", "true"),
+        totals_sql("read", "operation = 'Read'"),
+        totals_sql("write", "operation = 'Write'"),
+    ]
+    .join(", ");
     let sql = format!(
-        "SELECT path, {triples}, sum(io_ns) AS io_ns FROM diskio WHERE {} GROUP BY path ORDER BY all_ns DESC, path",
+        "SELECT path, {totals}, sum(io_ns) AS io_ns FROM diskio WHERE {} GROUP BY path ORDER BY all_ns DESC, path",
         context.in_range("ts_ns")
     );
     writeln!(
@@ -87,8 +91,8 @@ fn summary(context: &ActionContext, out: &mut dyn Write) -> Result<()> {
     Ok(())
 }
 
-/// How many other I/Os of the disk overlap one, by whether they were initiated and completed
-/// before or after it.
+/// The numbers of other I/Os on the same disk that overlap one I/O. In each field's name, the first word says whether
+/// they were initiated before or after it, and the second whether they completed before or after it.
 #[derive(Clone, Default)]
 struct Overlaps {
     before_before: u32,

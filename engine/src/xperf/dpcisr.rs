@@ -1,4 +1,4 @@
-//! `-a dpcisr`. Times are from start to end, so a DPC's include the ISRs that interrupted it.
+//! Writes `-a dpcisr`. A duration runs from start to end, so a DPC's duration includes the ISRs that interrupted it.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -12,7 +12,7 @@ use crate::error::Result;
 const RULE: &str = "--------------------------";
 const BAND_LIMITS_PCT: [u32; 9] = [0, 1, 5, 10, 20, 40, 60, 80, 100];
 
-/// The nanoseconds of `kind` on each CPU.
+/// Returns the nanoseconds that each CPU spent in `kind`, which is `DPC` or `ISR`.
 fn by_cpu<'a>(context: &ActionContext, rows: impl IntoIterator<Item = &'a Row>, kind: &str) -> Result<Vec<i64>> {
     let mut times_ns = vec![0; context.trace.cpu_count as usize];
     for row in of_kind(rows, kind)? {
@@ -36,7 +36,8 @@ fn usages(times_ns: &[i64], span_ns: i64) -> String {
     times_ns.iter().map(|&ns| format!("{:>9} {:>6.2}", ns / 1000, percent(ns, span_ns))).collect::<Vec<_>>().join(", ")
 }
 
-/// Each interval's start and end, and its nanoseconds of `kind` on each CPU. Quiet intervals are included.
+/// Returns each interval's start and end, and the nanoseconds that each CPU spent in `kind`. Intervals without any
+/// activity are included.
 fn timeline(context: &ActionContext, interval_ns: i64, kind: &str) -> Result<Vec<(i64, i64, Vec<i64>)>> {
     let interval = |rows: &Vec<Row>| {
         let [start_ns, end_ns] =
@@ -154,7 +155,8 @@ fn usage_over_time(context: &ActionContext, kind: &str, out: &mut dyn Write) -> 
 }
 
 fn distribution(context: &ActionContext, interval_ns: i64, kind: &str, out: &mut dyn Write) -> Result<()> {
-    let (timeline, cpus) = (timeline(context, interval_ns, kind)?, 0..context.trace.cpu_count as usize);
+    let timeline = timeline(context, interval_ns, kind)?;
+    let cpus = 0..context.trace.cpu_count as usize;
     writeln!(
         out,
         "\n{kind} Usage %      {}",

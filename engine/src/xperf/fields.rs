@@ -1,4 +1,4 @@
-//! Values as xperf prints them.
+//! Formats a row's values as xperf prints them.
 
 use xparq_lake::{Row, Value};
 
@@ -9,27 +9,27 @@ use crate::printable::printable;
 pub const UNKNOWN: &str = "\"Unknown\"";
 
 pub trait XperfFields {
-    /// Any value. NULL prints as nothing.
+    /// Formats a value of any type. NULL becomes the empty string.
     fn field(&self, column: &str) -> Result<String>;
 
-    /// A column of nanoseconds or of milliseconds, in nanoseconds.
+    /// Reads a time in nanoseconds, converting it if the column's name ends in `_ms`. Returns `None` for NULL.
     fn ns(&self, column: &str) -> Result<Option<i64>>;
 
-    /// A name, or [`UNKNOWN`].
+    /// Reads a name, and returns [`UNKNOWN`] for NULL.
     fn name(&self, column: &str) -> Result<String>;
 
-    /// The bits of an address, an offset or flags.
+    /// Reads an address, an offset or flags as unsigned bits. Returns `None` for NULL.
     fn bits(&self, column: &str) -> Result<Option<u64>>;
 
-    /// An id, or -1 if it is unknown.
+    /// Reads an id, and returns -1 for NULL.
     fn id(&self, column: &str) -> Result<i64>;
 
-    /// Any value, right-aligned in ten characters.
+    /// Formats a value of any type, right-aligned in ten characters.
     fn wide(&self, column: &str) -> Result<String> {
         Ok(format!("{:>10}", self.field(column)?))
     }
 
-    /// A time in whole microseconds, or `unknown`.
+    /// Formats a time in whole microseconds, and returns `unknown` for NULL.
     fn us_or(&self, column: &str, unknown: &str) -> Result<String> {
         Ok(self.ns(column)?.map_or_else(|| unknown.to_owned(), |ns| (ns / 1000).to_string()))
     }
@@ -38,12 +38,13 @@ pub trait XperfFields {
         self.us_or(column, "")
     }
 
-    /// A disk I/O's priority, as the number in its flags. Windows itself writes 0 for none.
+    /// Reads a disk I/O's priority from its IRP flags. Unknown flags give 0, which is what Windows writes for no
+    /// priority.
     fn io_priority(&self) -> Result<u64> {
         Ok(self.bits("irp_flags")?.map_or(0, |flags| flags >> 17 & 7))
     }
 
-    /// The row's process, as in `        demo.exe ( 912)`.
+    /// Formats the row's process, as in `        demo.exe ( 912)`.
     fn process(&self) -> Result<String> {
         Ok(format!("{:>16} ({:>4})", self.name("process_name")?, self.id("pid")?))
     }

@@ -1,5 +1,5 @@
-//! The text of xperf's actions, so that existing scripts keep working. docs/xperf.md says for each action whether its
-//! layout is xperf's or our own.
+//! Writes the text of xperf's actions, so that existing scripts keep working. docs/xperf.md says for each action
+//! whether its layout is xperf's or our own.
 
 mod action;
 mod butterfly;
@@ -23,7 +23,7 @@ use crate::lake::Lake;
 
 type ActionWriter = fn(&ActionContext, &mut dyn Write) -> Result<()>;
 
-/// Each action's name, the options that it takes, and what writes it.
+/// Each action's name, its options separated by spaces, and the function that writes its text.
 const ACTIONS: [(&str, &str, ActionWriter); 13] = [
     ("process", "thread image tree withcmdline withsids range", process::write),
     ("diskio", "util summary counts detail overlap range", disk::diskio),
@@ -41,12 +41,12 @@ const ACTIONS: [(&str, &str, ActionWriter); 13] = [
 ];
 
 impl XperfAction {
-    /// Each action's name, and the names of its options.
+    /// Returns each supported action's name, with the names of its options.
     pub fn all() -> impl Iterator<Item = (&'static str, Vec<&'static str>)> {
         ACTIONS.iter().map(|(name, options, _)| (*name, options.split(' ').collect()))
     }
 
-    /// Refuses an action or an option that is not supported.
+    /// Fails if the action or one of its options is not supported.
     pub fn check(&self) -> Result<(), Error> {
         self.writer().map(drop)
     }
@@ -79,8 +79,8 @@ impl XperfAction {
 }
 
 impl Lake {
-    /// Writes what xperf would for the one chosen trace. Unlike xperf it does not refuse a trace that has lost events,
-    /// so look at [`Lake::losses`] first.
+    /// Writes the action's text for a single trace, and fails unless exactly one is chosen. Unlike xperf, it accepts a
+    /// trace that has lost events, so check [`Lake::losses`] first.
     pub fn xperf(&self, action: &XperfAction, style: XperfStyle, out: &mut dyn Write) -> Result<(), Error> {
         action.writer()?(&ActionContext::new(self, action, style)?, out)
     }

@@ -1,4 +1,4 @@
-//! `-a process`.
+//! Writes `-a process`.
 
 use std::collections::HashMap;
 use std::io::Write;
@@ -13,7 +13,7 @@ fn lifetime(row: &Row, start: &str, end: &str) -> Result<String> {
     Ok(format!("{:>10}, {:>10}", row.us_or(start, "MIN")?, row.us_or(end, "MAX")?))
 }
 
-/// The rows of `sql` by process, if the action has `option`.
+/// Runs `sql` and groups its rows by process key. The result is empty unless the action has `option`.
 fn by_process(context: &ActionContext, option: &str, sql: &str) -> Result<HashMap<Option<i64>, Vec<Row>>> {
     let mut rows: HashMap<Option<i64>, Vec<Row>> = HashMap::new();
     if context.action.has(option) {
@@ -26,8 +26,8 @@ fn by_process(context: &ActionContext, option: &str, sql: &str) -> Result<HashMa
 
 pub fn write(context: &ActionContext, out: &mut dyn Write) -> Result<()> {
     context.require("processes")?;
-    let (alive, mapped) =
-        (context.alive_in_range("start_ns", "end_ns"), context.alive_in_range("load_ns", "unload_ns"));
+    let alive = context.alive_in_range("start_ns", "end_ns");
+    let mapped = context.alive_in_range("load_ns", "unload_ns");
     let processes = context.query(&format!("SELECT *, name AS process_name FROM processes WHERE {alive} AND NOT is_defunct AND NOT is_inferred ORDER BY process_key"))?;
     let extras = [("withsids", "UserSid", "user_sid"), ("withcmdline", "Command Line", "command_line")];
     let extras = || extras.iter().filter(|extra| context.action.has(extra.0));
@@ -86,7 +86,8 @@ pub fn write(context: &ActionContext, out: &mut dyn Write) -> Result<()> {
 fn tree(processes: &[Row], extra_values: &dyn Fn(&Row) -> Result<String>, out: &mut dyn Write) -> Result<()> {
     let mut children: HashMap<i64, Vec<&Row>> = HashMap::new();
     for row in processes {
-        // Parents come first, so a parent that has no entry yet is not in the list.
+        // Parents come before their children, so a parent without an entry is not listed. Its child becomes a root, and
+        // the roots are kept under key 0.
         let parent = row.optional("parent_key")?.filter(|parent| children.contains_key(parent));
         children.entry(parent.unwrap_or(0)).or_default().push(row);
         children.entry(row.int("process_key")?).or_default();

@@ -1,4 +1,4 @@
-//! `-a marks`, `-a tracestats` and `-a sysconfig`.
+//! Writes `-a marks`, `-a tracestats` and `-a sysconfig`.
 
 use std::io::Write;
 

@@ -1,8 +1,8 @@
-//! Each kind of line. A field that the lake does not keep is left empty.
+//! Defines each kind of line that the dumper writes. A field that the lake does not keep is left empty.
 
 use xparq_lake::Row;
 
-use super::names::Names;
+use super::state::DumperState;
 use crate::error::Result;
 use crate::xperf::fields::XperfFields;
 
@@ -10,22 +10,25 @@ use crate::xperf::fields::XperfFields;
 pub struct LineKind {
     /// The names that such lines start with, separated by spaces.
     pub names: &'static str,
-    /// The header after the time stamp. `P,` at its start stands for the process.
+    /// The column headers that follow the timestamp. A leading `P,` stands for the header of the process column.
     pub header: &'static str,
     /// A query that has the columns `event` and `ts_ns`.
     pub rows: &'static str,
-    /// The clause that puts the rows in time order. It is empty if their file is in that order.
+    /// The `ORDER BY` clause that puts the rows in time order. It is empty if the table's file is already in that
+    /// order.
     pub order: &'static str,
-    /// The columns that name the thread whose stack `stack_id` is: its id and its key.
+    /// The columns with the id and the key of the thread that `stack_id` belongs to. It is `None` if lines of this kind
+    /// have no stack.
     pub stack_owner: Option<[&'static str; 2]>,
-    pub fields: fn(&mut Names, &Row) -> Result<Vec<String>>,
+    /// The function that formats the fields after the timestamp.
+    pub fields: fn(&mut DumperState, &Row) -> Result<Vec<String>>,
 }
 
 const STARTS_BEFORE_ENDS: &str = "ORDER BY ts_ns, is_end";
 const OWN_STACK: Option<[&str; 2]> = Some(["tid", "thread_key"]);
-pub const PROCESS: &str = "    Process Name ( PID)";
+pub const PROCESS_HEADER: &str = "    Process Name ( PID)";
 
-/// A query that gives a start row and an end row for each lifetime in a table.
+/// Builds a query that gives a start row and an end row for each lifetime in a table.
 #[rustfmt::skip]
 macro_rules! starts_and_ends {
     ($prefix:literal, $table:literal, $start:literal, $end:literal) => {
@@ -50,10 +53,10 @@ pub const WAKE_UPS: LineKind = LineKind {
     rows: "SELECT *, 'ReadyThread' AS event FROM readythread",
     order: "",
     stack_owner: Some(["readying_tid", "readying_thread_key"]),
-    fields: |names, row| {
+    fields: |state, row| {
         let in_dpc = if row.optional("in_dpc")? == Some(true) { "DPC" } else { "" };
         Ok(vec![
-            names.process(row, "readying_thread_key")?,
+            state.process(row, "readying_thread_key")?,
             row.wide("readying_tid")?,
             row.process()?,
             row.wide("tid")?,
@@ -94,9 +97,9 @@ pub const LINE_KINDS: [LineKind; 10] = [
         rows: starts_and_ends!("T", "(SELECT * FROM threads WHERE NOT is_inferred)", "start_ns", "end_ns"),
         order: STARTS_BEFORE_ENDS,
         stack_owner: None,
-        fields: |names, row| {
-            let who = vec![names.process(row, "thread_key")?, row.wide("tid")?];
-            let (_, start_function) = names.frame(row.get("start_frame_id")?, row.get("thread_key")?);
+        fields: |state, row| {
+            let who = vec![state.process(row, "thread_key")?, row.wide("tid")?];
+            let (_, start_function) = state.frame(row.get("start_frame_id")?, row.get("thread_key")?);
             Ok([who, vec![String::new(); 6], vec![start_function]].concat())
         },
     },
@@ -131,10 +134,10 @@ pub const LINE_KINDS: [LineKind; 10] = [
         rows: "SELECT *, 'CSwitch' AS event FROM cswitch",
         order: "",
         stack_owner: OWN_STACK,
-        fields: |names, row| {
+        fields: |state, row| {
             let none = String::new;
             let since_last = row.us_or("off_cpu_ns", if row.optional::<i64>("tid")? == Some(0) { "0" } else { "" })?;
-            let old_run_ns = names.start_run(row.int("cpu")?, row.int("ts_ns")?, row.get("run_ns")?);
+            let old_run_ns = state.start_run(row.int("cpu")?, row.int("ts_ns")?, row.get("run_ns")?);
             Ok(vec![
                 row.process()?,
                 row.wide("tid")?,
@@ -142,7 +145,7 @@ pub const LINE_KINDS: [LineKind; 10] = [
                 none(),
                 since_last,
                 none(),
-                names.process(row, "old_thread_key")?,
+                state.process(row, "old_thread_key")?,
                 row.wide("old_tid")?,
                 row.field("old_priority")?,
                 none(),
@@ -164,15 +167,15 @@ pub const LINE_KINDS: [LineKind; 10] = [
         rows: "SELECT *, 'SampledProfile' AS event FROM samples",
         order: "",
         stack_owner: OWN_STACK,
-        fields: |names, row| {
+        fields: |state, row| {
             let thread_key = row.get("thread_key")?;
-            let (address, function) = names.frame(row.get("frame_id")?, thread_key);
+            let (address, function) = state.frame(row.get("frame_id")?, thread_key);
             Ok(vec![
                 row.process()?,
                 row.wide("tid")?,
                 address,
                 format!("{:>3}", row.int("cpu")?),
-                names.start_function(thread_key),
+                state.start_function(thread_key),
                 function,
                 "1".into(),
                 "Unbatched".into(),
@@ -229,8 +232,8 @@ pub const LINE_KINDS: [LineKind; 10] = [
         rows: "SELECT *, CASE kind WHEN 'TimerDPC' THEN 'DPCTmr' WHEN 'ISR' THEN 'Interrupt' ELSE kind END AS event FROM dpcisr",
         order: "",
         stack_owner: None,
-        fields: |names, row| {
-            let (address, function) = names.frame(row.get("frame_id")?, None);
+        fields: |state, row| {
+            let (address, function) = state.frame(row.get("frame_id")?, None);
             Ok(vec![format!("{:>11}", row.us("duration_ns")?), format!("{:>3}", row.int("cpu")?), address, function])
         },
     },

@@ -1,17 +1,17 @@
-//! `-a dumper` and `-a readythread`: events as lines, in time order.
+//! Writes `-a dumper` and `-a readythread`, which print one line for each event, in time order.
 //!
-//! The tables are each in time order, so they are read side by side and merged, and memory does not
-//! grow with the number of events.
+//! Each table is already in time order, so the tables are streamed and merged. Memory therefore does not grow with the
+//! number of events.
 
 mod lines;
-mod names;
+mod state;
 
 use std::io::Write;
 
 use xparq_lake::Row;
 
-use self::lines::{LINE_KINDS, LineKind, PROCESS, WAKE_UPS};
-use self::names::Names;
+use self::lines::{LINE_KINDS, LineKind, PROCESS_HEADER, WAKE_UPS};
+use self::state::DumperState;
 use crate::error::{Error, Result};
 use crate::xperf::context::ActionContext;
 use crate::xperf::fields::XperfFields;
@@ -19,8 +19,10 @@ use crate::xperf::fields::XperfFields;
 fn write_events(context: &ActionContext, kinds: &[LineKind], with_stacks: bool, out: &mut dyn Write) -> Result<()> {
     writeln!(out, "BeginHeader")?;
     for kind in kinds {
-        let header =
-            kind.header.strip_prefix("P,").map_or_else(|| kind.header.to_owned(), |rest| format!("{PROCESS},{rest}"));
+        let header = kind
+            .header
+            .strip_prefix("P,")
+            .map_or_else(|| kind.header.to_owned(), |rest| format!("{PROCESS_HEADER},{rest}"));
         for name in kind.names.split(' ') {
             let header =
                 if name == "P-End" { header.replace("UserSid", "    Status, UserSid") } else { header.clone() };
@@ -30,7 +32,7 @@ fn write_events(context: &ActionContext, kinds: &[LineKind], with_stacks: bool, 
     writeln!(out, "{:>23},  TimeStamp,   ThreadID, No.,            Address, Image!Function\nEndHeader", "Stack")?;
 
     let lake = context.lake.in_file_order();
-    let mut names = Names::read(context.lake)?;
+    let mut state = DumperState::read(context.lake)?;
     let open = |kind: &LineKind| {
         lake.stream(&format!("SELECT * FROM ({}) WHERE {} {}", kind.rows, context.in_range("ts_ns"), kind.order))
     };
@@ -43,26 +45,26 @@ fn write_events(context: &ActionContext, kinds: &[LineKind], with_stacks: bool, 
         heads.iter().enumerate().filter_map(|(index, head)| Some((head.as_ref()?.0, index))).min()
     {
         let Some((ts_ns, row)) = std::mem::replace(&mut heads[next], timed(streams[next].next())?) else { break };
-        let fields = (kinds[next].fields)(&mut names, &row)?;
+        let fields = (kinds[next].fields)(&mut state, &row)?;
         writeln!(out, "{:>23}, {:>10}, {}", row.text("event")?, ts_ns / 1000, fields.join(", "))?;
         if with_stacks && let Some(owner) = kinds[next].stack_owner {
-            write_stack(&names, &row, owner, context.style.is_for_machine, out)?;
+            write_stack(&state, &row, owner, context.style.is_for_machine, out)?;
         }
     }
     Ok(())
 }
 
 fn write_stack(
-    names: &Names,
+    state: &DumperState,
     row: &Row,
     [tid, thread_key]: [&str; 2],
     on_one_line: bool,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let Some(frames) = names.stack(row.get("stack_id")?) else { return Ok(()) };
+    let Some(frames) = state.stack(row.get("stack_id")?) else { return Ok(()) };
     let start = format!("{:>23}, {:>10}, {}", "Stack", row.us("ts_ns")?, row.wide(tid)?);
     let thread_key = row.get(thread_key)?;
-    let leaf_first = frames.iter().rev().map(|&frame| names.frame(Some(frame), thread_key));
+    let leaf_first = frames.iter().rev().map(|&frame| state.frame(Some(frame), thread_key));
     if on_one_line {
         let frames: Vec<String> = leaf_first.map(|(address, name)| format!("{address}, {name}")).collect();
         return Ok(writeln!(out, "{start}, {}", frames.join(", "))?);
@@ -79,9 +81,9 @@ pub fn dump(context: &ActionContext, out: &mut dyn Write) -> Result<()> {
 
 pub fn readythread(context: &ActionContext, out: &mut dyn Write) -> Result<()> {
     context.require_rows("readythread", "wake-ups", "PROC_THREAD+LOADER+CSWITCH+DISPATCHER")?;
-    let lists = context.action.has_any(&["list", "stacks"]);
-    if context.action.has("counts") || !lists {
-        writeln!(out, "     Count,     By DPC, {PROCESS},   ThreadID")?;
+    let lists_events = context.action.has_any(&["list", "stacks"]);
+    if context.action.has("counts") || !lists_events {
+        writeln!(out, "     Count,     By DPC, {PROCESS_HEADER},   ThreadID")?;
         let sql = format!(
             "SELECT process_name, pid, tid, count(*) AS count, count(*) FILTER (WHERE in_dpc) AS by_dpc FROM readythread WHERE {}
             GROUP BY process_name, pid, tid, thread_key ORDER BY count DESC, tid",
@@ -91,5 +93,5 @@ pub fn readythread(context: &ActionContext, out: &mut dyn Write) -> Result<()> {
             writeln!(out, "{}, {}, {}, {}", row.wide("count")?, row.wide("by_dpc")?, row.process()?, row.wide("tid")?)?;
         }
     }
-    if lists { write_events(context, &[WAKE_UPS], context.action.has("stacks"), out) } else { Ok(()) }
+    if lists_events { write_events(context, &[WAKE_UPS], context.action.has("stacks"), out) } else { Ok(()) }
 }
