@@ -7,17 +7,17 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime};
 use clap::Args;
 use xparq_engine::{IngestOptions, Moment, ReportOptions, Selection};
 
-use crate::exit::Usage;
+use crate::exit::UsageError;
 
-/// How traces are decoded, by `ingest` or on the fly.
+/// The options for decoding traces, both in `ingest` and when another command is given a trace file.
 #[derive(Args, Default)]
-pub struct Decoding {
-    /// Interleave the .etl files, which are one recording, into one trace
+pub struct DecodingOptions {
+    /// Merge the .etl files of one recording into one trace
     #[arg(long)]
     pub merge: bool,
     #[command(flatten)]
-    pub symbols: Symbols,
-    /// An XML manifest, for a provider whose schemas the trace lacks; can be repeated
+    pub symbols: SymbolFlags,
+    /// An XML manifest for a provider whose event schemas are not in the trace; can be repeated
     #[arg(long = "manifest", value_name = "FILE")]
     pub manifests: Vec<PathBuf>,
     /// Fill only these event tables, such as samples,cswitch
@@ -38,7 +38,7 @@ pub struct Decoding {
 }
 
 #[derive(Args, Default)]
-pub struct Symbols {
+pub struct SymbolFlags {
     /// Folders with PDBs and symbol servers, as in 'pdbs;srv*cache*https://host/symbols' [default: _NT_SYMBOL_PATH]
     #[arg(long = "symbols", value_name = "PATH")]
     pub path: Option<String>,
@@ -47,7 +47,7 @@ pub struct Symbols {
     pub retry_missing: bool,
 }
 
-impl Symbols {
+impl SymbolFlags {
     pub fn options(&self) -> IngestOptions {
         let mut options = IngestOptions::default();
         options.symbols = self.path.clone();
@@ -56,7 +56,7 @@ impl Symbols {
     }
 }
 
-impl Decoding {
+impl DecodingOptions {
     pub fn options(&self) -> IngestOptions {
         let mut options = self.symbols.options();
         let trimmed = |names: &[String]| names.iter().map(|name| name.trim().to_owned()).collect();
@@ -80,21 +80,22 @@ pub struct TraceChoice {
     /// Only traces with this tag; repeat a key to allow several values
     #[arg(long = "tag", value_name = "K=V", value_parser = parse_tag)]
     pub tags: Vec<(String, String)>,
-    /// Only traces recorded since then, as in 2025-03-31 or 2025-03-31T18:00:00 (UTC)
+    /// Only traces recorded at or after this time (UTC), as in 2025-03-31 or 2025-03-31T18:00:00
     #[arg(long, value_name = "DATE", value_parser = parse_date_us)]
     pub since: Option<i64>,
-    /// Only the N traces recorded last
+    /// Only the N most recently recorded traces
     #[arg(long, value_name = "N")]
     pub last: Option<NonZeroUsize>,
 }
 
-/// What narrows a report or an export.
+/// The filters that limit a report or an export to part of a trace.
 #[derive(Args, Default)]
 pub struct Filters {
-    /// From T1 up to T2, each a time (1.5s, 200ms, 30us), start, end, or a mark's or event's name; or one region's name
+    /// Only the time from T1 to T2, or that of one named region. Each of T1 and T2 is a time (1.5s, 200ms, 30us),
+    /// start, end, or the name of a mark or event
     #[arg(long, num_args = 1..=2, value_names = ["T1", "T2"], action = clap::ArgAction::Set)]
     range: Vec<Moment>,
-    /// Only this process; a name can have * and omit .exe; can be repeated
+    /// Only this process; a name can contain * and can omit .exe; can be repeated
     #[arg(long = "process", value_name = "NAME|PID")]
     processes: Vec<String>,
     /// Only this thread; can be repeated
@@ -103,13 +104,13 @@ pub struct Filters {
 }
 
 impl Filters {
-    pub fn options(&self) -> Result<ReportOptions, Usage> {
+    pub fn options(&self) -> Result<ReportOptions, UsageError> {
         let mut options = ReportOptions::default();
         options.range = match &self.range[..] {
             [] => None,
             [from, until] => Some((from.clone(), until.clone())),
             [Moment::Mark(name)] => Some((Moment::Region(name.clone()), Moment::Region(name.clone()))),
-            _ => return Err(Usage("--range takes two times, or the name of a region".to_owned())),
+            _ => return Err(UsageError("--range takes two times, or the name of a region".to_owned())),
         };
         options.processes = self.processes.clone();
         options.threads = self.thread_ids.clone();

@@ -1,4 +1,4 @@
-//! Messages on standard error, and the exit status.
+//! Prints messages on standard error, and chooses the exit status.
 
 use std::error::Error;
 use std::fmt::Display;
@@ -8,17 +8,17 @@ use std::sync::{Mutex, PoisonError};
 
 use xparq_engine::{ErrorKind, Message, Warning, WarningKind, printable};
 
-/// The command line is wrong, which gives the exit status 2.
+/// An error in the command line. It gives the exit status 2.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct Usage(pub String);
+pub struct UsageError(pub String);
 
-/// The messages have been printed already, and only this exit status is left to give.
+/// A failure whose messages have already been printed. It carries only the exit status.
 #[derive(Debug, thiserror::Error)]
 #[error("failed")]
-pub struct Reported(u8);
+pub struct AlreadyReported(u8);
 
-impl Reported {
+impl AlreadyReported {
     pub const FAILURE: Self = Self(1);
     pub const REGRESSION: Self = Self(3);
     pub const TOO_FEW_RUNS: Self = Self(4);
@@ -28,63 +28,67 @@ impl Reported {
     }
 }
 
-/// Writes one line on standard error. If that is closed, there is nobody to tell.
-pub fn say(label: &str, message: impl Display) {
+/// Writes one line on standard error. A failure to write is ignored, because there is nowhere else to report it.
+pub fn print_message(label: &str, message: impl Display) {
     let _ = writeln!(io::stderr(), "{label}: {}", printable(&message.to_string()));
 }
 
 pub fn warn(message: impl Display) {
-    say("warning", message);
+    print_message("warning", message);
 }
 
 pub fn note(message: impl Display) {
-    say("note", message);
+    print_message("note", message);
 }
 
-/// Spells the engine's options as flags.
+/// Returns a message's text, with the names of options written as flags, such as `--strict`.
 pub fn with_flags(message: &Message) -> String {
     message.render(|name| format!("--{name}"))
 }
 
-/// The warnings that were printed when the lake was opened. Each of its results repeats them.
-static TOLD_ONCE: Mutex<Vec<Warning>> = Mutex::new(Vec::new());
+/// The warnings that [`print_warnings_once`] has printed, so that they are skipped when a later result repeats them.
+static PRINTED_WARNINGS: Mutex<Vec<Warning>> = Mutex::new(Vec::new());
 
-/// Prints the engine's warnings, except those that [`tell_once`] has printed.
-pub fn tell(warnings: &[Warning]) {
-    let told = TOLD_ONCE.lock().unwrap_or_else(PoisonError::into_inner);
-    for warning in warnings.iter().filter(|warning| !told.contains(warning)) {
-        say(if warning.kind == WarningKind::Advice { "note" } else { "warning" }, with_flags(&warning.message));
+/// Prints the engine's warnings, except those that [`print_warnings_once`] has printed.
+pub fn print_warnings(warnings: &[Warning]) {
+    let printed = PRINTED_WARNINGS.lock().unwrap_or_else(PoisonError::into_inner);
+    for warning in warnings.iter().filter(|warning| !printed.contains(warning)) {
+        print_message(
+            if warning.kind == WarningKind::Advice { "note" } else { "warning" },
+            with_flags(&warning.message),
+        );
     }
 }
 
-/// Prints warnings that later results will repeat.
-pub fn tell_once(warnings: &[Warning]) {
-    tell(warnings);
-    TOLD_ONCE.lock().unwrap_or_else(PoisonError::into_inner).extend_from_slice(warnings);
+/// Prints warnings, and remembers them so that they are not printed again when a later result repeats them.
+pub fn print_warnings_once(warnings: &[Warning]) {
+    print_warnings(warnings);
+    PRINTED_WARNINGS.lock().unwrap_or_else(PoisonError::into_inner).extend_from_slice(warnings);
 }
 
-/// The kind and the text of an error of the engine, or of one of the types that it passes on.
-fn of_engine<'a>(error: &'a (dyn Error + 'static)) -> Option<(ErrorKind, &'a Message)> {
+/// Returns the kind and the message of an engine `Error` or `ReportError`, and `None` for any other error.
+fn engine_kind_and_message<'a>(error: &'a (dyn Error + 'static)) -> Option<(ErrorKind, &'a Message)> {
     let own = error.downcast_ref::<xparq_engine::Error>().map(|error| (error.kind(), error.message()));
     own.or_else(|| error.downcast_ref::<xparq_engine::ReportError>().map(|error| (error.kind(), error.message())))
 }
 
-/// The error and its causes.
+/// Returns the text of an error and of its causes, separated by colons.
 pub fn error_text(error: &anyhow::Error) -> String {
-    let text = |cause| of_engine(cause).map_or_else(|| cause.to_string(), |(_, message)| with_flags(message));
+    let text =
+        |cause| engine_kind_and_message(cause).map_or_else(|| cause.to_string(), |(_, message)| with_flags(message));
     error.chain().map(text).collect::<Vec<_>>().join(": ")
 }
 
 /// Prints an error, which can have several lines.
-pub fn complain(error: &anyhow::Error) {
+pub fn print_error(error: &anyhow::Error) {
     if let Some(error) = error.downcast_ref::<xparq_engine::Error>() {
-        tell(error.warnings());
+        print_warnings(error.warnings());
     }
     let lines: Vec<String> = error_text(error).lines().map(printable).collect();
     let _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
 }
 
-/// Whether the reader of standard output has stopped early, as `head` does.
+/// Returns whether the error means that the reader of standard output stopped early, as `head` does.
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let kind = |cause: &(dyn Error + 'static)| match cause.downcast_ref::<xparq_engine::Error>() {
         Some(error) => error.write_error(),
@@ -98,22 +102,22 @@ pub fn status(result: anyhow::Result<()>) -> ExitCode {
     if is_closed_pipe(&error) {
         return ExitCode::SUCCESS;
     }
-    if let Some(Reported(status)) = error.downcast_ref() {
+    if let Some(AlreadyReported(status)) = error.downcast_ref() {
         return ExitCode::from(*status);
     }
-    complain(&error);
-    let is_usage =
-        error.is::<Usage>() || error.chain().filter_map(of_engine).any(|(kind, _)| kind == ErrorKind::InvalidRequest);
+    print_error(&error);
+    let is_usage = error.is::<UsageError>()
+        || error.chain().filter_map(engine_kind_and_message).any(|(kind, _)| kind == ErrorKind::InvalidRequest);
     ExitCode::from(if is_usage { 2 } else { 1 })
 }
 
-/// One failure does not stop the rest: each gets its line, and the result says how many there were.
-pub fn each_or_count_failures<T>(items: &[T], work: impl Fn(&T) -> anyhow::Result<()>) -> anyhow::Result<()> {
-    sum_up(items.iter().filter_map(|item| work(item).err()).inspect(complain).count(), items.len())
+/// Calls `work` for every item, even after a failure. It prints each error, and at the end fails with their number.
+pub fn for_each_reporting_failures<T>(items: &[T], work: impl Fn(&T) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    summarize_failures(items.iter().filter_map(|item| work(item).err()).inspect(print_error).count(), items.len())
 }
 
-/// Fails with the number of failures, which have each been printed already.
-pub fn sum_up(failed: usize, all: usize) -> anyhow::Result<()> {
+/// Fails with the number of failures, unless that is 0. The caller has already printed each of them.
+pub fn summarize_failures(failed: usize, all: usize) -> anyhow::Result<()> {
     anyhow::ensure!(failed == 0, "{failed} of {all} failed, as listed above");
     Ok(())
 }

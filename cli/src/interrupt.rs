@@ -1,14 +1,14 @@
-//! Ctrl-C ends the process at once, after removing what would otherwise be left behind.
+//! Handles Ctrl-C by removing temporary files and unfinished traces, and then exiting at once.
 
 /// This is what a shell reports for a process that SIGINT ended.
-const STATUS: i32 = 130;
+const SIGINT_STATUS: i32 = 130;
 
 pub fn install() {
-    // Without a handler Ctrl-C still ends the process, and the next run cleans the lake.
+    // A failure to install the handler is harmless: Ctrl-C still ends the process, and the next run cleans the lake.
     let _ = ctrlc::set_handler(|| {
-        // Holding standard error keeps other threads from reporting the files that vanish under them.
-        let _silence = std::io::stderr().lock();
+        // Locking standard error keeps other threads from printing errors about the files that are being removed.
+        let _stderr_lock = std::io::stderr().lock();
         xparq_engine::abandon();
-        std::process::exit(STATUS);
+        std::process::exit(SIGINT_STATUS);
     });
 }

@@ -19,7 +19,8 @@ use crate::commands::{
     compare, completions, demo, export, html, ingest, ls, report, rm, schema, sql, symbolize, tag, xperf,
 };
 
-// The system allocator returns and refetches the pages of each chunk's columns.
+// The system allocator gives the memory of each chunk's columns back to the OS, and must then fault it in again for the
+// next chunk. mimalloc reuses it.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -37,29 +38,29 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Demo(demo::Arguments),
-    Ingest(ingest::Arguments),
-    Report(Box<report::Arguments>),
-    Sql(sql::Arguments),
-    Schema(schema::Arguments),
-    Ls(ls::Arguments),
-    Tag(tag::Arguments),
-    Rm(rm::Arguments),
-    Symbolize(symbolize::Arguments),
-    Compare(Box<compare::Arguments>),
-    Html(Box<html::Arguments>),
-    Export(Box<export::Arguments>),
+    Demo(demo::DemoArguments),
+    Ingest(ingest::IngestArguments),
+    Report(Box<report::ReportArguments>),
+    Sql(sql::SqlArguments),
+    Schema(schema::SchemaArguments),
+    Ls(ls::LsArguments),
+    Tag(tag::TagArguments),
+    Rm(rm::RmArguments),
+    Symbolize(symbolize::SymbolizeArguments),
+    Compare(Box<compare::CompareArguments>),
+    Html(Box<html::HtmlArguments>),
+    Export(Box<export::ExportArguments>),
     #[cfg(feature = "cluster")]
     #[command(subcommand)]
-    Cluster(commands::cluster::Role),
+    Cluster(commands::cluster::ClusterRole),
     #[cfg(not(feature = "cluster"))]
     #[command(hide = true, disable_help_flag = true)]
     Cluster {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         _arguments: Vec<String>,
     },
-    Completions(completions::Arguments),
-    /// Take xperf's own command line: xparq xperf -i TRACE [-o FILE] -a ACTION ...
+    Completions(completions::CompletionsArguments),
+    /// Run an xperf command line: xparq xperf -i TRACE [-o FILE] -a ACTION ...
     #[command(disable_help_flag = true)]
     Xperf {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -74,17 +75,22 @@ fn run() -> anyhow::Result<()> {
             &std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>(),
         );
     }
-    // A query that starts with a comment is no flag.
+    // clap would take two kinds of value for flags, so they get a leading space. The first is a query that starts with
+    // an SQL comment.
     let is_query =
         |argument: &OsString| argument.to_str().is_some_and(|text| text.starts_with("--") && text.lines().count() > 1);
-    // Nor is a time before the trace's time 0.
-    let is_time = |argument: &OsString| {
+    // The second is a negative time, such as `-5ms`.
+    let is_negative_time = |argument: &OsString| {
         argument
             .to_str()
             .is_some_and(|text| text.starts_with('-') && matches!(text.parse(), Ok(Moment::Nanoseconds(..0))))
     };
     let arguments = std::env::args_os().map(|argument| {
-        if is_query(&argument) || is_time(&argument) { [" ".into(), argument].into_iter().collect() } else { argument }
+        if is_query(&argument) || is_negative_time(&argument) {
+            [" ".into(), argument].into_iter().collect()
+        } else {
+            argument
+        }
     });
     match Cli::parse_from(arguments).command {
         Command::Demo(arguments) => demo::run(&arguments),
@@ -102,10 +108,10 @@ fn run() -> anyhow::Result<()> {
         #[cfg(feature = "cluster")]
         Command::Cluster(role) => commands::cluster::run(&role),
         #[cfg(not(feature = "cluster"))]
-        Command::Cluster { .. } => {
-            Err(exit::Usage("this xparq was built without clusters; install it with `--features cluster`".to_owned())
-                .into())
-        }
+        Command::Cluster { .. } => Err(exit::UsageError(
+            "this xparq was built without clusters; install it with `--features cluster`".to_owned(),
+        )
+        .into()),
         Command::Completions(arguments) => completions::run(&arguments, Cli::command()),
         Command::Xperf { arguments } => xperf::run(&arguments),
     }
@@ -113,7 +119,8 @@ fn run() -> anyhow::Result<()> {
 
 fn main() -> ExitCode {
     interrupt::install();
-    // Rewriting a query recurses deeply, and on Windows the main thread's stack is 1 MiB.
+    // The command runs on a thread with a large stack, because rewriting a query recurses deeply and on Windows the
+    // main thread has only 1 MiB.
     let worker = std::thread::Builder::new().stack_size(64 << 20).spawn(|| exit::status(run()));
     worker.ok().and_then(|worker| worker.join().ok()).unwrap_or(ExitCode::FAILURE)
 }

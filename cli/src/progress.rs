@@ -1,18 +1,19 @@
-//! Shows an ingest as it goes: a bar on a terminal, and a line for each trace and each problem.
+//! Shows the progress of an ingest: a bar on a terminal, and a line for each trace and each problem.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressStyle};
 use xparq_engine::{IngestError, Ingested, Observer, Severity, Status, Warning, printable};
 
-use crate::exit::{say, tell, warn, with_flags};
+use crate::exit::{print_message, print_warnings, warn, with_flags};
 
 pub struct Progress {
     bar: ProgressBar,
     files: AtomicUsize,
     started: AtomicUsize,
     pdbs_parsed: AtomicUsize,
-    /// It is off if a query follows, which gives the warnings and errors itself.
+    /// Whether each trace's result is printed. This is false if a query follows, because the query reports the same
+    /// warnings and errors.
     announces_traces: bool,
 }
 
@@ -21,7 +22,7 @@ impl Progress {
         Self::new(true)
     }
 
-    pub fn before_a_query() -> Self {
+    pub fn bar_only() -> Self {
         Self::new(false)
     }
 
@@ -50,7 +51,7 @@ impl Progress {
             _ => "added",
         };
         let (records, size) = (HumanCount(trace.record_count), HumanBytes(trace.bytes));
-        say(label, format_args!("{} ({records} records, {size}) as {}", trace.name, trace.trace_id));
+        print_message(label, format_args!("{} ({records} records, {size}) as {}", trace.name, trace.trace_id));
         for diagnostic in trace.diagnostics.iter().filter(|diagnostic| diagnostic.severity != Severity::Note) {
             warn(format_args!("{}: {}", trace.file, diagnostic.message));
         }
@@ -81,12 +82,12 @@ impl Observer for Progress {
         self.bar.suspend(|| match result {
             _ if !self.announces_traces => {}
             Ok(trace) => Self::announce(trace),
-            Err(error) => say("error", with_flags(&error.message())),
+            Err(error) => print_message("error", with_flags(&error.message())),
         });
     }
 
     fn warning(&self, warning: &Warning) {
-        self.bar.suspend(|| tell(std::slice::from_ref(warning)));
+        self.bar.suspend(|| print_warnings(std::slice::from_ref(warning)));
     }
 
     fn downloading(&self, file: &str, bytes: u64, total: Option<u64>) {
@@ -103,7 +104,7 @@ impl Drop for Progress {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
         if let (parsed @ 1.., true) = (*self.pdbs_parsed.get_mut(), self.announces_traces) {
-            say("symbols", format_args!("parsed {parsed} PDB(s)"));
+            print_message("symbols", format_args!("parsed {parsed} PDB(s)"));
         }
     }
 }

@@ -5,58 +5,60 @@ use clap::Args;
 use xparq_engine::{CompareOptions, Comparison, Lake, Verdict};
 
 use crate::arguments::{Filters, parse_tag};
-use crate::exit::{Reported, is_closed_pipe, note, say, tell_once, with_flags};
-use crate::output::{Output, TableStyle, escape_markdown};
+use crate::exit::{AlreadyReported, is_closed_pipe, note, print_message, print_warnings_once, with_flags};
+use crate::output::{OutputOptions, TableStyle, escape_markdown};
 use crate::source::SourceOptions;
 
-/// Numbers for people have this many decimals.
+/// The number of decimals in the table and Markdown formats.
 const DECIMALS: u8 = 2;
-const TABLE_ROWS: usize = 25;
+const MAX_TABLE_ROWS: usize = 25;
 
-/// Set two groups of runs side by side, and rank what changed
+/// Compare two groups of runs, and rank what changed
 #[derive(Args)]
 #[command(
     after_help = "Exit status with --fail-over: 0 passed, 3 a regression or a broken run, 4 too few runs to tell.\n\nExample:\n  xparq compare lake --base build=1233 --new build=1234 --fail-over 5",
     override_usage = "xparq compare <LAKE> --base <K=V>... --new <K=V>... [OPTIONS]",
     mut_arg("base", |base| base.required(true))
 )]
-pub struct Arguments {
+pub struct CompareArguments {
     lake: PathBuf,
     #[command(flatten)]
-    sides: CompareArguments,
+    sides: ComparisonFlags,
     /// At most N rows
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
     #[command(flatten)]
-    output: Output,
+    output: OutputOptions,
     #[command(flatten)]
     options: SourceOptions,
 }
 
 #[derive(Args)]
-pub struct CompareArguments {
+pub struct ComparisonFlags {
     /// A tag of the earlier runs; repeat a key to allow several values
     #[arg(long, value_name = "K=V", value_parser = parse_tag, num_args = 1.., requires = "new")]
     pub base: Vec<(String, String)>,
     /// A tag of the later runs
     #[arg(long, value_name = "K=V", value_parser = parse_tag, num_args = 1.., requires = "base")]
     new: Vec<(String, String)>,
-    /// Keep apart the runs that have different values for these tags
+    /// Compare runs only with those that have the same values for these tags
     #[arg(long, value_name = "K,K", value_delimiter = ',')]
     within: Vec<String>,
-    /// What --fail-over judges: a metric of `xparq report metrics`, or METRIC:ITEM; can be repeated [default: cpu]
+    /// The metric that --fail-over checks: one from `xparq report metrics`, or METRIC:ITEM; can be repeated [default:
+    /// cpu]
     #[arg(long = "metric", value_name = "M", requires = "base")]
     metrics: Vec<String>,
-    /// Fail if such a metric is surely worse by more than this
+    /// Fail if a --metric is worse by more than this percentage, even allowing for the noise between runs
     #[arg(long, value_name = "PERCENT", value_parser = parse_amount, requires = "base")]
     fail_over: Option<f64>,
-    /// Its changes up to this size never count: a bare number, in its unit [default: 5 ms, 1 MiB, or 10 of a count]
+    /// Ignore changes of a --metric up to this size, given as a bare number in the metric's unit [default: 5 ms, 1 MiB,
+    /// or 10 of a count]
     #[arg(long, value_name = "AMOUNT", value_parser = parse_amount, requires = "base")]
     floor: Option<f64>,
-    /// Regions run from each event or mark of this name
+    /// The name of the event or mark that starts a region
     #[arg(long, value_name = "NAME", requires = "stop")]
     start: Option<String>,
-    /// To its stop, which has this name
+    /// The name of the event or mark that ends a region
     #[arg(long, value_name = "NAME", requires = "start")]
     stop: Option<String>,
     #[command(flatten)]
@@ -71,13 +73,13 @@ fn parse_amount(text: &str) -> Result<f64, &'static str> {
         .ok_or("write a number, 0 or more")
 }
 
-impl CompareArguments {
+impl ComparisonFlags {
     pub fn options(&self) -> anyhow::Result<CompareOptions> {
         let mut options = CompareOptions::default();
         options.base = self.base.clone();
         options.new = self.new.clone();
         options.within = self.within.iter().map(|key| key.trim().to_owned()).collect();
-        // An item's name can have commas.
+        // METRIC:ITEM is not split at commas, because an item's name can contain them.
         let split = |text: &String| {
             if text.contains(':') { vec![text.clone()] } else { text.split(',').map(str::to_owned).collect() }
         };
@@ -98,12 +100,12 @@ impl CompareArguments {
         source.groups = vec![self.base.clone(), self.new.clone()];
         let lake = source.open(lake)?;
         let comparison = lake.compare(&options)?;
-        tell_once(&comparison.warnings);
+        print_warnings_once(&comparison.warnings);
         Ok((lake, comparison))
     }
 }
 
-fn write(mut comparison: Comparison, limit: Option<usize>, output: &Output) -> anyhow::Result<()> {
+fn write(mut comparison: Comparison, limit: Option<usize>, output: &OutputOptions) -> anyhow::Result<()> {
     let compared = comparison.changes.len();
     comparison.changes.truncate(limit.unwrap_or(usize::MAX));
     if output.is_markdown() {
@@ -119,18 +121,18 @@ fn write(mut comparison: Comparison, limit: Option<usize>, output: &Output) -> a
         return output.write_markdown(&lead, comparison.rounded_rows(DECIMALS)?);
     }
     let rows = if output.is_table() { comparison.rounded_rows(DECIMALS)? } else { comparison.rows()? };
-    output.write(rows, &TableStyle { max_rows: limit.is_none().then_some(TABLE_ROWS), ..TableStyle::default() })
+    output.write(rows, &TableStyle { max_rows: limit.is_none().then_some(MAX_TABLE_ROWS), ..TableStyle::default() })
 }
 
-pub fn run(Arguments { lake, sides, limit, output, options }: Arguments) -> anyhow::Result<()> {
+pub fn run(CompareArguments { lake, sides, limit, output, options }: CompareArguments) -> anyhow::Result<()> {
     let (_, comparison) = sides.compare(&lake, options)?;
-    // A reader that stops early must not turn a regression into a pass.
+    // A closed pipe normally gives the exit status 0. It is ignored here, so that a regression still fails.
     write(comparison.clone(), limit, &output)
         .or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
-    say("result", &comparison.headline);
+    print_message("result", &comparison.headline);
     match comparison.verdict {
-        Verdict::Regression => bail!(Reported::REGRESSION),
-        Verdict::TooFewRuns if sides.fail_over.is_some() => bail!(Reported::TOO_FEW_RUNS),
+        Verdict::Regression => bail!(AlreadyReported::REGRESSION),
+        Verdict::TooFewRuns if sides.fail_over.is_some() => bail!(AlreadyReported::TOO_FEW_RUNS),
         Verdict::TooFewRuns => note("the medians are shown all the same"),
         _ => {}
     }

@@ -7,11 +7,11 @@ use crate::output::write_to;
 /// Print a shell's completions for xparq
 #[derive(Args)]
 #[command(after_help = "Example:\n  xparq completions bash > xparq.bash")]
-pub struct Arguments {
+pub struct CompletionsArguments {
     shell: Shell,
 }
 
-pub fn run(arguments: &Arguments, command: Command) -> anyhow::Result<()> {
+pub fn run(arguments: &CompletionsArguments, command: Command) -> anyhow::Result<()> {
     let offer = |argument: &'static str, names: Vec<&'static str>| {
         move |command: Command| command.mut_arg(argument, |argument| argument.value_parser(names))
     };

@@ -6,16 +6,16 @@ use clap::Args;
 use xparq_engine::{IngestOptions, Report, ReportOptions};
 
 use super::report;
-use crate::exit::{Reported, note};
-use crate::output::Output;
+use crate::exit::{AlreadyReported, note};
+use crate::output::OutputOptions;
 use crate::progress::Progress;
 use crate::source::SourceOptions;
 
 /// Write the built-in simulated traces and their lake, and show a first report
 #[derive(Args)]
 #[command(after_help = "Example:\n  xparq demo xparq-demo")]
-pub struct Arguments {
-    /// The folder for the traces, their PDBs and the lake; it is created if need be
+pub struct DemoArguments {
+    /// The folder for the traces, their PDBs and the lake; it is created if it does not exist
     #[arg(value_name = "DIR")]
     folder: PathBuf,
 }
@@ -43,7 +43,7 @@ const TRACES: [(&str, &[(&str, &str)]); 3] = [
     ("primes-fast.etl", &[("demo", "primes"), ("build", "fast")]),
 ];
 
-pub fn run(Arguments { folder }: &Arguments) -> anyhow::Result<()> {
+pub fn run(DemoArguments { folder }: &DemoArguments) -> anyhow::Result<()> {
     write_files(folder)?;
     let lake = folder.join("lake");
     for (file, tags) in TRACES {
@@ -58,7 +58,7 @@ pub fn run(Arguments { folder }: &Arguments) -> anyhow::Result<()> {
             .iter()
             .any(Result::is_err)
         {
-            bail!(Reported::FAILURE);
+            bail!(AlreadyReported::FAILURE);
         }
     }
 
@@ -70,7 +70,7 @@ pub fn run(Arguments { folder }: &Arguments) -> anyhow::Result<()> {
     let mut options = ReportOptions::default();
     options.processes = vec!["stuckui.exe".to_owned()];
     options.limit = Some(2);
-    report::show(&source.open(&lake)?, &Report::named("waits")?, options, &Output::default())?;
+    report::show(&source.open(&lake)?, &Report::named("waits")?, options, &OutputOptions::default())?;
     note(format_args!(
         "next, try: xparq report weight {} --tag demo=primes --process primes.exe --by function",
         lake.display()
@@ -78,7 +78,8 @@ pub fn run(Arguments { folder }: &Arguments) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// A file of the user's that has one of our names is never overwritten.
+/// Writes the demo's files. It fails first if a different file has one of their names, so that it never overwrites a
+/// user's file.
 fn write_files(folder: &Path) -> anyhow::Result<()> {
     if let Some((name, _)) =
         FILES.iter().find(|(name, bytes)| fs::read(folder.join(name)).is_ok_and(|found| found != *bytes))

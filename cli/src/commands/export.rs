@@ -6,7 +6,7 @@ use clap::{Args, ValueEnum};
 use xparq_engine::{ExportFormat, StackSource};
 
 use crate::arguments::Filters;
-use crate::exit::{Usage, tell};
+use crate::exit::{UsageError, print_warnings};
 use crate::output::write_to;
 use crate::source::SourceOptions;
 
@@ -23,14 +23,14 @@ enum Viewer {
 /// Write a file for another viewer
 #[derive(Args)]
 #[command(after_help = "Example:\n  xparq export folded lake --last 1 -o stacks.txt")]
-pub struct Arguments {
+pub struct ExportArguments {
     format: Viewer,
     /// A lake, or a trace file
     source: PathBuf,
     /// Write to this file, not to standard output
     #[arg(short, long = "output", value_name = "FILE")]
     output_file: Option<PathBuf>,
-    /// folded, pprof: the stacks on which threads waited, in place of the samples
+    /// Export the stacks on which threads waited instead of the CPU samples (folded and pprof only)
     #[arg(long)]
     waits: bool,
     #[command(flatten)]
@@ -39,23 +39,25 @@ pub struct Arguments {
     options: SourceOptions,
 }
 
-pub fn run(Arguments { format, source, output_file, waits, filters, options }: Arguments) -> anyhow::Result<()> {
+pub fn run(
+    ExportArguments { format, source, output_file, waits, filters, options }: ExportArguments,
+) -> anyhow::Result<()> {
     let filters = filters.options()?;
     if format != Viewer::Folded && output_file.is_none() && std::io::stdout().is_terminal() {
-        bail!(Usage("this format is binary; name a file with -o".to_owned()));
+        bail!(UsageError("this format is binary; name a file with -o".to_owned()));
     }
     let stacks = if waits { StackSource::Waits } else { StackSource::Samples };
     let format = match format {
         Viewer::Folded => ExportFormat::Folded(stacks),
         Viewer::Pprof => ExportFormat::Pprof(stacks),
         Viewer::Perfetto if waits => {
-            bail!(Usage("a Perfetto trace is of the whole machine, and takes no --waits".to_owned()))
+            bail!(UsageError("a Perfetto trace is of the whole machine, and takes no --waits".to_owned()))
         }
         Viewer::Perfetto => ExportFormat::Perfetto,
     };
     let lake = options.open(&source)?;
     write_to(output_file.as_deref(), |out| {
-        tell(&lake.export(format, &filters, out)?);
+        print_warnings(&lake.export(format, &filters, out)?);
         Ok(())
     })
 }

@@ -4,37 +4,37 @@ use anyhow::bail;
 use clap::Args;
 use xparq_engine::CompareOptions;
 
-use super::compare::CompareArguments;
-use crate::exit::{Usage, note, tell};
+use super::compare::ComparisonFlags;
+use crate::exit::{UsageError, note, print_warnings};
 use crate::output::write_to;
 use crate::source::SourceOptions;
 
-/// Write one page that opens offline: of a trace, of the trends of several, or of a comparison
+/// Write a self-contained HTML page that shows one trace, trends over several traces, or a comparison
 #[derive(Args)]
 #[command(after_help = "Example:\n  xparq html lake --last 1 -o trace.html")]
-pub struct Arguments {
+pub struct HtmlArguments {
     /// A lake, or a trace file
     source: PathBuf,
-    /// The page's file
+    /// Write the page to this file
     #[arg(short, long = "output", value_name = "FILE")]
     output_file: PathBuf,
-    /// For several traces: the tag along which trends run [default: build, or else each trace]
+    /// The tag whose values form the x-axis of the trends [default: build, or else one step for each trace]
     #[arg(long, value_name = "TAG", conflicts_with = "base")]
     across: Option<String>,
     #[command(flatten, next_help_heading = "Comparisons, and filters for them and for trends")]
-    sides: CompareArguments,
+    sides: ComparisonFlags,
     #[command(flatten)]
     options: SourceOptions,
 }
 
-pub fn run(Arguments { source: path, output_file, across, sides, options }: Arguments) -> anyhow::Result<()> {
+pub fn run(HtmlArguments { source: path, output_file, across, sides, options }: HtmlArguments) -> anyhow::Result<()> {
     let CompareOptions { report: filters, within, .. } = sides.options()?;
     let page = if sides.base.is_empty() {
         let lake = options.open(&path)?;
         if lake.traces().len() > 1 || across.is_some() || !within.is_empty() {
             lake.trends_page(across.as_deref(), &within, &filters)?
         } else if filters.is_filtered() {
-            bail!(Usage("a trace's page shows all of it; zoom in on the page".to_owned()))
+            bail!(UsageError("a trace's page shows all of it; zoom in on the page".to_owned()))
         } else {
             lake.trace_page()?
         }
@@ -42,7 +42,7 @@ pub fn run(Arguments { source: path, output_file, across, sides, options }: Argu
         let (lake, comparison) = sides.compare(&path, options)?;
         lake.comparison_page(&comparison)?
     };
-    tell(&page.warnings);
+    print_warnings(&page.warnings);
     write_to(Some(&output_file), |out| Ok(out.write_all(page.html.as_bytes())?))?;
     note(format_args!("wrote {}", output_file.display()));
     Ok(())

@@ -1,4 +1,4 @@
-//! One file for each command: its arguments and what it does.
+//! Each command has one module, with its arguments and the function that runs it.
 
 #[cfg(feature = "cluster")]
 pub mod cluster;

@@ -8,16 +8,16 @@ use xparq_engine::arrow::array::RecordBatchReader;
 use xparq_engine::{Lake, StatementEnd, statement_end};
 
 use super::schema;
-use crate::exit::{complain, note, tell_once};
-use crate::output::{Output, TableStyle};
+use crate::exit::{note, print_error, print_warnings_once};
+use crate::output::{OutputOptions, TableStyle};
 use crate::source::SourceOptions;
 
-const TABLE_ROWS: usize = 100;
+const MAX_TABLE_ROWS: usize = 100;
 
 /// Run SQL over a lake or a trace; without a query, open a prompt
 #[derive(Args)]
 #[command(after_help = "Example:\n  xparq sql lake \"SELECT process_name, sum(run_ns) FROM cswitch GROUP BY 1\"")]
-pub struct Arguments {
+pub struct SqlArguments {
     /// A lake, or a trace file
     source: PathBuf,
     /// The query; statements before the last can create views
@@ -26,19 +26,19 @@ pub struct Arguments {
     #[arg(long, short, value_name = "F", conflicts_with = "query")]
     file: Option<PathBuf>,
     #[command(flatten)]
-    output: Output,
+    output: OutputOptions,
     #[command(flatten)]
     options: SourceOptions,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+pub fn run(arguments: &SqlArguments) -> anyhow::Result<()> {
     let query = match (&arguments.query, &arguments.file) {
         (Some(query), _) => Some(query.clone()),
         (None, Some(file)) => Some(read_text(file).with_context(|| file.display().to_string())?),
         (None, None) => None,
     };
     let lake = arguments.options.open(&arguments.source)?;
-    tell_once(&lake.losses()?);
+    print_warnings_once(&lake.losses()?);
     match query {
         Some(query) => execute(&lake, &query, &arguments.output),
         None => prompt(&lake, &arguments.output),
@@ -49,16 +49,17 @@ fn read_text(file: &Path) -> anyhow::Result<String> {
     xparq_lake::decode_text(&std::fs::read(file)?).context("is neither UTF-8 nor UTF-16; save it as UTF-8")
 }
 
-fn execute(lake: &Lake, query: &str, output: &Output) -> anyhow::Result<()> {
+fn execute(lake: &Lake, query: &str, output: &OutputOptions) -> anyhow::Result<()> {
     let rows = lake.sql(query)?;
     if rows.schema().fields().is_empty() {
         return Ok(());
     }
-    output.write(rows, &TableStyle { max_rows: Some(TABLE_ROWS), ..TableStyle::default() })
+    output.write(rows, &TableStyle { max_rows: Some(MAX_TABLE_ROWS), ..TableStyle::default() })
 }
 
-/// Statements end with a semicolon. From a pipe, the first one that fails ends the run.
-fn prompt(lake: &Lake, output: &Output) -> anyhow::Result<()> {
+/// Reads statements from standard input, and runs each when its semicolon arrives. If the input is not a terminal, the
+/// first failure ends the command.
+fn prompt(lake: &Lake, output: &OutputOptions) -> anyhow::Result<()> {
     let is_interactive = io::stdin().is_terminal();
     if is_interactive {
         note(format_args!(
@@ -103,7 +104,7 @@ fn prompt(lake: &Lake, output: &Output) -> anyhow::Result<()> {
             }
         };
         match result {
-            Err(error) if is_interactive => complain(&error),
+            Err(error) if is_interactive => print_error(&error),
             other => other?,
         }
     }

@@ -4,28 +4,28 @@ use std::path::PathBuf;
 use clap::Args;
 use indicatif::HumanCount;
 
-use crate::arguments::{Symbols, TraceChoice};
-use crate::exit::{note, say, sum_up, warn, with_flags};
+use crate::arguments::{SymbolFlags, TraceChoice};
+use crate::exit::{note, print_message, summarize_failures, warn, with_flags};
 use crate::progress::Progress;
 
-/// Add function names to traces in a lake; it needs no .etl file, and no name is lost
+/// Add function names to traces in a lake; this needs no .etl file, and keeps the names already there
 #[derive(Args)]
 #[command(after_help = "Example:\n  xparq symbolize lake --symbols pdbs")]
-pub struct Arguments {
+pub struct SymbolizeArguments {
     lake: PathBuf,
     #[command(flatten)]
-    symbols: Symbols,
+    symbols: SymbolFlags,
     /// Threads to use [default: one for each CPU]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// Where downloads and expanded PDBs go meanwhile
+    /// The folder for temporary files, such as downloads and expanded PDBs
     #[arg(long, value_name = "DIR")]
     temp_dir: Option<PathBuf>,
     #[command(flatten)]
     traces: TraceChoice,
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
+pub fn run(arguments: &SymbolizeArguments) -> anyhow::Result<()> {
     let mut options = arguments.symbols.options();
     options.threads = arguments.threads.map(NonZeroUsize::get);
     options.temp_dir = arguments.temp_dir.clone();
@@ -38,7 +38,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
             Ok(trace) => {
                 let [named, frames, added] =
                     [trace.named, trace.frames, trace.named - trace.named_before].map(|count| HumanCount(count as u64));
-                say(
+                print_message(
                     "symbolized",
                     format_args!("{}: {named} of {frames} frames have names, {added} of them new", trace.name),
                 );
@@ -49,7 +49,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
                 lacks_names |= trace.named < trace.frames;
             }
             Err(error) => {
-                say("error", with_flags(error.message()));
+                print_message("error", with_flags(error.message()));
                 failed += 1;
             }
         });
@@ -58,5 +58,5 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     if lacks_names {
         note("`xparq report symbols LAKE` says why names are missing");
     }
-    sum_up(failed, finished)
+    summarize_failures(failed, finished)
 }

@@ -1,4 +1,4 @@
-//! Values as text.
+//! Converts Arrow values to text.
 
 use xparq_engine::arrow::array::{Array, AsArray};
 use xparq_engine::arrow::datatypes::{DataType, Field, Float64Type};
@@ -25,18 +25,18 @@ pub fn texts(column: &dyn Array) -> Result<Vec<Option<String>>, ArrowError> {
     (0..column.len()).map(|row| text(row).transpose()).collect()
 }
 
-/// The items of each list in a column of lists.
+/// Returns the items of each list in a column of lists, and `None` for a NULL list.
 fn lists(column: &dyn Array) -> Result<Vec<Option<Vec<String>>>, ArrowError> {
     let items = |list: &dyn Array| Ok(texts(list)?.into_iter().map(Option::unwrap_or_default).collect());
     column.as_list::<i32>().iter().map(|list| list.map(|list| items(&list)).transpose()).collect()
 }
 
-/// A value in a table for people.
+/// A value in the `table` format.
 #[derive(Clone)]
 pub enum Cell {
     Null,
     Text(String),
-    /// It is drawn under its row, with a line for each item.
+    /// A list, which is drawn under its row with one line for each item.
     Lines(Vec<String>),
 }
 
@@ -47,7 +47,7 @@ impl Cell {
 }
 
 pub fn cells(field: &Field, column: &dyn Array) -> Result<Vec<Cell>, ArrowError> {
-    let decimals = [("_ms", 3), ("_pct", 2)].into_iter().find(|(ending, _)| field.name().ends_with(ending));
+    let decimals = [("_ms", 3), ("_pct", 2)].into_iter().find(|(suffix, _)| field.name().ends_with(suffix));
     let text = |text: Option<String>| text.map_or(Cell::Null, |text| Cell::Text(printable(&text)));
     Ok(match (field.data_type(), decimals) {
         (DataType::Float64, Some((_, decimals))) => column

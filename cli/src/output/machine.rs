@@ -1,4 +1,4 @@
-//! The formats that give every row and every digit, streamed.
+//! Writes CSV, JSON, Markdown and Parquet. These formats stream every row, and round nothing.
 
 use std::borrow::Cow;
 use std::io::Write;
@@ -25,7 +25,8 @@ fn each_line(
     batches: impl Iterator<Item = Result<RecordBatch>>,
     mut write: impl FnMut(Vec<&str>) -> Result<()>,
 ) -> Result<()> {
-    // A query that fails at once prints nothing, not a header that looks like an empty result.
+    // The first batch is read before the header is written, so that a query that fails at once does not look like an
+    // empty result.
     let mut batches = batches;
     let first = batches.next().transpose()?;
     write(schema.fields().iter().map(|field| field.name().as_str()).collect())?;
@@ -39,8 +40,8 @@ fn each_line(
     Ok(())
 }
 
-/// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-fn defused(cell: &str) -> Cow<'_, str> {
+/// Puts an apostrophe before a cell that starts like a formula, because a spreadsheet would otherwise run it.
+fn escape_formula(cell: &str) -> Cow<'_, str> {
     let starts_formula = cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
     if starts_formula && cell.parse::<f64>().is_err() { format!("'{cell}").into() } else { cell.into() }
 }
@@ -48,12 +49,12 @@ fn defused(cell: &str) -> Cow<'_, str> {
 pub fn csv(schema: &Schema, batches: impl Iterator<Item = Result<RecordBatch>>, out: &mut Sink) -> Result<()> {
     let mut writer = csv::Writer::from_writer(out);
     each_line(schema, batches, |cells| {
-        writer.write_record(cells.into_iter().map(|cell| defused(cell).into_owned())).map_err(|error| {
-            match error.into_kind() {
+        writer.write_record(cells.into_iter().map(|cell| escape_formula(cell).into_owned())).map_err(
+            |error| match error.into_kind() {
                 csv::ErrorKind::Io(cause) => cause.into(),
                 other => anyhow::anyhow!("{other:?}"),
-            }
-        })
+            },
+        )
     })?;
     Ok(writer.flush()?)
 }

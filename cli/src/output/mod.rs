@@ -1,4 +1,4 @@
-//! Rows in each output format.
+//! Writes rows in the chosen output format, to a file or to standard output.
 
 mod cells;
 mod machine;
@@ -15,10 +15,10 @@ use xparq_engine::{Rows, Scratch};
 
 pub use self::machine::{Sink, escape_markdown};
 pub use self::table::TableStyle;
-use crate::exit::{Usage, tell, warn};
+use crate::exit::{UsageError, print_warnings, warn};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
+enum OutputFormat {
     Table,
     Csv,
     Json,
@@ -27,36 +27,36 @@ enum Format {
 }
 
 #[derive(Args, Default)]
-pub struct Output {
-    /// Every format but table gives all rows [default: by FILE's ending, or else table]
+pub struct OutputOptions {
+    /// The output format; only table can leave rows out [default: from the extension of FILE, or else table]
     #[arg(long, value_enum)]
-    format: Option<Format>,
+    format: Option<OutputFormat>,
     /// Write to this file, not to standard output
     #[arg(short, long = "output", value_name = "FILE")]
     output_file: Option<PathBuf>,
 }
 
-impl Output {
-    fn ending(&self) -> Option<String> {
+impl OutputOptions {
+    fn extension(&self) -> Option<String> {
         Some(self.output_file.as_ref()?.extension()?.to_string_lossy().to_lowercase())
     }
 
-    fn format(&self) -> Format {
-        self.format.unwrap_or(match self.ending().as_deref() {
-            Some("csv") => Format::Csv,
-            Some("json") => Format::Json,
-            Some("md") => Format::Markdown,
-            Some("parquet") => Format::Parquet,
-            _ => Format::Table,
+    fn format(&self) -> OutputFormat {
+        self.format.unwrap_or(match self.extension().as_deref() {
+            Some("csv") => OutputFormat::Csv,
+            Some("json") => OutputFormat::Json,
+            Some("md") => OutputFormat::Markdown,
+            Some("parquet") => OutputFormat::Parquet,
+            _ => OutputFormat::Table,
         })
     }
 
     pub fn is_table(&self) -> bool {
-        self.format() == Format::Table
+        self.format() == OutputFormat::Table
     }
 
     pub fn is_markdown(&self) -> bool {
-        self.format() == Format::Markdown
+        self.format() == OutputFormat::Markdown
     }
 
     /// Writes Markdown with a paragraph before the table.
@@ -70,25 +70,26 @@ impl Output {
     /// Writes the rows, and prints their warnings. `style` applies to the format `table`.
     pub fn write(&self, mut rows: Rows, style: &TableStyle) -> anyhow::Result<()> {
         let early_warnings = rows.warnings().len();
-        tell(rows.warnings());
-        if self.format() == Format::Parquet && self.output_file.is_none() && io::stdout().is_terminal() {
-            bail!(Usage("Parquet is binary; name a file with -o".to_owned()));
+        print_warnings(rows.warnings());
+        if self.format() == OutputFormat::Parquet && self.output_file.is_none() && io::stdout().is_terminal() {
+            bail!(UsageError("Parquet is binary; name a file with -o".to_owned()));
         }
-        let ending = self.ending().filter(|ending| self.format.is_none() && !["txt", "log"].contains(&ending.as_str()));
-        if let Some(ending) = ending.filter(|_| self.is_table()) {
+        let extension =
+            self.extension().filter(|extension| self.format.is_none() && !["txt", "log"].contains(&extension.as_str()));
+        if let Some(extension) = extension.filter(|_| self.is_table()) {
             warn(format_args!(
-                "no format goes by .{ending}, so the file gets a table as text; --format chooses another"
+                "no format goes by .{extension}, so the file gets a table as text; --format chooses another"
             ));
         }
         let schema = rows.schema();
         self.write_text(|out| match self.format() {
-            Format::Table => table::write(&mut rows, style, out),
-            Format::Csv => machine::csv(&schema, batches(&mut rows), out),
-            Format::Json => machine::json(batches(&mut rows), out),
-            Format::Markdown => machine::markdown(&schema, batches(&mut rows), out),
-            Format::Parquet => machine::parquet(schema, batches(&mut rows), out),
+            OutputFormat::Table => table::write(&mut rows, style, out),
+            OutputFormat::Csv => machine::csv(&schema, batches(&mut rows), out),
+            OutputFormat::Json => machine::json(batches(&mut rows), out),
+            OutputFormat::Markdown => machine::markdown(&schema, batches(&mut rows), out),
+            OutputFormat::Parquet => machine::parquet(schema, batches(&mut rows), out),
         })?;
-        tell(&rows.warnings()[early_warnings..]);
+        print_warnings(&rows.warnings()[early_warnings..]);
         Ok(())
     }
 
@@ -101,24 +102,24 @@ fn batches(rows: &mut Rows) -> impl Iterator<Item = anyhow::Result<RecordBatch>>
     std::iter::from_fn(|| rows.next_batch().map_err(Into::into).transpose())
 }
 
-/// Returns the rows as a table for people.
+/// Returns the rows as text in the `table` format.
 pub fn table_text(mut rows: Rows) -> anyhow::Result<String> {
     let mut text = Vec::new();
     table::write(&mut rows, &TableStyle::default(), &mut text)?;
     Ok(String::from_utf8(text)?)
 }
 
-/// Writes to a file or to standard output. A file appears only once it is whole, so a failed query
-/// leaves an earlier result as it was.
+/// Writes to a file or to standard output. A file appears only once it is complete, so a failed query leaves an earlier
+/// result unchanged.
 pub fn write_to(file: Option<&Path>, write: impl FnOnce(&mut Sink) -> anyhow::Result<()>) -> anyhow::Result<()> {
     let is_trace = |file: &&Path| {
         let name = file.to_string_lossy().to_lowercase();
         file.is_file() && (xparq_lake::is_named_like_a_trace(&name) || name.ends_with(".zip") || name.ends_with(".7z"))
     };
     if let Some(trace) = file.filter(is_trace) {
-        bail!(Usage(format!("{}: the result would replace a trace; give -o another name", trace.display())));
+        bail!(UsageError(format!("{}: the result would replace a trace; give -o another name", trace.display())));
     } else if let Some(url) = file.filter(|file| xparq_lake::is_url(file)) {
-        bail!(Usage(format!("{}: only a lake can be a URL; give -o a file", url.display())));
+        bail!(UsageError(format!("{}: only a lake can be a URL; give -o a file", url.display())));
     }
     let buffered = |out: &mut Sink| {
         let mut out = BufWriter::with_capacity(1 << 16, out);
@@ -131,7 +132,7 @@ pub fn write_to(file: Option<&Path>, write: impl FnOnce(&mut Sink) -> anyhow::Re
         return buffered(&mut std::fs::File::create(path).with_context(name)?);
     }
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref());
-    // Created as any other file would be, not with a temporary file's private permissions.
+    // `make_in` gives the file the usual permissions. A plain temporary file would be readable only by its owner.
     let mut partial = tempfile::Builder::new()
         .prefix(".xparq-")
         .make_in(folder, |path| std::fs::File::create_new(path))

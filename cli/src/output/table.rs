@@ -1,4 +1,5 @@
-//! The `table` format, for people. It is the only one that leaves anything out, and it says so.
+//! Writes the `table` format, which is for people to read. It is the only format that leaves rows out, and it says when
+//! it does.
 
 use std::io::Write;
 
@@ -14,9 +15,9 @@ use crate::exit::note;
 
 #[derive(Default)]
 pub struct TableStyle {
-    /// Text in front of the table.
+    /// The text that is printed before the table.
     pub lead: String,
-    /// The most rows to show, of each group if there are groups.
+    /// The maximum number of rows to show. If the rows have groups, it applies to each group.
     pub max_rows: Option<usize>,
 }
 
@@ -41,7 +42,7 @@ fn read(rows: &mut Rows, limit: usize) -> Result<(Vec<Row>, Vec<Vec<Cell>>)> {
     Ok((values, texts))
 }
 
-/// Names the trace or the group of `row`, whose first cells are those of `labels`.
+/// Returns the heading that names the trace or the group of `row`. The row starts with a cell for each of `labels`.
 fn heading(labels: &[FieldRef], row: &[Cell]) -> String {
     match labels {
         [id, _] if id.name() == "trace_id" => format!("{} ({})", row[1].text(), row[0].text()),

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use xparq_engine::{Layout, Row};
 
-/// The columns that the drawing stands for.
+/// Returns the columns that are not printed, because the shape of the tree shows the same thing.
 pub fn hidden_columns(layout: &Layout) -> Vec<&str> {
     match layout {
         Layout::Tree { .. } => vec!["depth", "path"],
@@ -14,16 +14,16 @@ pub fn hidden_columns(layout: &Layout) -> Vec<&str> {
     }
 }
 
-/// The index of each row to show, in the tree's order, with the lines that go in front of its name.
+/// The index of each row to show, in the tree's order, with the indentation and branch characters before its name.
 type DrawnRows = Vec<(usize, String)>;
 
-/// Returns the column with the names, and the rows. Returns `None` if the layout is not a tree.
+/// Returns the column that holds the nodes' names, and the rows to show. Returns `None` if the layout is not a tree.
 pub fn tree_lines<'a>(layout: &'a Layout, rows: &[Row], max_rows: usize) -> Result<Option<(&'a str, DrawnRows)>> {
     let mut order: Vec<usize> = (0..rows.len()).collect();
     let mut parents = Vec::new();
     let name_column = match layout {
         Layout::Hierarchy { key, parent, label } => {
-            // A parent is older than its child, so it comes first. Looking only backwards also rules out circles.
+            // A parent is older than its child, so it comes first. Looking only at earlier rows also rules out cycles.
             let mut earlier: HashMap<i64, usize> = HashMap::new();
             for (index, row) in rows.iter().enumerate() {
                 parents.push(row.optional(parent)?.and_then(|parent| earlier.get(&parent).copied()));
@@ -49,10 +49,11 @@ pub fn tree_lines<'a>(layout: &'a Layout, rows: &[Row], max_rows: usize) -> Resu
     Ok(Some((name_column, draw(children, matches!(layout, Layout::Tree { .. })))))
 }
 
-/// With `is_compact` an only child is indented by one space, so that a deep stack does not run off the screen.
+/// Gives each row its prefix. With `is_compact`, an only child is indented by just one space, so that a deep stack does
+/// not run off the screen.
 fn draw(mut children: HashMap<Option<usize>, Vec<usize>>, is_compact: bool) -> DrawnRows {
     let roots = children.remove(&None).unwrap_or_default();
-    // Each entry has a row, the lines in front of it, and those in front of its children.
+    // Each entry has a row, its own prefix, and the start of its children's prefixes.
     let mut pending: Vec<_> = roots.into_iter().rev().map(|row| (row, String::new(), String::new())).collect();
     let mut drawn = Vec::new();
     while let Some((row, own, below)) = pending.pop() {

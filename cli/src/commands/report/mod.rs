@@ -8,20 +8,20 @@ use xparq_engine::{Lake, Report, ReportOptions, printable};
 
 use self::own_options::OwnOptions;
 use crate::arguments::Filters;
-use crate::exit::{Usage, note, tell};
-use crate::output::{Output, TableStyle, table_text};
+use crate::exit::{UsageError, note, print_warnings};
+use crate::output::{OutputOptions, TableStyle, table_text};
 use crate::source::SourceOptions;
 
 /// Without a limit, a table shows this many rows of each trace.
-const TABLE_ROWS: usize = 40;
-const TABLE_ROWS_WITH_STACKS: usize = 10;
-const TABLE_ROWS_OF_TREE: usize = 150;
-const LEADING_ROWS: usize = 5;
+const MAX_TABLE_ROWS: usize = 40;
+const MAX_TABLE_ROWS_WITH_STACKS: usize = 10;
+const MAX_TABLE_ROWS_OF_TREE: usize = 150;
+const MAX_LEADING_ROWS: usize = 5;
 
-/// Run a report; without SOURCE describe it, and without NAME list the reports
+/// Run a report. Without SOURCE, describe the report; without NAME, list all reports
 #[derive(Args)]
 #[command(after_help = "Example:\n  xparq report weight lake --by process,module --range 1.5s 4s")]
-pub struct Arguments {
+pub struct ReportArguments {
     name: Option<String>,
     /// A lake, or a trace file
     source: Option<PathBuf>,
@@ -33,7 +33,7 @@ pub struct Arguments {
     /// At most N rows for each trace or group
     #[arg(long, value_name = "N")]
     limit: Option<u32>,
-    /// Print the query, which `xparq sql` runs as it is
+    /// Print the report's SQL instead of running it; `xparq sql` can run it unchanged
     #[arg(long)]
     show_sql: bool,
     /// Show the rows as a tree, if the report has such a form
@@ -42,13 +42,13 @@ pub struct Arguments {
     #[command(flatten)]
     own: OwnOptions,
     #[command(flatten)]
-    output: Output,
+    output: OutputOptions,
     #[command(flatten)]
     options: SourceOptions,
 }
 
-impl Arguments {
-    fn report_options(&self) -> Result<ReportOptions, Usage> {
+impl ReportArguments {
+    fn report_options(&self) -> Result<ReportOptions, UsageError> {
         let mut options = self.filters.options()?;
         options.by = self.by.iter().map(|name| name.trim().to_owned()).collect();
         options.limit = self.limit.map(|limit| limit as usize);
@@ -57,14 +57,16 @@ impl Arguments {
     }
 }
 
-pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
-    let Arguments { output, .. } = arguments;
+pub fn run(arguments: &ReportArguments) -> anyhow::Result<()> {
+    let ReportArguments { output, .. } = arguments;
     let Some(name) = &arguments.name else {
         return output.write(xparq_engine::list_reports()?, &TableStyle::default());
     };
     let mut report = Report::named(name)?;
     if arguments.tree {
-        let Some(tree_form) = report.tree_form() else { bail!(Usage(format!("report {name} does not take --tree"))) };
+        let Some(tree_form) = report.tree_form() else {
+            bail!(UsageError(format!("report {name} does not take --tree")))
+        };
         report = tree_form;
     }
     let Some(path) = &arguments.source else {
@@ -76,13 +78,13 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<()> {
     let lake = arguments.options.open(path)?;
     if arguments.show_sql {
         let (sql, warnings) = lake.report_sql(&report, &options)?;
-        tell(&warnings);
+        print_warnings(&warnings);
         return output.write_text(|out| Ok(writeln!(out, "{sql}")?));
     }
     show(&lake, &report, options, output)
 }
 
-pub fn show(lake: &Lake, report: &Report, mut options: ReportOptions, output: &Output) -> anyhow::Result<()> {
+pub fn show(lake: &Lake, report: &Report, mut options: ReportOptions, output: &OutputOptions) -> anyhow::Result<()> {
     let lake = lake.memoizing();
     let mut style = TableStyle::default();
     if output.is_table() {
@@ -91,7 +93,7 @@ pub fn show(lake: &Lake, report: &Report, mut options: ReportOptions, output: &O
         }
         if options.limit.is_none() {
             style.max_rows = Some(table_rows(report, &options));
-            // One more row shows whether any are left out.
+            // Asking for one extra row reveals whether the table leaves any out.
             options.limit = style.max_rows.map(|max_rows| max_rows + 1);
         }
     }
@@ -104,23 +106,24 @@ pub fn show(lake: &Lake, report: &Report, mut options: ReportOptions, output: &O
 fn table_rows(report: &Report, options: &ReportOptions) -> usize {
     match report.table_rows() {
         Some(rows) => rows,
-        None if report.is_tree() => TABLE_ROWS_OF_TREE,
-        None if report.has_stacks(options) => TABLE_ROWS_WITH_STACKS,
-        None => TABLE_ROWS,
+        None if report.is_tree() => MAX_TABLE_ROWS_OF_TREE,
+        None if report.has_stacks(options) => MAX_TABLE_ROWS_WITH_STACKS,
+        None => MAX_TABLE_ROWS,
     }
 }
 
-/// The table of the heaviest groups that some reports show before their single rows. For the others it is empty.
+/// Returns the table of the heaviest groups, which some reports show before their individual rows. For other reports it
+/// returns an empty string.
 fn leading_groups(lake: &Lake, report: &Report, options: &ReportOptions) -> anyhow::Result<String> {
     let mut options = options.clone();
     options.by = report.leading_groups();
-    options.limit = Some(LEADING_ROWS);
+    options.limit = Some(MAX_LEADING_ROWS);
     if options.by.is_empty() {
         return Ok(String::new());
     }
     let table = table_text(lake.report(report, &options)?)?;
     Ok(format!(
-        "The {LEADING_ROWS} heaviest groups, as with --by {}:\n\n{table}\nIn time order:\n\n",
+        "The {MAX_LEADING_ROWS} heaviest groups, as with --by {}:\n\n{table}\nIn time order:\n\n",
         options.by.join(",")
     ))
 }

@@ -1,14 +1,15 @@
-//! A flag for each option that some report's header declares.
+//! Adds a flag to `xparq report` for each option that a report declares in the header of its .sql file.
 
 use std::collections::BTreeMap;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use xparq_engine::{Report, ReportOption};
 
-/// The options that were given, by name. A flag's value is empty, and a list's items are joined by commas.
+/// The report options that were given, by name. An option without a value has an empty string, and a list's items are
+/// joined by commas.
 pub struct OwnOptions(pub BTreeMap<String, String>);
 
-/// For each option's name: the reports that take it, each with its own declaration.
+/// Maps each option's name to the reports that take it, each with its own declaration of the option.
 fn declared() -> BTreeMap<&'static str, Vec<(&'static str, &'static ReportOption)>> {
     let mut by_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for report in Report::all() {
@@ -19,7 +20,7 @@ fn declared() -> BTreeMap<&'static str, Vec<(&'static str, &'static ReportOption
     by_name
 }
 
-/// One line for each meaning of the option, with the reports in which it has that meaning.
+/// Returns an option's help, which has one line for each of its meanings and names the reports with that meaning.
 fn help(declarations: &[(&str, &ReportOption)]) -> String {
     let mut reports_by_meaning: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for (report, ReportOption { meaning, default, .. }) in declarations {

@@ -1,11 +1,11 @@
-//! xperf's syntax: flags in any letter case, each followed by its values.
+//! Parses xperf's command line, in which flags can be in any letter case and each is followed by its values.
 
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use xparq_engine::{XperfAction, XperfStyle};
 
-use crate::exit::Usage;
+use crate::exit::UsageError;
 
 const RECORDING_FLAGS: [&str; 9] = ["on", "d", "start", "stop", "m", "flush", "merge", "loggers", "providers"];
 
@@ -16,18 +16,18 @@ pub struct CommandLine {
     pub style: XperfStyle,
     pub tolerates_losses: bool,
     pub tolerates_inversions: bool,
-    /// A bare `xperf trace.etl` has none.
-    pub steps: Vec<Step>,
+    /// The actions to run. The list is empty for a bare `xperf trace.etl`, which prints an overview.
+    pub steps: Vec<XperfStep>,
 }
 
 /// An action, and the files for its own output and errors.
-pub struct Step {
+pub struct XperfStep {
     pub action: XperfAction,
     pub output: Option<PathBuf>,
     pub errors: Option<PathBuf>,
 }
 
-impl Step {
+impl XperfStep {
     fn new(action: &str) -> Self {
         Self { action: XperfAction::named(action), output: None, errors: None }
     }
@@ -44,7 +44,7 @@ impl CommandLine {
         }
         for group in words.chunk_by(|_, next| !next.starts_with('-')) {
             let Some(flag) = group[0].strip_prefix('-').map(str::to_lowercase) else {
-                bail!(Usage(format!("'{}' follows no option; name traces with -i", group[0])));
+                bail!(UsageError(format!("'{}' follows no option; name traces with -i", group[0])));
             };
             let only =
                 |allowed: &[&str]| group[1..].iter().all(|value| allowed.contains(&value.to_lowercase().as_str()));
@@ -58,20 +58,23 @@ impl CommandLine {
                 ("quiet", [], _) => {}
                 ("tle", [], _) => command.tolerates_losses = true,
                 ("tti", [], _) => command.tolerates_inversions = true,
-                ("a", [name], _) => command.steps.push(Step::new(&name.to_lowercase())),
+                ("a", [name], _) => command.steps.push(XperfStep::new(&name.to_lowercase())),
                 ("ao", [file], Some(step)) => step.output = Some(file.into()),
                 ("ae", [file], Some(step)) => step.errors = Some(file.into()),
-                (flag, _, None) if RECORDING_FLAGS.contains(&flag) => bail!(Usage(format!(
+                (flag, _, None) if RECORDING_FLAGS.contains(&flag) => bail!(UsageError(format!(
                     "-{flag} belongs to recording, which is done with xperf or WPR on Windows; xparq reads the .etl files that they write"
                 ))),
                 (_, values, Some(step)) => step.action.options.push((flag, values.to_vec())),
-                _ => bail!(Usage(format!("'{}' is not supported; `xparq xperf -help` lists what is", group.join(" ")))),
+                _ => bail!(UsageError(format!(
+                    "'{}' is not supported; `xparq xperf -help` lists what is",
+                    group.join(" ")
+                ))),
             }
         }
         if command.inputs.is_empty() {
-            bail!(Usage("name a trace with -i".to_owned()));
+            bail!(UsageError("name a trace with -i".to_owned()));
         } else if command.steps.is_empty() {
-            command.steps.push(Step::new("dumper"));
+            command.steps.push(XperfStep::new("dumper"));
         }
         Ok(command)
     }

@@ -1,4 +1,4 @@
-//! xperf's own command line, so that existing scripts keep working.
+//! Runs xperf's own command line, so that existing scripts keep working.
 
 mod command_line;
 
@@ -7,16 +7,16 @@ use std::io::Write;
 use anyhow::{Result, bail};
 use xparq_engine::{ErrorKind, Lake, Report, ReportOptions, XperfAction};
 
-use self::command_line::{CommandLine, Step};
+use self::command_line::{CommandLine, XperfStep};
 use super::report;
-use crate::exit::{Reported, Usage, complain, error_text, warn};
-use crate::output::{Output, write_to};
+use crate::exit::{AlreadyReported, UsageError, error_text, print_error, warn};
+use crate::output::{OutputOptions, write_to};
 use crate::source::SourceOptions;
 
-/// A wrong option is one of xperf's here, and those have one dash.
+/// Converts an engine error. An invalid request here is about xperf's options, so they are written with one dash.
 fn in_xperf_syntax(error: xparq_engine::Error) -> anyhow::Error {
     match error.kind() {
-        ErrorKind::InvalidRequest => Usage(error.message().render(|name| format!("-{name}"))).into(),
+        ErrorKind::InvalidRequest => UsageError(error.message().render(|name| format!("-{name}"))).into(),
         _ => error.into(),
     }
 }
@@ -34,7 +34,7 @@ pub fn run(words: &[String]) -> Result<()> {
             warn("-symbols takes its PDBs from _NT_SYMBOL_PATH, which is not set");
         }
     } else if !command.steps.is_empty() {
-        // An empty path keeps the environment's from being searched.
+        // An empty symbol path keeps the engine from falling back on `_NT_SYMBOL_PATH`.
         options.decoding.symbols.path = Some(String::new());
     }
     let lake = options.open_files(&command.inputs)?;
@@ -52,11 +52,11 @@ pub fn run(words: &[String]) -> Result<()> {
         }
         Ok(())
     })?;
-    if have_all_succeeded { Ok(()) } else { bail!(Reported::FAILURE) }
+    if have_all_succeeded { Ok(()) } else { bail!(AlreadyReported::FAILURE) }
 }
 
 /// Returns whether the action succeeded. If the trace lacks its events, the other actions still run.
-fn run_step(lake: &Lake, command: &CommandLine, step: &Step, out: &mut dyn Write) -> Result<bool> {
+fn run_step(lake: &Lake, command: &CommandLine, step: &XperfStep, out: &mut dyn Write) -> Result<bool> {
     let write = |out: &mut dyn Write| lake.xperf(&step.action, command.style, out).map_err(in_xperf_syntax);
     let result = match &step.output {
         Some(file) => write_to(Some(file), |out| write(out)),
@@ -69,7 +69,7 @@ fn run_step(lake: &Lake, command: &CommandLine, step: &Step, out: &mut dyn Write
         Err(error) if !is_of_this_action(&error) => return Err(error),
         result => result.err().map(|error| error.context(format!("-a {}", step.action.name))),
     };
-    failure.iter().for_each(complain);
+    failure.iter().for_each(print_error);
     if let Some(file) = &step.errors {
         write_to(Some(file), |out| {
             Ok(failure.iter().try_for_each(|error| writeln!(out, "error: {}", error_text(error)))?)
@@ -78,7 +78,8 @@ fn run_step(lake: &Lake, command: &CommandLine, step: &Step, out: &mut dyn Write
     Ok(failure.is_none())
 }
 
-/// Scripts look for these words and the exit status, and try again with the flag.
+/// Fails if the trace has lost events or time inversions, unless `-tle` or `-tti` allows them. Scripts look for these
+/// exact words and the exit status, and then try again with the flag.
 fn refuse_lossy(lake: &Lake, command: &CommandLine) -> Result<()> {
     for row in lake.sql("SELECT kind, count, message, severity FROM diagnostics WHERE severity <> 'note'")?.one_by_one()
     {
@@ -96,7 +97,7 @@ fn refuse_lossy(lake: &Lake, command: &CommandLine) -> Result<()> {
         };
         if let Some((refusal, flag)) = refusal {
             eprintln!("{refusal} Data may be unreliable. To process it all the same, add {flag}.");
-            bail!(Reported::FAILURE);
+            bail!(AlreadyReported::FAILURE);
         }
         warn(message);
     }
@@ -108,10 +109,10 @@ fn overview(lake: &Lake) -> Result<()> {
     options.limit = Some(10);
     for name in ["info", "weight", "cpu", "disk"] {
         let report = Report::named(name)?;
-        // A part whose events the trace lacks is left out, and `info` has the counts.
+        // A report is skipped if the trace lacks its events. The counts in `info` show which events those are.
         if lake.report_sql(&report, &options).is_ok() {
             write_to(None, |out| Ok(writeln!(out, "\n== xparq report {name}: {}", report.summary())?))?;
-            report::show(lake, &report, options.clone(), &Output::default())?;
+            report::show(lake, &report, options.clone(), &OutputOptions::default())?;
         }
     }
     Ok(())
