@@ -1,15 +1,15 @@
-// Graphs, and the one time axis that they share.
+// Draws graphs with Plotly, and keeps them on one shared time axis.
 
 const COLOURS = ["#d9480f", "#1971c2", "#2f9e44", "#9c36b5", "#e8a400", "#0c8599", "#c2255c", "#5c7cfa"];
 const GREY = "#adb5bd";
 const MARGIN = { l: 150, r: 16, t: 26, b: 22 };
 
-/** Plotly reads a few HTML tags in its texts. @param {unknown} text */
-function plain(text) {
+/** Escapes text for Plotly, which would otherwise interpret some HTML tags in it. @param {unknown} text */
+function escapeHtml(text) {
   return String(text ?? "Unknown").replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
 
-/** Graphs are drawn once the page is laid out, and they know their width. @type {Promise<unknown>} */
+/** The queue of graphs to draw. Drawing waits until the page is built, because a graph needs its width. @type {Promise<unknown>} */
 let drawing = Promise.resolve();
 
 /**
@@ -33,7 +33,7 @@ function chart(series, layout, whenDrawn = () => {}) {
   return holder;
 }
 
-/** The selected bins, and every graph and listener that follows them. Graphs count in seconds. */
+/** Holds the selected bins, and the graphs and listeners to update when they change. A graph's x-axis is in seconds. */
 class TimeAxis {
   /** @param {number[]} edgesMs @param {number[]} marksMs */
   constructor(edgesMs, marksMs) {
@@ -51,7 +51,7 @@ class TimeAxis {
     return [this.edgesMs[this.first] / 1000, this.edgesMs[this.end] / 1000];
   }
 
-  /** Widens to whole bins, so that the tables are exact. @param {number} fromS @param {number} untilS */
+  /** Selects a range, widened to whole bins so that the sums in the table are exact. @param {number} fromS @param {number} untilS */
   select(fromS, untilS) {
     const bins = this.edgesMs.length - 1;
     this.first = Math.min(Math.max(this.edgesMs.findLastIndex((edge) => edge <= fromS * 1000), 0), bins - 1);
@@ -73,7 +73,8 @@ class TimeAxis {
     const yaxis = { fixedrange: true, rangemode: "tozero", ...layout.yaxis };
     return chart(series, { height: 150, hovermode: "x unified", dragmode: "zoom", shapes, ...layout, xaxis, yaxis }, (plot) => {
       this.plots.push(plot);
-      // Only a drag names the two ends apart; `select` itself sets them together.
+      // A drag reports `xaxis.range[0]` and `xaxis.range[1]`, while `select` sets `xaxis.range`. Reacting only to the
+      // first form keeps `select` from triggering itself.
       plot.on("plotly_relayout", (change) => {
         if (Object.keys(change).some((key) => key.startsWith("xaxis.range["))) this.select(plot.layout.xaxis.range[0], plot.layout.xaxis.range[1]);
       });
@@ -81,22 +82,22 @@ class TimeAxis {
     });
   }
 
-  /** A value for each bin, drawn as steps. @param {string} name @param {number[]} values @param {string} colour @param {string} unit */
+  /** Returns a Plotly series that draws each bin's value as a step. @param {string} name @param {number[]} values @param {string} colour @param {string} unit */
   steps(name, values, colour, unit) {
     const x = this.edgesMs.map((ms) => ms / 1000);
     const line = { shape: "hv", color: colour, width: 1 };
-    return { name: plain(name), x, y: [...values, values.at(-1)], mode: "lines", line, hovertemplate: `%{y:,.3~f}${unit}` };
+    return { name: escapeHtml(name), x, y: [...values, values.at(-1)], mode: "lines", line, hovertemplate: `%{y:,.3~f}${unit}` };
   }
 
-  /** @param {Series[]} all @param {(name: string, place: number) => string} colourOf @param {string} unit */
+  /** @param {Series[]} all @param {(name: string, index: number) => string} colourOf @param {string} unit */
   stacked(all, colourOf, unit) {
-    return all.map(({ name, values }, place) => {
-      const steps = this.steps(name, values, colourOf(name, place), unit);
+    return all.map(({ name, values }, index) => {
+      const steps = this.steps(name, values, colourOf(name, index), unit);
       return { ...steps, line: { ...steps.line, width: 0 }, stackgroup: "all", fillcolor: steps.line.color };
     });
   }
 
-  /** Milliseconds in each bin as a percentage of so many times its length. @param {Series[]} all @param {number} count */
+  /** Converts each bin's milliseconds to a percentage of the bin's length times `count`, such as the number of CPUs. @param {Series[]} all @param {number} count */
   percent(all, count) {
     /** @param {number} ms @param {number} bin */
     const share = (ms, bin) => (100 * ms) / (count * (this.edgesMs[bin + 1] - this.edgesMs[bin]) || Infinity);
@@ -104,12 +105,12 @@ class TimeAxis {
   }
 }
 
-/** One series of all. @param {string} name @param {Series[]} all @returns {Series} */
-function added(name, all) {
+/** Adds several series, bin by bin, into one. @param {string} name @param {Series[]} all @returns {Series} */
+function sumSeries(name, all) {
   return { name, values: all[0].values.map((_, bin) => sum(all.map((series) => series.values[bin]))) };
 }
 
-/** As many as there are colours, and the rest as one. @param {Series[]} all */
-function fewest(all) {
-  return all.length <= COLOURS.length + 1 ? all : [...all.slice(0, COLOURS.length), added("Others", all.slice(COLOURS.length))];
+/** Keeps one series for each colour, and sums the rest as "Others". @param {Series[]} all */
+function limitSeries(all) {
+  return all.length <= COLOURS.length + 1 ? all : [...all.slice(0, COLOURS.length), sumSeries("Others", all.slice(COLOURS.length))];
 }

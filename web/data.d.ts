@@ -1,15 +1,15 @@
-// What `engine/src/page/` puts into a page, and the little of plotly.js that the scripts use.
+// The types of the data that `engine/src/page/` puts into a page, and of the parts of plotly.js that the scripts use.
 
 type Cell = string | number | boolean | null;
 type Table = { id: string; title: string; columns: string[]; rows: Cell[][] };
-/** A value for each bin. */
+/** A series has one value for each time bin. */
 type Series = { name: string; values: number[] };
-/** Depth, name, milliseconds, and those of the new side of a comparison. */
+/** A node's depth, name and milliseconds, and in a comparison the milliseconds of the new side. */
 type FlameRow = [number, string, number, number];
-type Stretch = { thread: string; duration_ms: number; reason: string | null };
+type ThreadInterval = { thread: string; duration_ms: number; reason: string | null };
 /** The segments of a chain that share their thread, state, reason and stack. */
-type Link = Stretch & { segments: number; state: string; level: number; woken_by: string | null } & Record<"files" | "functions" | "stack", string[] | null>;
-type Wait = Stretch & { start_ms: number; is_open: boolean; chain: Link[] };
+type ChainGroup = ThreadInterval & { segments: number; state: string; level: number; woken_by: string | null } & Record<"files" | "functions" | "stack", string[] | null>;
+type Wait = ThreadInterval & { start_ms: number; is_open: boolean; chain: ChainGroup[] };
 
 type SeriesName =
   | "cpuByProcess" | "cpuByThread" | "cpuByCpu" | "cpuPeaks" | "idleStates" | "interrupts" | "diskCounts" | "diskUsage"
@@ -37,7 +37,7 @@ type TrendsPage = {
   title: string;
   steps: string[];
   warnings: string[];
-  /** A run is its step, its value and its name. */
+  /** Each run is the index of its step, its value and its trace's name. */
   trends: { group: string; metric: string; unit: string; series: { name: string; runs: [number, number, string][] }[] }[];
 };
 

@@ -1,4 +1,4 @@
-// Building blocks. Text from a trace only ever becomes a text node.
+// Helpers that build DOM elements. Text from a trace only ever becomes a text node, so it cannot inject HTML.
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -36,16 +36,17 @@ function records(table) {
 
 /** @param {number} minimumFractionDigits @param {number} maximumFractionDigits */
 const numberFormat = (minimumFractionDigits, maximumFractionDigits) => new Intl.NumberFormat("en-US", { minimumFractionDigits, maximumFractionDigits });
-/** For numbers from 1 up, and for smaller ones. */
-const [MEASURES, COUNTS] = [[numberFormat(1, 1), numberFormat(1, 3)], [numberFormat(0, 2), numberFormat(0, 3)]];
+// In each pair, the first format is for magnitudes of 1 or more, and the second is for smaller ones.
+const MEASURE_FORMATS = [numberFormat(1, 1), numberFormat(1, 3)];
+const COUNT_FORMATS = [numberFormat(0, 2), numberFormat(0, 3)];
 
 /** @param {string} column @param {Cell} value */
 function cellText(column, value) {
   if (typeof value !== "number" || /(^|_)(pid|tid|age)$/.test(column)) return value === null ? "–" : String(value);
-  return (/_(ms|pct)$/.test(column) ? MEASURES : COUNTS)[Number(Math.abs(value) < 1)].format(value);
+  return (/_(ms|pct)$/.test(column) ? MEASURE_FORMATS : COUNT_FORMATS)[Number(Math.abs(value) < 1)].format(value);
 }
 
-/** A table that a click on a column's head sorts. @param {string[]} columns @param {Cell[][]} rows */
+/** Builds a table that the user can sort by clicking a column's header. @param {string[]} columns @param {Cell[][]} rows */
 function sortableTable(columns, rows) {
   const body = element("tbody");
   const isNumeric = columns.map((_, at) => rows.some((row) => typeof row[at] === "number"));

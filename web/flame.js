@@ -1,10 +1,10 @@
-// Flame graphs, root on top. A click on a frame zooms in to it, and one on a frame above it back out.
+// Draws flame graphs, with the root on top. Clicking a frame zooms in to it, and clicking a frame above zooms back out.
 
 /** @typedef {{ name: string, ms: number, newMs: number, parent: Frame | null, children: Frame[] }} Frame */
 
 const ROW_PX = 18;
-/** Narrower frames could not be seen. */
-const NARROWEST_SHARE = 0.001;
+/** Frames narrower than this share of the graph are not drawn, because they would be invisible. */
+const MIN_FRAME_SHARE = 0.001;
 
 /** @param {FlameRow[]} rows */
 function frameTree(rows) {
@@ -23,7 +23,7 @@ function moduleColour({ name }) {
   return `hsl(${(hash * 47) % 360} 62% 80%)`;
 }
 
-/** Red grew and blue shrank. @param {Frame} frame */
+/** A frame that grew is red, and one that shrank is blue. @param {Frame} frame */
 function changeColour({ ms, newMs }) {
   const change = (newMs - ms) / Math.max(ms, newMs);
   return `hsl(${change > 0 ? 4 : 212} 85% ${95 - 22 * Math.min(1, Math.sqrt(2 * Math.abs(change)))}%)`;
@@ -69,7 +69,7 @@ function flameGraph(rows, isDifference) {
     function addBelow(frame, depth, left) {
       addBox(frame, depth, left, width(frame) / width(top));
       for (const child of frame.children) {
-        if (width(child) >= NARROWEST_SHARE * width(top)) addBelow(child, depth + 1, left);
+        if (width(child) >= MIN_FRAME_SHARE * width(top)) addBelow(child, depth + 1, left);
         left += width(child) / width(top);
       }
     }

@@ -1,6 +1,6 @@
-// The pages over several traces: trends, and a comparison.
+// Draws the pages that cover several traces: trends and comparisons.
 
-const MOST_CHANGE_BARS = 12;
+const MAX_CHANGE_BARS = 12;
 
 /** @param {number[]} values */
 function median(values) {
@@ -11,35 +11,35 @@ function median(values) {
 /** @param {TrendsPage} page */
 function showTrends({ title, steps, warnings, trends }) {
   const sections = trends.map(({ group, metric, unit, series }) => {
-    const drawn = series.flatMap(({ name, runs }, place) => {
-      const color = name === "[Total]" ? "#343a40" : COLOURS[place];
-      const common = { name: plain(name), legendgroup: String(place), marker: { color, size: 6 }, line: { color } };
-      const having = [...new Set(runs.map(([step]) => step))].sort((a, b) => a - b);
-      const medians = having.map((step) => median(runs.filter((run) => run[0] === step).map((run) => run[1])));
-      const points = { x: runs.map((run) => run[0]), y: runs.map((run) => run[1]), hovertext: runs.map((run) => plain(run[2])) };
+    const drawn = series.flatMap(({ name, runs }, index) => {
+      const color = name === "[Total]" ? "#343a40" : COLOURS[index];
+      const common = { name: escapeHtml(name), legendgroup: String(index), marker: { color, size: 6 }, line: { color } };
+      const stepsWithRuns = [...new Set(runs.map(([step]) => step))].sort((a, b) => a - b);
+      const medians = stepsWithRuns.map((step) => median(runs.filter((run) => run[0] === step).map((run) => run[1])));
+      const points = { x: runs.map((run) => run[0]), y: runs.map((run) => run[1]), hovertext: runs.map((run) => escapeHtml(run[2])) };
       return [
-        { ...common, x: having, y: medians, mode: "lines+markers", hovertemplate: `median %{y:,.3~f} ${unit}` },
+        { ...common, x: stepsWithRuns, y: medians, mode: "lines+markers", hovertemplate: `median %{y:,.3~f} ${unit}` },
         { ...common, ...points, mode: "markers", opacity: 0.35, showlegend: false, hovertemplate: `%{hovertext}: %{y:,.3~f} ${unit}` },
       ];
     });
     const ticks = steps.map((_, at) => at).filter((at) => at % Math.ceil(steps.length / 20) === 0);
-    const xaxis = { tickvals: ticks, ticktext: ticks.map((at) => plain(steps[at])), automargin: true, zeroline: false };
+    const xaxis = { tickvals: ticks, ticktext: ticks.map((at) => escapeHtml(steps[at])), automargin: true, zeroline: false };
     const yaxis = { rangemode: "tozero", automargin: true, ...(unit === "ms" ? { ticksuffix: " ms", tickformat: ",~f" } : {}) };
     const layout = { height: 260, hovermode: "closest", margin: { ...MARGIN, l: 70 }, xaxis, yaxis };
     const heading = [group, metric.replaceAll("_", " ")].filter(Boolean).join(": ");
     return section([`trend-${metric}`, group].filter(Boolean).join("-"), heading, chart(drawn, layout));
   });
-  const help = element("p", { class: "help" }, "Each metric's largest items, with the steps in the order of recording. A line joins the medians, and the pale points are single runs.");
+  const help = element("p", { class: "help" }, "Each graph shows a metric's largest items. Numbers and versions are sorted, and other steps are in the order of recording. A line joins the medians, and the pale points are single runs.");
   document.body.append(element("header", {}, element("h1", {}, title), help, warningList(warnings)), element("div", { class: "trends" }, ...sections));
 }
 
 /** @param {ComparisonPage} page */
 function showComparison({ title, warnings, within, changes, flame }) {
-  const sure = records(changes).filter((row) => ["regression", "worse", "better"].includes(row.verdict) && row.unit === "ms").slice(0, MOST_CHANGE_BARS);
+  const sure = records(changes).filter((row) => ["regression", "worse", "better"].includes(row.verdict) && row.unit === "ms").slice(0, MAX_CHANGE_BARS);
   const bars = {
     type: "bar",
     orientation: "h",
-    y: sure.map((row) => plain([row.metric, row.item, row.within].filter(Boolean).join(" "))),
+    y: sure.map((row) => escapeHtml([row.metric, row.item, row.within].filter(Boolean).join(" "))),
     x: sure.map((row) => row.change),
     error_x: { symmetric: false, array: sure.map((row) => row.change_high - row.change), arrayminus: sure.map((row) => row.change - row.change_low), color: "#495057" },
     marker: { color: sure.map((row) => (row.change > 0 ? COLOURS[0] : COLOURS[1])) },
