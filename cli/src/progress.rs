@@ -50,7 +50,8 @@ impl Progress {
             Status::Replaced => "replaced",
             _ => "added",
         };
-        let (records, size) = (HumanCount(trace.record_count), HumanBytes(trace.bytes));
+        let records = HumanCount(trace.record_count);
+        let size = HumanBytes(trace.bytes);
         print_message(label, format_args!("{} ({records} records, {size}) as {}", trace.name, trace.trace_id));
         for diagnostic in trace.diagnostics.iter().filter(|diagnostic| diagnostic.severity != Severity::Note) {
             warn(format_args!("{}: {}", trace.file, diagnostic.message));

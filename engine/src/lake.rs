@@ -49,9 +49,9 @@ impl OpenOptions {
     fn ignored_options_warning(&self) -> Option<Warning> {
         let xparq_ingest::Options { symbols, merge, manifests, tables, providers, .. } = &self.ingest;
         let message = if symbols.is_some() {
-            message!(["symbols"] " acts at ingest, and the source is a lake; `xparq symbolize` adds names to it")
+            message!(["symbols"] " has no effect when the source is a lake; `xparq symbolize` adds names to it")
         } else if *merge || !manifests.is_empty() || !tables.is_empty() || !providers.is_empty() {
-            message!(["merge"] ", " ["manifest"] ", " ["tables"] " and " ["providers"] " act at ingest, and the source is a lake")
+            message!(["merge"] ", " ["manifest"] ", " ["tables"] " and " ["providers"] " have no effect when the source is a lake")
         } else {
             return None;
         };
@@ -207,8 +207,7 @@ impl Lake {
             [trace] => Ok(trace),
             several => {
                 let count = several.len();
-                let message =
-                    message!("{job} is of one trace, and {count} are chosen; add " ["trace"] " or " ["last"] " 1");
+                let message = message!("{job} needs exactly one trace, but {count} are chosen; add " ["trace"] " or " ["last"] " 1");
                 Err(Error::new(ErrorKind::Limit, message))
             }
         }

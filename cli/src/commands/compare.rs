@@ -133,7 +133,7 @@ pub fn run(CompareArguments { lake, sides, limit, output, options }: CompareArgu
     match comparison.verdict {
         Verdict::Regression => bail!(AlreadyReported::REGRESSION),
         Verdict::TooFewRuns if sides.fail_over.is_some() => bail!(AlreadyReported::TOO_FEW_RUNS),
-        Verdict::TooFewRuns => note("the medians are shown all the same"),
+        Verdict::TooFewRuns => note("the medians are shown, but there are too few runs to judge them"),
         _ => {}
     }
     Ok(())

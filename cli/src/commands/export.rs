@@ -51,7 +51,7 @@ pub fn run(
         Viewer::Folded => ExportFormat::Folded(stacks),
         Viewer::Pprof => ExportFormat::Pprof(stacks),
         Viewer::Perfetto if waits => {
-            bail!(UsageError("a Perfetto trace is of the whole machine, and takes no --waits".to_owned()))
+            bail!(UsageError("a Perfetto trace covers the whole machine, and takes no --waits".to_owned()))
         }
         Viewer::Perfetto => ExportFormat::Perfetto,
     };

@@ -34,7 +34,7 @@ pub fn run(HtmlArguments { source: path, output_file, across, sides, options }: 
         if lake.traces().len() > 1 || across.is_some() || !within.is_empty() {
             lake.trends_page(across.as_deref(), &within, &filters)?
         } else if filters.is_filtered() {
-            bail!(UsageError("a trace's page shows all of it; zoom in on the page".to_owned()))
+            bail!(UsageError("the page of a single trace cannot be filtered; zoom in on the page instead".to_owned()))
         } else {
             lake.trace_page()?
         }

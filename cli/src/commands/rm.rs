@@ -48,7 +48,7 @@ pub fn run(arguments: &RmArguments) -> anyhow::Result<()> {
     let (traces, warnings) = xparq_engine::find_expired(&arguments.lake, &arguments.traces.selection(), &retention)?;
     print_warnings(&warnings);
     if traces.is_empty() {
-        note("no trace is to be deleted");
+        note("there is no trace to delete");
     }
     for_each_reporting_failures(&traces, |TraceLocation { id, name, folder, .. }| {
         let mut what = name.as_ref().map_or_else(|| id.clone(), |name| format!("{name} ({id})"));

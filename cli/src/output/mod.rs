@@ -78,7 +78,7 @@ impl OutputOptions {
             self.extension().filter(|extension| self.format.is_none() && !["txt", "log"].contains(&extension.as_str()));
         if let Some(extension) = extension.filter(|_| self.is_table()) {
             warn(format_args!(
-                "no format goes by .{extension}, so the file gets a table as text; --format chooses another"
+                "the extension .{extension} names no format, so the file gets a table as text; use --format to choose another"
             ));
         }
         let schema = rows.schema();

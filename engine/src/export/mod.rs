@@ -38,7 +38,7 @@ impl Lake {
         let (ExportFormat::Folded(source) | ExportFormat::Pprof(source)) = format else {
             if filters.is_filtered() || self.is_on_cluster {
                 return Err(Error::invalid(message!(
-                    "a Perfetto trace is of the whole machine, and takes no " ["range"] ", " ["process"] ", " ["thread"] " or " ["cluster"]
+                    "a Perfetto trace covers the whole machine, and takes no " ["range"] ", " ["process"] ", " ["thread"] " or " ["cluster"]
                 )));
             }
             return perfetto::write(&self.in_file_order(), out);

@@ -167,7 +167,7 @@ pub fn saturated_disk(usage: &[Series], edges_ms: &[f64]) -> Option<Value> {
     finding(
         "disk",
         format!("{} was saturated for {}", disk.name, duration(ms)),
-        format!("That long, in all, it was at least {SATURATED_PCT}% busy."),
+        format!("That is the total time for which it was at least {SATURATED_PCT}% busy."),
         "disk-usage",
     )
 }

@@ -47,7 +47,7 @@ impl<'a> ActionContext<'a> {
             return Ok((time.and_utc().timestamp_micros() - start_us).saturating_mul(1000));
         }
         duration_ns(text, "us").ok_or_else(|| {
-            Error::invalid(format!("'{text}' is no time: write 1234[s|ms|us|ns] or 2004/12/04:20:05:20.1234+UTC"))
+            Error::invalid(format!("'{text}' is not a time: write 1234[s|ms|us|ns] or 2004/12/04:20:05:20.1234+UTC"))
         })
     }
 

@@ -34,7 +34,8 @@ fn help(declarations: &[(&str, &ReportOption)]) -> String {
 impl Args for OwnOptions {
     fn augment_args(command: Command) -> Command {
         command.args(declared().into_iter().map(|(name, declarations)| {
-            let flag = Arg::new(name).long(name).help(help(&declarations)).help_heading("Options of single reports");
+            let flag =
+                Arg::new(name).long(name).help(help(&declarations)).help_heading("Options that only some reports take");
             let option_type = declarations[0].1.option_type;
             match option_type.value_name() {
                 None => flag.action(ArgAction::Set).num_args(0).default_missing_value(""),

@@ -44,7 +44,7 @@ impl CommandLine {
         }
         for group in words.chunk_by(|_, next| !next.starts_with('-')) {
             let Some(flag) = group[0].strip_prefix('-').map(str::to_lowercase) else {
-                bail!(UsageError(format!("'{}' follows no option; name traces with -i", group[0])));
+                bail!(UsageError(format!("'{}' does not follow an option; name traces with -i", group[0])));
             };
             let only =
                 |allowed: &[&str]| group[1..].iter().all(|value| allowed.contains(&value.to_lowercase().as_str()));
@@ -66,7 +66,7 @@ impl CommandLine {
                 ))),
                 (_, values, Some(step)) => step.action.options.push((flag, values.to_vec())),
                 _ => bail!(UsageError(format!(
-                    "'{}' is not supported; `xparq xperf -help` lists what is",
+                    "'{}' is not supported; `xparq xperf -help` lists the supported options",
                     group.join(" ")
                 ))),
             }
