@@ -1,4 +1,4 @@
-//! Files for other viewers.
+//! Exports traces in the file formats of other viewers.
 
 mod folded;
 mod perfetto;
@@ -14,6 +14,7 @@ use crate::error::Error;
 use crate::lake::Lake;
 use crate::profile::{StackSource, weighted_stacks};
 
+/// A file format that [`Lake::export`] can write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ExportFormat {
@@ -26,7 +27,8 @@ pub enum ExportFormat {
 }
 
 impl Lake {
-    /// Writes an export to `out`, and returns its warnings. It takes the range and the filters of `filters`.
+    /// Writes an export to `out`, and returns its warnings. The range, processes and threads of `filters` choose the
+    /// stacks. A Perfetto trace cannot be filtered.
     pub fn export(
         &self,
         format: ExportFormat,
@@ -36,7 +38,7 @@ impl Lake {
         let (ExportFormat::Folded(source) | ExportFormat::Pprof(source)) = format else {
             if filters.is_filtered() || self.is_on_cluster {
                 return Err(Error::invalid(message!(
-                    "a Perfetto trace is of the whole machine, and takes no " ["range"] ", " ["process"] ", " ["thread"] " or " ["cluster"]
+                    "a Perfetto trace covers the whole machine, and takes no " ["range"] ", " ["process"] ", " ["thread"] " or " ["cluster"]
                 )));
             }
             return perfetto::write(&self.in_file_order(), out);
