@@ -36,9 +36,9 @@ const DEFAULT_PORT: u16 = 50050;
 fn config() -> SessionConfig {
     SessionConfig::new_with_ballista()
         .with_ballista_logical_extension_codec(Arc::new(TableCodec::default()))
-        // Ballista's own default, sort-merge joins, cannot carry the lists that stacks are.
+        // Ballista defaults to sort-merge joins, which cannot handle list columns such as stacks.
         .set_bool("datafusion.optimizer.prefer_hash_join", true)
-        // When a stage turns out empty, the adaptive planner waits for ever for others that it cannot cancel.
+        // When a stage turns out to be empty, the adaptive planner waits for ever for stages that it cannot cancel.
         .set_bool("ballista.planner.adaptive.enabled", false)
         // Ballista repartitions an outer join that DataFusion meant to broadcast. A parent that was planned for
         // one partition then reads only the first, and rows are lost without an error.
@@ -62,7 +62,7 @@ pub(crate) async fn connect(scheduler: &str, partitions: usize) -> Result<Sessio
         session::environment(),
     )?;
     let mut context = SessionContext::remote_with_state(&format!("df://{host}:{port}"), state).await?;
-    // Ballista has put its own list of functions in place of ours.
+    // Ballista has replaced the session's functions with its own, so ours must be added again.
     add_functions(&mut context)?;
     Ok(context)
 }
@@ -89,7 +89,7 @@ pub fn run_scheduler(address: SocketAddr, host: &str) -> Result<(), Error> {
 pub fn run_executor(scheduler: &str, address: SocketAddr, host: &str, work_dir: &Path) -> Result<(), Error> {
     let (scheduler_host, scheduler_port) = host_and_port(scheduler)?;
     let next = SocketAddr::new(address.ip(), address.port().wrapping_add(1));
-    // Ballista only logs that a port is taken, and then ends as if all were well.
+    // If a port is taken, Ballista only logs that and returns success, so the ports are checked first.
     for address in [address, next] {
         std::net::TcpListener::bind(address).map_err(|cause| {
             Error::new(ErrorKind::Io, format!("{address}: {cause}; an executor takes its port and the next"))
@@ -115,10 +115,12 @@ pub fn run_executor(scheduler: &str, address: SocketAddr, host: &str, work_dir: 
         .map_err(|cause| Error::new(ErrorKind::Io, format!("{address}: {cause}")))
 }
 
-/// The first byte of a computed table, which travels in Arrow's IPC format. No table's name starts with it.
+/// The tag byte in front of a computed table, which is encoded in Arrow's IPC format. No table's name starts with this
+/// byte.
 const COMPUTED: u8 = 0;
 
-/// A lake's table travels as its name and then each trace's id and folder, with a zero byte between them.
+/// Serialises tables for the cluster. A lake's table is encoded as its name and then each trace's id and folder, all
+/// separated by zero bytes.
 #[derive(Debug, Default)]
 struct TableCodec(BallistaLogicalExtensionCodec);
 

@@ -63,7 +63,7 @@ impl ComputedTables {
         Self(tables.into_iter().map(Arc::new).collect())
     }
 
-    /// `state` is the statement's own copy, so no other query sees them.
+    /// Makes the tables available in `state`, which is the statement's own copy, so no other query sees them.
     pub fn register(self, state: &mut SessionState) {
         state.register_udtf(COMPUTED_TABLE, Arc::new(self));
     }

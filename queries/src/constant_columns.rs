@@ -18,10 +18,11 @@ use datafusion::optimizer::optimize_projections::OptimizeProjections;
 
 use crate::lake_table::LakeTable;
 
-/// For each column of a plan: its value, if that is the same in every row and is not NULL.
+/// The constant value of each column of a plan. It is `None` if the column may vary, or is NULL.
 type Constants = Vec<Option<ScalarValue>>;
 
-/// Call this on a plan that DataFusion has optimised.
+/// Removes constant columns from the keys of joins, groupings, windows and sorts. DataFusion must have optimised `plan`
+/// already.
 pub fn remove_constant_keys(plan: LogicalPlan, state: &SessionState) -> Result<LogicalPlan> {
     let rule = ConstantKeys(state);
     let rewritten = plan.transform_up_with_subqueries(|node| rule.rewrite(node))?;
@@ -155,7 +156,7 @@ impl ConstantKeys<'_> {
 
     fn aggregate(&self, aggregate: &Aggregate) -> Result<Option<LogicalPlan>> {
         let mut literals = self.constants(&LogicalPlan::Aggregate(aggregate.clone()));
-        // One key must stay, because without any an empty input gives a row.
+        // One key must stay, because an aggregate without keys returns a row even for an empty input.
         if literals.iter().take(aggregate.group_expr.len()).all(Option::is_some)
             && let Some(first) = literals.first_mut()
         {

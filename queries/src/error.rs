@@ -28,17 +28,17 @@ impl Error {
         self.kind
     }
 
-    /// The text, for a front end that spells the names of options its own way.
+    /// Returns the message with its option names marked, so that a front end can spell them its own way.
     pub fn message(&self) -> &Message {
         &self.message
     }
 
-    /// No chosen trace has the events that a report needs.
+    /// Whether the cause is that no chosen trace has the events that a report needs.
     pub fn lacks_events(&self) -> bool {
         self.kind == ErrorKind::MissingEvents
     }
 
-    /// The request makes no sense for any lake, as with an unknown report or option.
+    /// Whether the request is invalid for any lake, as with an unknown report or option.
     pub fn is_usage(&self) -> bool {
         self.kind == ErrorKind::InvalidRequest
     }

@@ -15,9 +15,9 @@ pub struct Directive {
     file: &'static str,
     line: usize,
     pub name: &'static str,
-    /// What stands between the name and the colon, or the end of the line.
+    /// The text between the name and the colon, or up to the end of the line if there is no colon.
     pub value: &'static str,
-    /// What follows the colon.
+    /// The text after the colon.
     pub text: &'static str,
 }
 
@@ -54,7 +54,7 @@ impl Directive {
         self.error(&format!("there is no directive @{}", self.name))
     }
 
-    /// The value's items, which commas separate.
+    /// Splits the value at its commas.
     pub fn items(&self) -> Vec<&'static str> {
         self.value.split(',').map(str::trim).filter(|item| !item.is_empty()).collect()
     }
@@ -63,12 +63,12 @@ impl Directive {
         self.value.split_whitespace().collect()
     }
 
-    /// Looks `name` up with `find`. `what` says what it should have named.
+    /// Looks `name` up with `find`. `what` describes the valid names, for the error message.
     pub fn look_up<T>(&self, name: &str, what: &str, find: impl Fn(&str) -> Option<T>) -> Result<T> {
         find(name).ok_or_else(|| self.error(&format!("@{} takes {what}, and '{name}' is not one", self.name)))
     }
 
-    /// Looks each item up.
+    /// Looks up each comma-separated item of the value, as `look_up` does.
     pub fn look_up_all<T>(&self, what: &str, find: impl Fn(&str) -> Option<T>) -> Result<Vec<T>> {
         self.items().into_iter().map(|item| self.look_up(item, what, &find)).collect()
     }

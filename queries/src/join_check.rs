@@ -1,10 +1,11 @@
-//! Keys mean nothing outside their trace, so a join without `trace_id` is silently wrong.
+//! Finds joins that lack `trace_id`. Keys are unique only within one trace, so such a join silently gives wrong rows.
 
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result;
 use datafusion::logical_expr::{Expr, LogicalPlan};
 
-/// Returns the key of each such join. In an optimized plan, subqueries and comma joins are joins too.
+/// Returns the key column of each join that lacks `trace_id`. `plan` must be optimised, because only then have
+/// subqueries and comma joins become join nodes.
 pub fn joins_across_traces(plan: &LogicalPlan) -> Result<Vec<String>> {
     let mut keys = Vec::new();
     plan.apply_with_subqueries(|node| {

@@ -21,24 +21,25 @@ use crate::workers::{Workers, thread_count};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct LakeOptions {
-    /// Names, ids or starts of ids. A trace must match one.
+    /// Trace names, ids or id prefixes. If any are given, a trace must match one of them.
     pub traces: Vec<String>,
-    /// A trace must have each key, with one of the values given for it.
+    /// Tags as key and value. A trace must have each key, with one of the values given for it.
     pub tags: Vec<(String, String)>,
-    /// The earliest start, in microseconds since 1970.
+    /// Leaves out the traces that started before this time, in microseconds since 1970.
     pub since_us: Option<i64>,
-    /// Of the traces that match, only so many that started last.
+    /// Keeps only this many of the matching traces: those that started last.
     pub last: Option<usize>,
     pub threads: Option<NonZeroUsize>,
     /// Beyond this many bytes, sorts and aggregations spill to disk.
     pub memory_bytes: Option<usize>,
-    /// Where they spill; by default the system's temporary folder.
+    /// The folder for spilled data. The default is the system's temporary folder.
     pub temp_dir: Option<PathBuf>,
-    /// If there are any, a trace must also have the tags of one of these, each read as `tags` is.
+    /// Alternative sets of tags. If any are given, a trace must also match one set, by the same rule as for `tags`.
     pub groups: Vec<Vec<(String, String)>>,
-    /// A Ballista scheduler, as in `df://host:50050`, to run the queries. It takes the feature `cluster`.
+    /// The Ballista scheduler that runs the queries, as in `df://host:50050`. This needs the `cluster` feature.
     pub cluster: Option<String>,
-    /// Goes on, with a warning, past a chosen trace that cannot be read, unless `traces` names it.
+    /// Whether to skip a chosen trace that cannot be read, with a warning, instead of failing. It applies only if
+    /// `traces` is empty and the lake has several traces.
     pub skips_unreadable: bool,
 }
 
@@ -72,7 +73,7 @@ pub struct Lake {
     traces: Arc<[Trace]>,
     pub(crate) planner: Planner,
     pub(crate) cancellation: Cancellation,
-    /// Small intermediate results, by their query.
+    /// A cache of small intermediate results, keyed by their query. It is `None` unless `memoizing` made this handle.
     memo: Option<Arc<Mutex<BatchesByQuery>>>,
 }
 
@@ -83,7 +84,7 @@ fn local_context(options: &LakeOptions, readers: Readers) -> Result<SessionConte
     config = config.with_repartition_file_scans(readers == Readers::Sharing);
     if let Some(bytes) = options.memory_bytes {
         environment = environment.with_memory_pool(Arc::new(SpillPool::new(bytes)));
-        // By default each sort sets 10 MB aside, whatever the limit.
+        // By default each sort reserves 10 MB, however low the limit is.
         config = config.with_sort_spill_reservation_bytes(bytes / threads / 64);
     }
     if let Some(folder) = &options.temp_dir {
@@ -106,8 +107,8 @@ fn cluster_context(_: String, _: &LakeOptions, _: &Workers) -> Result<SessionCon
 }
 
 impl Lake {
-    /// `path` is a folder, or an `s3://`, `az://` or `gs://` URL. Only each trace's description is
-    /// read; event files are opened by the queries that need them.
+    /// Opens the lake at `path`, which is a folder, or an `s3://`, `az://` or `gs://` URL. Only each trace's
+    /// description is read; event files are opened by the queries that need them.
     pub fn open(path: &Path, options: &LakeOptions) -> Result<Self> {
         let workers = Workers::new(options.threads)?;
         let (traces, typed_warnings) = select(path, &options.selection())?;
@@ -136,7 +137,8 @@ impl Lake {
         &self.traces
     }
 
-    /// The folders that were left out, each with the reason: copies, strangers' folders and damaged traces.
+    /// Returns a warning for each folder that was left out, because it is a copy of a trace, is damaged, or was not
+    /// written by xparq.
     pub fn warnings(&self) -> &[String] {
         &self.open.warnings
     }
@@ -171,7 +173,8 @@ impl Lake {
         lake
     }
 
-    /// Returns a handle for one job of several queries, which then share the waits and chains that they find.
+    /// Returns a handle that caches intermediate results, so that several related queries find their waits and wait
+    /// chains only once.
     pub fn memoizing(&self) -> Self {
         Self { memo: Some(Arc::default()), ..self.clone() }
     }
@@ -186,8 +189,8 @@ impl Lake {
         &self.open.workers
     }
 
-    /// Calls `compute`, unless this handle is memoizing and has the result for `key` already. The key must name
-    /// the traces that the result is of.
+    /// Calls `compute`, unless this handle is memoizing and already has the result for `key`. The key must identify the
+    /// traces that the result covers, because narrowed handles share the cache.
     pub(crate) fn memoized(
         &self,
         key: &str,

@@ -28,17 +28,18 @@ use xparq_schema::Table;
 use crate::local_files::{LocalFiles, MAX_SHARED_FILES, SharedFiles, unreadable};
 use crate::trace::Trace;
 
-/// Only for choosing the smaller side of a join.
+/// The assumed size of a row in a Parquet file. The row count estimated from it serves only to choose the smaller side
+/// of a join.
 const TYPICAL_ROW_BYTES: u64 = 8;
 
-/// Who reads a folder's files.
+/// How the traces' files are read.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Readers {
-    /// This process, with several threads on one file.
+    /// This process reads them, and several threads can share one file.
     Sharing,
-    /// This process, with one thread on each.
+    /// This process reads them, with one thread for each file.
     OneEach,
-    /// A cluster's executors, which find them under the same path.
+    /// A cluster's executors read them, and must find them under the same paths.
     Executors,
 }
 
@@ -46,7 +47,8 @@ pub enum Readers {
 pub struct TraceFolder {
     pub trace_id: String,
     pub folder: Folder,
-    /// It says which tables have a file. A file that it should have written, but is missing, is damage.
+    /// The version of the decoder that wrote the trace, which determines the tables that have a file. If one of those
+    /// files is missing, the trace is damaged.
     pub decoder_version: i64,
 }
 
@@ -77,11 +79,13 @@ impl TraceFolders {
 pub struct LakeTable {
     pub table: &'static Table,
     pub folders: TraceFolders,
-    /// The declared schema, so that a column added later is NULL in older traces.
+    /// The schema comes from the table's declaration and not from the files, so that a column that was added later
+    /// reads as NULL in older traces.
     schema: SchemaRef,
 }
 
-/// Every row of a file has the same `trace_id`, so such a filter keeps or drops whole files.
+/// Whether `filter` depends only on `trace_id`. Every row of a file has the same `trace_id`, so such a filter keeps or
+/// drops whole files.
 fn is_on_trace_id(filter: &Expr) -> bool {
     let columns = filter.column_refs();
     let has_subquery = filter.exists(|expr| {
@@ -110,12 +114,12 @@ impl LakeTable {
         Self { table, folders, schema: Arc::new(Schema::new(fields)) }
     }
 
-    /// Returns `None` for a scan of any other kind of table.
+    /// Returns the lake table that `scan` reads, or `None` if it reads another kind of table.
     pub fn scanned_by(scan: &TableScan) -> Option<Self> {
         source_as_provider(&scan.source).ok()?.downcast_ref().cloned()
     }
 
-    /// The traces that have the table's file and pass `filters`, which are all on `trace_id`.
+    /// Returns the traces that have the table's file and pass `filters`, which must depend only on `trace_id`.
     pub fn traces_passing(&self, filters: &[Expr], state: &dyn Session) -> Result<Vec<&TraceFolder>> {
         let mut traces: Vec<&TraceFolder> =
             self.folders.traces.iter().filter(|trace| self.table.is_written_by(trace.decoder_version)).collect();
@@ -130,9 +134,10 @@ impl LakeTable {
         Ok(traces)
     }
 
-    /// The file as an object of a store.
+    /// Returns the location and size of the table's file in `folder`, for reading through an object store.
     fn object(&self, folder: &Folder) -> Result<PartitionedFile> {
-        let (name, path) = (self.table.file_name(), folder.file(&self.table.file_name()));
+        let name = self.table.file_name();
+        let path = folder.file(&name);
         if let Some(remote) = &folder.remote {
             let found = remote.head(&name).map_err(|error| DataFusionError::External(error.into()))?;
             return Ok(found.ok_or_else(|| unreadable(&path, "it is missing"))?.into());
@@ -185,7 +190,8 @@ impl TableProvider for LakeTable {
                 .into_iter()
                 .collect::<Result<_>>()?
         } else {
-            let (mut local, name) = (LocalFiles::default(), self.table.file_name());
+            let mut local = LocalFiles::default();
+            let name = self.table.file_name();
             let shared = state.config().get_extension::<SharedFiles>().unwrap_or_default();
             let shared = Some(&*shared).filter(|_| is_shared);
             let files = folders.iter().map(|folder| local.add(folder.file(&name), shared));

@@ -35,21 +35,17 @@ mod report;
 mod rows;
 mod session;
 mod spill_pool;
+mod sql_files;
 mod sql_text;
 mod trace;
 mod views;
 mod wait_chain;
 mod workers;
 
-/// Each .sql file's name and text.
-mod sql_files {
-    include!(concat!(env!("OUT_DIR"), "/sql_files.rs"));
-}
-
 #[cfg(feature = "cluster")]
 pub use cluster::{run_executor, run_scheduler};
 pub use compare::{Change, CompareOptions, Comparison, Verdict};
-/// The release of Arrow in which rows come.
+/// The version of Arrow that query results use.
 pub use datafusion::arrow;
 pub use error::Error;
 pub use lake::{Lake, LakeOptions};

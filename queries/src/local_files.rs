@@ -21,8 +21,8 @@ use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
 use foldhash::HashMap;
 use futures::future::{self, BoxFuture};
 
-/// With up to this many traces, threads share a file, which is then opened when the query is planned.
-/// With more, each file has one reader, which opens it when it gets there.
+/// The most traces for which several threads share a file, which is then opened when the query is planned. With more
+/// traces, each file has one reader, which opens it only when it starts to read it.
 pub const MAX_SHARED_FILES: usize = 16;
 
 #[derive(Clone, Debug)]
@@ -94,8 +94,8 @@ impl AsyncFileReader for OpenFile {
         let read = || {
             let size = range.end.checked_sub(range.start).filter(|_| range.end <= self.size);
             let size = size.ok_or_else(|| ParquetError::EOF("it points beyond its end".to_owned()))?;
-            let (mut file, mut bytes) =
-                (self.file.lock().unwrap_or_else(PoisonError::into_inner), vec![0; size as usize]);
+            let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut bytes = vec![0; size as usize];
             file.seek(SeekFrom::Start(range.start))?;
             file.read_exact(&mut bytes)?;
             Ok(bytes.into())

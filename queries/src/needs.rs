@@ -11,7 +11,7 @@ enum Presence {
     Events,
     NoneHappened,
     NotRecorded,
-    /// Their flag was on, and a running machine always has some.
+    /// The trace has none, although their flag was on and a running machine always produces some.
     Missing,
     NotIngested,
 }
@@ -30,12 +30,12 @@ impl Need {
             .find_map(|table| Some(Self { table, source: table.sources.iter().find(|source| source.name == name)? }))
     }
 
-    /// Returns `None` for a table that no particular kernel records fill.
+    /// Returns the first family of events that fills `table`, or `None` if no particular kernel records fill it.
     pub fn of_table(table: &'static Table) -> Option<Self> {
         Some(Self { table, source: table.sources.first()? })
     }
 
-    /// The arguments of `xperf -on`.
+    /// Returns the arguments of `xperf -on` that record these events.
     pub fn xperf_arguments(&self) -> String {
         let flags: Vec<&str> = self.source.xperf_flags.iter().map(|flag| flag.name).collect();
         format!("{} {}", flags.join("+"), self.source.xperf_arguments).trim_end().to_owned()
@@ -77,7 +77,8 @@ impl Need {
         Ok(matches!(self.presence(trace)?, Presence::Events | Presence::NoneHappened))
     }
 
-    /// A sentence that names the flag to turn on, if it was off in any of these traces.
+    /// Returns a sentence to append to a warning, which names the flag to turn on. It is empty unless the flag was off
+    /// in one of these traces.
     pub fn advice(&self, traces: &[&Trace]) -> Result<String> {
         let presences = trace::for_each(traces, |trace| self.presence(trace))?;
         let flag = self.source.enabled_by.first().filter(|_| presences.contains(&Presence::NotRecorded));
@@ -107,7 +108,8 @@ impl Need {
             [Presence::NotIngested, Presence::NotRecorded, Presence::Missing].map(|presence| having(&[presence]));
         let mut lacks: Vec<Message> = Vec::new();
         if let Some(reason) = not_ingested.first().and_then(|trace| trace.stored().recipe.lacks(self.table)) {
-            let (table, lacking) = (self.table.name, names(&not_ingested));
+            let table = self.table.name;
+            let lacking = names(&not_ingested);
             lacks.push(message!("{table} is empty for {lacking}: " (reason) "; ingest again to fill it"));
         }
         if !not_recorded.is_empty() {
@@ -123,8 +125,8 @@ impl Need {
                 "they were lost or filtered out, or the machine could not log them"
             ));
         }
-        let able = having(&[Presence::Events, Presence::NoneHappened]);
-        if able.is_empty() {
+        let usable = having(&[Presence::Events, Presence::NoneHappened]);
+        if usable.is_empty() {
             // If the trace has lost events, these may well have been recorded.
             let loss =
                 not_recorded.first().or(missing.first()).and_then(|trace| trace.losses().ok()?.into_iter().next());
@@ -134,13 +136,14 @@ impl Need {
         warnings.extend(
             lacks.into_iter().map(|lack| Warning::new(WarningKind::TraceLeftOut, message!("left out: "(lack)))),
         );
-        Ok(able)
+        Ok(usable)
     }
 }
 
 impl Trace {
-    /// Whether its CPU time is by context switches, as opposed to samples. It is unless it has no switches,
-    /// or has samples and was filtered so that many runs have no end. Metrics and pages both go by this.
+    /// Whether the trace's CPU time comes from context switches rather than samples. Samples are used if the trace has
+    /// no switches, or if it has samples and was filtered so that many runs have no end. Metrics and pages both follow
+    /// this rule.
     pub fn has_precise_cpu_time(&self) -> Result<bool> {
         let [switches, samples] = [&CSWITCH, &SAMPLES].map(|table| Need { table, source: &table.sources[0] });
         if !switches.is_met_by(self)? || !samples.is_met_by(self)? {
@@ -156,7 +159,8 @@ impl Trace {
     }
 }
 
-/// A warning if CPU time is by context switches in some of these traces, and by samples in others.
+/// Returns a warning if CPU time comes from context switches in some of these traces and from samples in others, and
+/// otherwise `None`.
 pub fn mixed_cpu_time(traces: &[&Trace]) -> Result<Option<Warning>> {
     let are_precise = trace::for_each(traces, Trace::has_precise_cpu_time)?;
     let precise: Vec<&Trace> =
@@ -166,7 +170,7 @@ pub fn mixed_cpu_time(traces: &[&Trace]) -> Result<Option<Warning>> {
     Ok((1..traces.len()).contains(&precise.len()).then(|| Warning::new(WarningKind::MixedTraces, message)))
 }
 
-/// A warning if the table lacks rows that the .etl file of one of these traces may have.
+/// Returns a warning if the table lacks rows that the .etl file of one of these traces may have, and otherwise `None`.
 pub fn incomplete_table(table: &Table, traces: &[&Trace]) -> Option<Warning> {
     let reason = |trace: &Trace| {
         let recipe = &trace.stored().recipe;
@@ -175,7 +179,8 @@ pub fn incomplete_table(table: &Table, traces: &[&Trace]) -> Option<Warning> {
     };
     let lacking: Vec<&Trace> = traces.iter().copied().filter(|trace| reason(trace).is_some()).collect();
     let reason = reason(lacking.first()?)?;
-    let (table, lacking) = (table.name, names(&lacking));
+    let table = table.name;
+    let lacking = names(&lacking);
     let message = message!("{table} is not complete for {lacking}: " (reason) "; ingest again to fill it");
     Some(Warning::new(WarningKind::IncompleteTable, message))
 }

@@ -1,4 +1,5 @@
-//! DataFusion cannot plan `SELECT a, sum(b) / 2 … GROUP BY 1 ORDER BY 2`, unless that column has a name.
+//! Works around a limit of DataFusion: it cannot plan `SELECT a, sum(b) / 2 … GROUP BY 1 ORDER BY 2` unless the second
+//! column has an alias.
 
 use std::ops::ControlFlow;
 
@@ -6,21 +7,21 @@ use datafusion::error::DataFusionError;
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{Expr, Ident, OrderByKind, Query, SelectItem, SetExpr, VisitMut, VisitorMut};
 
-pub fn can_be_the_cause(error: &DataFusionError) -> bool {
+pub fn is_order_by_error(error: &DataFusionError) -> bool {
     error.to_string().contains("Column in ORDER BY must be in GROUP BY")
 }
 
-/// Names each computed column that `ORDER BY` gives by its number, after its own text.
+/// Gives an alias to each computed column that `ORDER BY` refers to by number. The alias is the expression's own text.
 pub fn name_ordered_columns(mut statement: Statement) -> Statement {
     if let Statement::Statement(inner) = &mut statement {
-        let _ = inner.visit(&mut Namer);
+        let _ = inner.visit(&mut OrderedColumnNamer);
     }
     statement
 }
 
-struct Namer;
+struct OrderedColumnNamer;
 
-impl VisitorMut for Namer {
+impl VisitorMut for OrderedColumnNamer {
     type Break = ();
 
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<()> {

@@ -1,4 +1,4 @@
-//! From a parsed statement to a running stream. All of this runs on the workers.
+//! Plans a parsed statement and starts its stream of rows. All of this runs on the worker threads.
 
 use std::sync::Arc;
 
@@ -26,10 +26,10 @@ use crate::views::views;
 #[derive(Clone)]
 pub struct Planner {
     context: SessionContext,
-    /// It keeps two queries from creating the same view at once.
+    /// This lock keeps two queries from creating the same view at once.
     creating_views: Arc<tokio::sync::Mutex<()>>,
     folders: TraceFolders,
-    /// The session's tables have more traces than `folders`.
+    /// Whether `folders` is a subset of the traces in the session's tables, so that each scan must be restricted to it.
     is_narrowed: bool,
     pub is_read_only: bool,
     pub keeps_file_order: bool,
@@ -117,7 +117,7 @@ impl Planner {
                 "this lake is open read-only, so SQL cannot write files, create anything or change settings",
             ));
         }
-        // A view is narrowed when it is used, by whichever handle uses it.
+        // A view's definition keeps all traces. It is narrowed later, to the traces of whichever handle queries it.
         let is_view = matches!(plan, LogicalPlan::Ddl(DdlStatement::CreateView(_)));
         if self.is_narrowed && !is_view { self.narrow(plan) } else { Ok(plan) }
     }
@@ -154,10 +154,11 @@ impl Planner {
     }
 }
 
-/// DataFusion's errors have no kinds, so only their text tells these two from the rest.
+/// Plans a statement. It retries one that fails on a numbered `ORDER BY` column, and adds advice if a table is unknown.
+/// DataFusion's errors have no codes, so both cases are recognised by their text.
 async fn statement_to_plan(state: &SessionState, statement: Statement) -> Result<LogicalPlan> {
     match state.statement_to_plan(statement.clone()).await {
-        Err(error) if ordinals::can_be_the_cause(&error) => {
+        Err(error) if ordinals::is_order_by_error(&error) => {
             Ok(state.statement_to_plan(ordinals::name_ordered_columns(statement)).await?)
         }
         Err(error) if error.to_string().contains("table 'datafusion.public.") => {

@@ -34,7 +34,7 @@ impl Lake {
         Ok(Rows::new(self.clone(), query, warnings))
     }
 
-    /// The rows of one of xparq's own queries, whose result is small.
+    /// Runs one of xparq's own queries and collects its rows, which must be few.
     pub(crate) fn collect_rows(&self, sql: &str) -> Result<Vec<Row>> {
         self.query(sql)?.into_rows().collect()
     }

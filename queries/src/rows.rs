@@ -15,10 +15,10 @@ use crate::error::{Error, Result};
 use crate::lake::Lake;
 use crate::planner::RunningQuery;
 use crate::trace::{self, Trace};
-use crate::workers::gave_up;
+use crate::workers::panic_error;
 
 /// A query, and the handle on which it was started.
-type Part = (Lake, RunningQuery);
+type StartedQuery = (Lake, RunningQuery);
 
 /// A query's result, computed as it is read. It can move to another thread, and borrows nothing; the lifetime
 /// remains for programs that name it.
@@ -26,12 +26,12 @@ pub struct Rows<'a> {
     schema: SchemaRef,
     warnings: Vec<String>,
     typed_warnings: Vec<Warning>,
-    /// It is `None` after the last row or an error.
-    current: Option<Part>,
-    /// It runs while the current one does, so that no CPU waits between them.
-    next: Option<Result<Part>>,
+    /// The query whose rows are being read. It is `None` after the last row or an error.
+    current: Option<StartedQuery>,
+    /// The next query, which starts early so that the CPUs are not idle between the two.
+    next: Option<Result<StartedQuery>>,
     /// Queries for more traces, whose rows follow. Each is planned when it is taken.
-    later: Box<dyn Iterator<Item = Result<Part>> + Send>,
+    later: Box<dyn Iterator<Item = Result<StartedQuery>> + Send>,
     lifetime: PhantomData<&'a ()>,
 }
 
@@ -48,7 +48,7 @@ impl Rows<'_> {
         }
     }
 
-    pub(crate) fn followed_by(self, parts: impl Iterator<Item = Result<Part>> + Send + 'static) -> Self {
+    pub(crate) fn followed_by(self, parts: impl Iterator<Item = Result<StartedQuery>> + Send + 'static) -> Self {
         Self { later: Box::new(parts), ..self }
     }
 
@@ -86,9 +86,9 @@ impl Rows<'_> {
                         RecordBatch::try_new_with_options(self.schema.clone(), batch.columns().to_vec(), &options);
                     return Ok(Some(same_schema.unwrap_or(batch)));
                 }
-                Some((Some(Err(error)), _)) if !is_of_decoding(&error) => return Err(error.into()),
+                Some((Some(Err(error)), _)) if !is_parquet_error(&error) => return Err(error.into()),
                 Some((Some(Err(error)), _)) => return Err(find_damage(&lake, &tables).unwrap_or_else(|| error.into())),
-                None => return Err(find_damage(&lake, &tables).unwrap_or_else(gave_up)),
+                None => return Err(find_damage(&lake, &tables).unwrap_or_else(panic_error)),
                 Some((None, _)) => {
                     check_unchanged(&lake, &tables)?;
                     self.current = self.next.take().transpose()?;
@@ -107,14 +107,14 @@ impl Iterator for Rows<'_> {
     }
 }
 
-/// Makes a part run before its rows are asked for.
-pub(crate) fn run_ahead((lake, query): Part) -> Result<Part> {
+/// Starts executing a query in the background, before its rows are asked for.
+pub(crate) fn run_ahead((lake, query): StartedQuery) -> Result<StartedQuery> {
     let start = async move { Ok(RunningQuery { stream: spawn_buffered(query.stream, 1), ..query }) };
     let query = lake.workers().run(&lake.cancellation, start)?;
     Ok((lake, query))
 }
 
-fn is_of_decoding(error: &DataFusionError) -> bool {
+fn is_parquet_error(error: &DataFusionError) -> bool {
     match error.find_root() {
         DataFusionError::ParquetError(_) => true,
         DataFusionError::ArrowError(cause, _) => {
@@ -126,7 +126,8 @@ fn is_of_decoding(error: &DataFusionError) -> bool {
     }
 }
 
-/// DataFusion does not say which file it could not decode, so this reads them all to find it.
+/// DataFusion does not say which file it could not decode, so this reads them all to find it. Returns `None` if all of
+/// them are readable.
 fn find_damage(lake: &Lake, tables: &[&Table]) -> Option<Error> {
     let check = |trace: &Trace| {
         let mut present = tables.iter().filter(|table| trace.stored().recipe.has_file_of(table));
@@ -135,7 +136,8 @@ fn find_damage(lake: &Lake, tables: &[&Table]) -> Option<Error> {
     trace::for_each(&lake.traces().iter().collect::<Vec<_>>(), check).err()
 }
 
-/// Files of one trace that were written with different options do not fit each other.
+/// Fails if a trace was removed or ingested again with other options during a query of several tables, because the
+/// files that were read may then not match each other.
 fn check_unchanged(lake: &Lake, tables: &[&Table]) -> Result<()> {
     let traces: Vec<&Trace> = lake.traces().iter().filter(|_| tables.len() > 1).collect();
     let check = |trace: &Trace| {

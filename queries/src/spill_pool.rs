@@ -5,12 +5,13 @@ use std::fmt;
 use datafusion::error::Result;
 use datafusion::execution::memory_pool::{FairSpillPool, MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation};
 
-/// A sort or aggregation may always hold this fraction of the limit, so that its runs are not tiny.
-const SMALLEST_SHARE: usize = 32;
-const FEW_BATCHES_BYTES: usize = 16 << 20;
+/// A sort or aggregation may always hold the limit divided by this, so that it does not spill in tiny pieces.
+const MIN_GRANT_DIVISOR: usize = 32;
+/// However low the limit is, an operator may hold this many bytes, which is enough for a few batches.
+const MIN_GRANT_BYTES: usize = 16 << 20;
 
-/// Refuses memory only to an operator that has something to spill. DataFusion's own pool refuses
-/// the others too, which fails a query with several sorts at any limit that makes it spill.
+/// A memory pool that refuses memory only to an operator that has something to spill. DataFusion's own pool refuses the
+/// others too, so a query with several sorts fails at any limit that makes it spill.
 #[derive(Debug)]
 pub struct SpillPool {
     shares: FairSpillPool,
@@ -19,7 +20,7 @@ pub struct SpillPool {
 
 impl SpillPool {
     pub fn new(bytes: usize) -> Self {
-        Self { shares: FairSpillPool::new(bytes), always_granted: (bytes / SMALLEST_SHARE).max(FEW_BATCHES_BYTES) }
+        Self { shares: FairSpillPool::new(bytes), always_granted: (bytes / MIN_GRANT_DIVISOR).max(MIN_GRANT_BYTES) }
     }
 }
 

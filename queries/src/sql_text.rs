@@ -3,7 +3,8 @@
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer, Whitespace};
 
-/// Writes text as a literal. Nothing from a trace, a tag or an option reaches SQL another way.
+/// Returns `text` as an SQL string literal. All text from a trace, a tag or an option must pass through this before it
+/// goes into SQL.
 pub fn quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }
@@ -12,7 +13,7 @@ pub fn quote_name(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
-/// How far some typed SQL has got.
+/// Whether the SQL that a user has typed so far is a complete statement.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum StatementEnd {
     /// It holds only spaces and comments.
@@ -26,13 +27,14 @@ pub fn statement_end(sql: &str) -> StatementEnd {
     let tokens = Tokenizer::new(&GenericDialect, sql).tokenize();
     match tokens.map(|tokens| tokens.into_iter().rfind(|token| !matches!(token, Token::Whitespace(_)))) {
         Ok(Some(Token::SemiColon)) => StatementEnd::Closed,
-        // What a comment hides behind a lone CR must reach the parser, which refuses it.
+        // Text that follows a lone CR in a comment does not count as blank, so that running it gives an error.
         Ok(None) if !comment_hides_a_line(sql) => StatementEnd::Blank,
         _ => StatementEnd::Open,
     }
 }
 
-/// The parser ends a `--` comment only at a line feed, so it would skip what follows a lone carriage return.
+/// Whether a `--` comment has text after a lone carriage return. The parser ends such a comment only at a line feed, so
+/// it would silently skip that text.
 pub fn comment_hides_a_line(sql: &str) -> bool {
     let hides = |token: &Token| match token {
         Token::Whitespace(Whitespace::SingleLineComment { comment, .. }) => comment.trim_end().contains('\r'),

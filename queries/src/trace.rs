@@ -15,20 +15,20 @@ use crate::error::Result;
 pub struct Trace {
     pub id: String,
     pub name: String,
-    /// In an object store, a URL.
+    /// The trace's folder, which is a URL if the lake is in an object store.
     pub folder: PathBuf,
     pub tags: BTreeMap<String, String>,
-    /// Microseconds since 1970.
+    /// When the trace started, in microseconds since 1970, or `None` if that is unknown.
     pub start_time_us: Option<i64>,
     pub begin_ns: i64,
     pub end_ns: i64,
     pub cpu_count: i64,
-    details: Arc<Details>,
+    details: Arc<TraceDetails>,
 }
 
 /// What the clones of a trace share. Its small tables are read when they are first needed.
 #[derive(Debug)]
-struct Details {
+struct TraceDetails {
     listed: ListedTrace,
     hook_counts: OnceLock<Vec<(u16, u64)>>,
     diagnostics: OnceLock<Vec<DiagnosticRow>>,
@@ -69,11 +69,11 @@ impl Trace {
             begin_ns: stored.begin_ns,
             end_ns: stored.end_ns,
             cpu_count: stored.cpu_count,
-            details: Arc::new(Details { listed, hook_counts: OnceLock::new(), diagnostics: OnceLock::new() }),
+            details: Arc::new(TraceDetails { listed, hook_counts: OnceLock::new(), diagnostics: OnceLock::new() }),
         }
     }
 
-    /// Its name in messages.
+    /// Returns the name by which messages refer to the trace.
     pub(crate) fn label(&self) -> &str {
         &self.details.listed.label
     }
@@ -86,7 +86,7 @@ impl Trace {
         &self.details.listed
     }
 
-    /// What is missing from this trace: lost events, and damage.
+    /// Returns a message for each loss of data in this trace, such as lost events or damage.
     pub fn losses(&self) -> Result<Vec<String>> {
         Ok(self.loss_warnings()?.iter().map(Warning::to_string).collect())
     }
@@ -117,7 +117,7 @@ impl Trace {
                 &EVENT_COUNTS,
                 &["provider", "provider_guid", "event_id", "count"],
                 |row| {
-                    // Any provider but the kernel goes by its GUID there, or is WPP.
+                    // In this table, a provider other than the kernel is named either by its GUID or "WPP".
                     let provider = row.text("provider")?;
                     let is_kernel = provider != "WPP" && row.optional("provider_guid")? != Some(provider);
                     Ok(is_kernel.then_some((row.get::<u32>("event_id")? as u16, row.get("count")?)))

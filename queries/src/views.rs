@@ -1,7 +1,7 @@
 use crate::header::SqlFile;
 use crate::sql_files::VIEWS;
 
-/// A query that can be used like a table, with the joins made.
+/// A built-in query that can be used like a table, and saves writing common joins.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct View {
@@ -10,7 +10,7 @@ pub struct View {
     pub sql: &'static str,
 }
 
-/// Every view.
+/// Returns all built-in views.
 pub fn views() -> impl Iterator<Item = View> {
     VIEWS.iter().map(|&(name, text)| {
         let file = SqlFile::parse(name, text);

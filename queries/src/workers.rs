@@ -9,7 +9,8 @@ use xparq_lake::{Cancellation, ErrorKind, catch_panic};
 
 use crate::error::{Error, Result};
 
-/// Planning recurses deeply, so it never runs on the caller's thread, whose stack may be small.
+/// The stack size of each worker. Planning recurses deeply, so it never runs on the caller's thread, whose stack may be
+/// small.
 const STACK_BYTES: usize = 64 << 20;
 
 pub fn thread_count(threads: Option<NonZeroUsize>) -> usize {
@@ -56,19 +57,20 @@ impl Workers {
         Ok(finished.ok().flatten())
     }
 
-    /// Runs a job that reads no pages.
+    /// Runs `job` as `try_run` does, but turns a panic into an error. Use it for jobs that decode no Parquet pages,
+    /// where a panic cannot mean a damaged file.
     pub fn run<T: Send + 'static>(
         &self,
         cancellation: &Cancellation,
         job: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
-        self.try_run(cancellation, job)?.unwrap_or_else(|| Err(gave_up()))
+        self.try_run(cancellation, job)?.unwrap_or_else(|| Err(panic_error()))
     }
 }
 
 /// The error for a panic that no damaged file explains.
-pub fn gave_up() -> Error {
-    Error::new(ErrorKind::Sql, "the query engine gave up")
+pub fn panic_error() -> Error {
+    Error::new(ErrorKind::Sql, "the query failed with an internal error")
 }
 
 impl Drop for Workers {

@@ -9,7 +9,7 @@ WITH interrupts_at_edges AS (
   SELECT trace_id, cpu, start_ns, ts_ns, false AS is_at_start, $until_ns AS edge_ns
   FROM dpcisr WHERE $until_ns IS NOT NULL AND start_ns < $until_ns AND ts_ns > $until_ns
 ),
--- Those that are running at an edge of the range nest, so each runs until the next one starts.
+-- The interrupts in progress at an edge of the range are nested, so each one runs only until the next one starts.
 interrupts_until_edges AS (
   SELECT *, coalesce(lead(start_ns) OVER (PARTITION BY trace_id, cpu, is_at_start ORDER BY start_ns, ts_ns DESC), edge_ns) AS stop_ns
   FROM interrupts_at_edges

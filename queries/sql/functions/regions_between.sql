@@ -12,5 +12,6 @@ FROM (
   SELECT *, paired_time(ts_ns, is_start, is_stop, pid, tid) OVER (PARTITION BY trace_id ORDER BY ts_ns, pid, tid) AS other_ns
   FROM region_ends($start, $stop)
 )
--- The last of a series only ends the region before it, and a paired stop is in its start's row.
+-- Two kinds of row are dropped. A paired stop is already in its start's row. If start and stop have the same name, the
+-- last such event only ends the region before it.
 WHERE $start IS NOT NULL AND CASE WHEN is_start THEN NOT is_stop OR other_ns IS NOT NULL ELSE other_ns IS NULL END

@@ -52,7 +52,8 @@ activity AS (
   UNION ALL
   SELECT trace_id, 'disk', ts_ns - service_ns, ts_ns, size_bytes FROM diskio
   UNION ALL
-  -- A start opens its phase, and an end closes it.
+  -- A phase holds the times after from_ns, up to and including until_ns. Adding 1 ns puts a process's start in the
+  -- phase that it begins, while its end stays in the phase that it ends.
   SELECT trace_id, 'start', start_ns + 1 AS at_ns, start_ns + 1, 1 FROM programs WHERE start_ns IS NOT NULL
   UNION ALL
   SELECT trace_id, 'end', end_ns AS at_ns, end_ns, 1 FROM programs WHERE end_ns IS NOT NULL

@@ -30,7 +30,7 @@ last_ins AS (
 ),
 last_wakes AS (SELECT trace_id, thread_key, max(ts_ns) AS woken_ns FROM readythread WHERE in_range(ts_ns, NULL, $until_ns) GROUP BY trace_id, thread_key),
 still_off AS (
-  -- A wake-up can be logged just before the switch-out that it undoes.
+  -- Windows can log a wake-up just before the switch-out that begins the wait, so look back one millisecond.
   SELECT o.*, CASE WHEN woken_ns >= since_ns - 1000000 AND coalesce(woken_ns > switched_in_ns, true) THEN woken_ns END AS woken_ns
   FROM last_outs o
   LEFT JOIN last_ins i ON i.trace_id = o.trace_id AND i.thread_key = o.thread_key

@@ -47,14 +47,15 @@ telling_frames AS (
     FROM frames
   ) WHERE sign IS NOT NULL
 ),
--- A call to another window or apartment (3) waits as a message loop (2) does, but is no idling. A queue is 1.
+-- A stack's sign is 1 for a wait on a queue, 2 for a message loop, and 3 for a call to another window or COM apartment.
+-- Such a call also waits in a message loop but is not idle, so the highest sign wins.
 signs AS (
   SELECT k.trace_id, stack_id, max(sign) AS sign
   FROM telling_frames f
   JOIN (SELECT trace_id, stack_id, unnest(frame_ids) AS member_id FROM stacks) k ON k.trace_id = f.trace_id AND member_id = frame_id
   GROUP BY k.trace_id, stack_id
 ),
--- Waits that will be judged alike are reduced to their longest first, because there can be millions.
+-- There can be millions of waits, so those that would be classified alike are first reduced to their longest.
 longest AS (
   SELECT c.trace_id, thread_key, wait_reason, sign, readied_by_dpc, is_open, max(length_ns) AS longest_ns, sum(end_ns - start_ns) AS total_ns,
     first_value(start_ns ORDER BY length_ns DESC, start_ns) AS start_ns, first_value(end_ns ORDER BY length_ns DESC, start_ns) AS end_ns,
@@ -75,7 +76,8 @@ placed AS (
 ),
 judged AS (
   SELECT *, in_message_loop OR awaits_work AS is_idle, bool_or(in_message_loop) OVER (PARTITION BY trace_id, thread_key) AS is_ui,
-    -- A timer that fires three times is routine, but another thread can cause several freezes.
+    -- A wait is routine if the thread's waits for the same reason add up to 3 times its length, as with a timer. If a
+    -- thread ended it the factor is 10, because another thread can cause several real freezes.
     sum(total_ns) OVER (PARTITION BY trace_id, thread_key, wait_reason)
       >= CASE WHEN NOT readied_by_dpc THEN 10 ELSE 3 END * (end_ns - start_ns) AS is_one_of_many
   FROM placed

@@ -51,7 +51,7 @@ facts AS (
   LEFT JOIN thread_names waker ON waker.trace_id = s.trace_id AND waker.thread_key = s.readying_thread_key
   LEFT JOIN dpc_causes r ON r.trace_id = s.trace_id AND r.stack_id = s.ready_stack_id
 ),
--- A row of the report goes by the number of its first segment.
+-- Each row of the report is identified by the number of its first segment.
 members AS (SELECT *, CASE WHEN $is_grouped THEN min(segment) OVER (PARTITION BY $keys) ELSE segment END AS row_id FROM $named(facts)),
 sampled AS (
   SELECT row_id, coalesce(module, '?') || coalesce('!' || function, '') AS place, stack_ref, samples

@@ -27,7 +27,8 @@ SELECT $groups,
   sum(count) AS count,
   sum(off_cpu_ns) / 1e6 AS off_cpu_ms,
   max(max_off_cpu_ns) / 1e6 AS max_off_cpu_ms,
-  -- Where no wait has a wake-up, a 0 would only be that of the preemptions.
+  -- A preemption has a wait_ns of 0. If those are the only known values, show NULL, because 0 would hide the real
+  -- waits.
   CASE WHEN sum(unsplit) = 0 OR max(max_wait_ns) > 0 THEN sum(wait_ns) / 1e6 END AS wait_ms,
   CASE WHEN sum(unsplit) = 0 OR max(max_wait_ns) > 0 THEN max(max_wait_ns) / 1e6 END AS max_wait_ms,
   sum(ready_ns) / 1e6 AS ready_ms,

@@ -20,7 +20,8 @@ WITH taken AS (
   WHERE in_range(ts_ns, $from_ns, $until_ns)
   GROUP BY ALL
 ),
--- By function, each sample also adds to the inclusive time of every function on its stack.
+-- Each sample also adds to the inclusive time of every function on its stack. These two steps have no rows unless the
+-- report is grouped by function.
 stack_weights AS (
   SELECT $ids(stack_id, frame_id), sum(weight_ns) AS weight_ns
   FROM samples

@@ -19,7 +19,8 @@ still_off AS (
   WHERE coalesce(ran_ns < since_ns, true) AND state <> 'Terminated' AND coalesce(t.end_ns <= since_ns, true)
 ),
 woken AS (
-  -- The first wake-up after the switch-out counts, or else the last of the millisecond before it.
+  -- Take the first wake-up after the switch-out. If there is none, take the last one in the millisecond before it,
+  -- because Windows can log a wake-up just before the switch-out.
   SELECT o.*, w.ts_ns AS woken_ns, readying_thread_key, in_dpc, w.stack_id,
     row_number() OVER (PARTITION BY o.trace_id, o.thread_key ORDER BY w.ts_ns < since_ns, abs(w.ts_ns - since_ns)) AS place
   FROM still_off o

@@ -1,4 +1,4 @@
-//! Runs that did not do their work. They take less time, so their numbers alone would pass.
+//! Detects runs that did not do their work. Such runs take less time, so a comparison of times alone would pass them.
 
 use super::measurements::Measurements;
 use super::sides::Sides;
@@ -6,28 +6,31 @@ use super::statistics::Runs;
 use super::types::Verdict;
 use crate::report::{Metric, TOTAL};
 
-/// Base runs whose numbers of repeats differ by at most this factor follow a script too.
-const NEARLY_STEADY: f64 = 1.25;
+/// If the base runs' highest repeat count is at most this multiple of their lowest, the count is treated as nearly
+/// fixed.
+const MAX_STEADY_RATIO: f64 = 1.25;
 
-/// [`Verdict::Missing`] or [`Verdict::Unfinished`], and in how many of the new runs.
+/// The verdict, [`Verdict::Missing`] or [`Verdict::Unfinished`], and the number of new runs to which it applies.
 pub struct Breakage {
     pub verdict: Verdict,
     pub runs: usize,
-    /// No run finishes the region, so no metric of its length has an item that could carry the verdict.
+    /// Whether the region never finishes. The metrics of its duration then have no item for it, so `region_unfinished`
+    /// must carry the verdict.
     pub has_no_length: bool,
 }
 
 /// How the user came to choose an item.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Interest {
+pub enum ItemSelection {
     /// They named this very item.
     Named,
-    /// They chose `elapsed`, which brings the item's metric with it.
+    /// They chose `elapsed`, which implies the item's metric, or they did not choose the item at all.
     Implied,
     Other,
 }
 
-/// The new runs that lack the start or the end of the range, unlike the base runs. `in_range` are those that have both.
+/// Detects new runs that lack the start or the end of the range. `in_range` are the runs that have both. Returns `None`
+/// unless some new runs lack it and no base run does, or most new runs lack it and at most half of the base runs do.
 pub fn lacking_range(sides: &Sides, in_range: &Sides) -> Option<Breakage> {
     let [base_lacking, runs] = [0, 1].map(|side| sides[side].len() - in_range[side].len());
     let is_broken =
@@ -35,21 +38,22 @@ pub fn lacking_range(sides: &Sides, in_range: &Sides) -> Option<Breakage> {
     is_broken.then_some(Breakage { verdict: Verdict::Missing, runs, has_no_length: false })
 }
 
-/// What the base runs all did with this item, and the new ones did not.
+/// Detects new runs in which `item` is missing, has fewer repeats or does not finish, unlike in the base runs. Returns
+/// `None` if too few new runs are affected.
 pub fn breakage(
     measured: &Measurements,
     sides: &Sides,
     metric: &Metric,
     item: &str,
-    interest: Interest,
+    selection: ItemSelection,
 ) -> Option<Breakage> {
-    let is_named = interest == Interest::Named;
-    let values = |metric: &str, item: &str| measured.or_zero(sides, metric, item);
+    let is_named = selection == ItemSelection::Named;
+    let values = |metric: &str, item: &str| measured.values_or_zero(sides, metric, item);
     // Processes come and go in the background, so one that was not named must be broken in most runs.
     let is_strict = is_named || matches!(metric.kind, Some("region" | "marks"));
-    let most = sides[1].len() / 2 + 1;
+    let majority = sides[1].len() / 2 + 1;
     let found = |verdict, runs: usize, is_steady: bool| {
-        (runs >= if is_strict && is_steady { 1 } else { most }).then_some(Breakage {
+        (runs >= if is_strict && is_steady { 1 } else { majority }).then_some(Breakage {
             verdict,
             runs,
             has_no_length: false,
@@ -59,11 +63,11 @@ pub fn breakage(
 
     let Some(kind) = metric.kind else {
         let [base, new] = values(metric.name, item);
-        let is_the_test =
+        let is_main_process =
             metric.name == "cpu" && base.median() > values(metric.name, TOTAL)[0].median().map(|total| total / 2.0);
         let absent = new.count_where(|value| value == 0.0);
         return found(Verdict::Missing, absent, true)
-            .filter(|_| base.smallest() > 0.0 && item != TOTAL && (is_named || is_the_test));
+            .filter(|_| base.smallest() > 0.0 && item != TOTAL && (is_named || is_main_process));
     };
     let [base, new] = values(&format!("{kind}_count"), item);
     let [base_open, new_open] = values(&format!("{kind}_unfinished"), item);
@@ -73,23 +77,24 @@ pub fn breakage(
         let hang = found(Verdict::Unfinished, unfinished, false).filter(|_| is_new_hang)?;
         return Some(Breakage { has_no_length: true, ..hang });
     }
-    // A mark that is added or renamed changes the pairs, but only a run that stops early has fewer of them.
-    if kind == "marks" && interest == Interest::Implied {
+    // Adding or renaming a mark changes which pairs exist. That is no failure, unless the run also has fewer pairs in
+    // total, which means that it stopped early.
+    if kind == "marks" && selection == ItemSelection::Implied {
         let [base_pairs, new_pairs] = measured.totals(sides, "marks_count");
         if new_pairs.smallest() >= base_pairs.smallest() {
             return None;
         }
     }
     found(Verdict::Unfinished, unfinished, is_steady(&base_open)).or_else(|| match base.smallest() {
-        // Where every base run has as many repeats, that number is the test's script.
+        // If all base runs have the same number of repeats, the test fixes that number, so any fewer is a failure.
         always if is_steady(&base) => found(Verdict::Missing, new.count_where(|count| count < always), true),
         0.0 => (new.largest() == 0.0).then(|| Breakage {
             verdict: Verdict::Missing,
             runs: new.count(),
             has_no_length: false,
         }),
-        least if base.largest() <= NEARLY_STEADY * least => {
-            found(Verdict::Missing, new.count_where(|count| count < least / 2.0), true)
+        min_count if base.largest() <= MAX_STEADY_RATIO * min_count => {
+            found(Verdict::Missing, new.count_where(|count| count < min_count / 2.0), true)
         }
         _ => found(Verdict::Missing, new.count_where(|count| count == 0.0), true),
     })

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::breakage::{Breakage, Interest, breakage, lacking_range};
 use xparq_lake::{Warning, WarningKind, message};
 
-use super::measurements::Measurements;
-use super::measurements::{warn_of_differences, warn_of_empty_filters};
+use super::breakage::{Breakage, ItemSelection, breakage, lacking_range};
+use super::measurements::{Measurements, warn_of_differences, warn_of_empty_filters};
 use super::sides::{for_group, groups, sides};
 use super::statistics::{Runs, interval};
 use super::types::{Change, CompareOptions, Comparison, Verdict};
@@ -14,24 +13,27 @@ use crate::error::Result;
 use crate::lake::Lake;
 use crate::report::{Metric, TOTAL};
 
-/// The chance that identical builds show any change among the metrics that can fail the comparison,
-/// and the same again among the others.
-const RISK: f64 = 0.02;
-/// The runs that a side needs for a change to be sure, and for there surely to be none.
-const RUNS_TO_FAIL: usize = 3;
-const RUNS_TO_PASS: usize = 5;
+/// The probability that identical builds show any change among the metrics that can fail the comparison. The other
+/// metrics together have the same probability again.
+const SIGNIFICANCE_LEVEL: f64 = 0.02;
+/// The fewest runs that each side needs before a change can be significant.
+const MIN_RUNS_TO_FAIL: usize = 3;
+/// The fewest runs that each side needs before the comparison can pass.
+const MIN_RUNS_TO_PASS: usize = 5;
 const DEFAULT_METRIC: &str = "cpu";
-/// A test's own time can be the trace's length, or any of these that it has.
+/// The metrics that `elapsed` implies, because a test's duration may be measured by any of them instead of by the
+/// trace's length.
 const JUDGED_WITH_ELAPSED: [&str; 3] = ["marks", "region", "lifetime"];
 
-struct Candidate {
+/// An item's change, with the values from which its verdict is computed.
+struct ComparedItem {
     change: Change,
     metric: &'static Metric,
     runs: [Runs; 2],
     floor: f64,
 }
 
-impl Candidate {
+impl ComparedItem {
     fn new(within: &str, metric: &'static Metric, item: &str, runs: [Runs; 2]) -> Self {
         let change = Change {
             within: within.to_owned(),
@@ -66,35 +68,37 @@ impl Comparison {
         let (groups, lacks_a_side) = groups(&sides, &options.within, &mut warnings)?;
         let measured = Measurements::read(lake, &options.report, &mut warnings)?;
         warn_of_differences(lake, &sides, &measured, options, &mut warnings)?;
-        let mut candidates = Vec::new();
+        let mut compared_items = Vec::new();
         for (within, group) in &groups {
             let in_range =
                 group.clone().map(|side| side.into_iter().filter(|run| measured.has(run, "elapsed")).collect());
             let lacking = options.report.range.as_ref().zip(lacking_range(group, &in_range));
             if let Some(((from, until), broken)) = lacking {
                 let item = if from == until { format!("range {from}") } else { format!("range {from} {until}") };
-                let runs = measured.or_zero(&in_range, "elapsed", TOTAL);
-                let mut range = Candidate::new(within, Metric::named("elapsed")?, &item, runs);
-                (range.change.is_chosen, range.change.verdict) = (true, broken.verdict);
+                let runs = measured.values_or_zero(&in_range, "elapsed", TOTAL);
+                let mut range = ComparedItem::new(within, Metric::named("elapsed")?, &item, runs);
+                range.change.is_chosen = true;
+                range.change.verdict = broken.verdict;
                 warnings.push(describe_breakage(&range.change, &broken, group[1].len()));
-                candidates.push(range);
+                compared_items.push(range);
             }
-            for (metric, item, runs) in measured.of(group) {
-                let mut candidate = Candidate::new(within, metric, item, runs);
-                let change = &mut candidate.change;
+            for (metric, item, runs) in measured.items(group) {
+                let mut compared = ComparedItem::new(within, metric, item, runs);
+                let change = &mut compared.change;
                 let choices: Vec<&JudgedItem> =
                     chosen.iter().filter(|choice| choice.includes(metric.name, item)).collect();
                 change.is_chosen = !choices.is_empty();
-                candidate.floor = options.floor.filter(|_| change.is_chosen).unwrap_or(candidate.floor);
-                let interest = match choices[..] {
-                    _ if choices.iter().any(|choice| choice.item.is_some()) => Interest::Named,
-                    [only] if only.is_implied => Interest::Implied,
-                    // A metric that is not judged should not call broken what a judged one accepts.
-                    [] => Interest::Implied,
-                    _ => Interest::Other,
+                compared.floor = options.floor.filter(|_| change.is_chosen).unwrap_or(compared.floor);
+                let selection = match choices[..] {
+                    _ if choices.iter().any(|choice| choice.item.is_some()) => ItemSelection::Named,
+                    [only] if only.is_implied => ItemSelection::Implied,
+                    // An item that was not chosen gets the same lenient rule, so that it is not reported as broken when
+                    // a chosen one passes.
+                    [] => ItemSelection::Implied,
+                    _ => ItemSelection::Other,
                 };
                 if (metric.kind.is_some() || change.is_chosen)
-                    && let Some(broken) = breakage(&measured, &in_range, metric, item, interest)
+                    && let Some(broken) = breakage(&measured, &in_range, metric, item, selection)
                 {
                     let covers_item =
                         |choice: &JudgedItem| choice.kind == metric.kind && choice.includes(choice.metric, item);
@@ -104,26 +108,27 @@ impl Comparison {
                         warnings.push(describe_breakage(change, &broken, in_range[1].len()));
                     }
                 }
-                candidates.push(candidate);
+                compared_items.push(compared);
             }
         }
         let is_filtered_away = warn_of_empty_filters(&sides, &measured, options, &mut warnings);
         let mut has_too_few = lacks_a_side || is_filtered_away;
         for choice in chosen.iter().filter(|choice| !groups.is_empty() && !choice.is_implied) {
-            has_too_few |= warn_of_too_few_runs(choice, groups.keys(), &candidates, &mut warnings);
+            has_too_few |= warn_of_too_few_runs(choice, groups.keys(), &compared_items, &mut warnings);
         }
         let is_there = |choice: &&JudgedItem| {
-            candidates.iter().any(|found| choice.includes(found.change.metric, &found.change.item))
+            compared_items.iter().any(|found| choice.includes(found.change.metric, &found.change.item))
         };
         let judged = chosen.iter().filter(is_there).map(JudgedItem::name).collect();
-        // What never reaches the floor cannot change by that much, and would only widen the intervals.
-        candidates.retain(|Candidate { change, runs, floor, .. }| {
+        // An item that never reaches the floor cannot change by that much. Keeping it would only widen the other items'
+        // intervals.
+        compared_items.retain(|ComparedItem { change, runs, floor, .. }| {
             (change.verdict.is_broken() && (change.is_chosen || change.metric == "region"))
                 || runs.iter().any(|side| side.largest() >= *floor)
         });
-        judge(&mut candidates, options.fail_over_pct, &mut warnings);
-        candidates.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
-        let changes: Vec<Change> = candidates.into_iter().map(|candidate| candidate.change).collect();
+        judge(&mut compared_items, options.fail_over_pct, &mut warnings);
+        compared_items.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
+        let changes: Vec<Change> = compared_items.into_iter().map(|compared| compared.change).collect();
         let fails = |change: &Change| {
             change.verdict == Verdict::Regression
                 || (change.is_chosen && change.verdict.is_broken() && options.fail_over_pct.is_some())
@@ -152,7 +157,7 @@ struct JudgedItem<'a> {
     /// The metric's [`Metric::kind`].
     kind: Option<&'static str>,
     item: Option<&'a str>,
-    /// The user did not name it, so the runs need not have it.
+    /// Whether `elapsed` implied the metric. The runs then need not have it.
     is_implied: bool,
 }
 
@@ -172,8 +177,12 @@ impl JudgedItem<'_> {
 }
 
 fn chosen_metrics(options: &CompareOptions) -> Result<Vec<JudgedItem<'_>>> {
-    let given = options.metrics.iter().map(String::as_str).chain(options.metrics.is_empty().then_some(DEFAULT_METRIC));
-    let parts = given.map(|text| text.split_once(':').map_or((text, None), |(name, item)| (name, Some(item))));
+    let mut given: Vec<&str> = options.metrics.iter().map(String::as_str).collect();
+    if given.is_empty() {
+        given.push(DEFAULT_METRIC);
+    }
+    let parts =
+        given.into_iter().map(|text| text.split_once(':').map_or((text, None), |(name, item)| (name, Some(item))));
     let choice = |(name, item)| {
         let metric = Metric::named(name)?;
         Ok(JudgedItem { metric: metric.name, kind: metric.kind, item, is_implied: false })
@@ -189,20 +198,22 @@ fn chosen_metrics(options: &CompareOptions) -> Result<Vec<JudgedItem<'_>>> {
     Ok(chosen)
 }
 
-/// Whether any group has too few. One item need not be in every group, as a program is not in every test.
+/// Warns of each group that has too few runs with `choice`, and if no run has its item. Returns whether it warned. A
+/// single item need not be in every group, because a program need not run in every test.
 fn warn_of_too_few_runs<'a>(
     choice: &JudgedItem,
     groups: impl Iterator<Item = &'a String>,
-    candidates: &[Candidate],
+    compared_items: &[ComparedItem],
     warnings: &mut Vec<Warning>,
 ) -> bool {
     let changes = || {
-        candidates
+        compared_items
             .iter()
-            .map(|candidate| &candidate.change)
+            .map(|compared| &compared.change)
             .filter(|change| choice.includes(change.metric, &change.item))
     };
-    let (before, name) = (warnings.len(), choice.name());
+    let before = warnings.len();
+    let name = choice.name();
     if choice.item.is_some() && changes().next().is_none() {
         warnings.push(Warning::new(
             WarningKind::NoMatch,
@@ -212,9 +223,9 @@ fn warn_of_too_few_runs<'a>(
     for within in groups {
         let runs =
             changes().filter(|change| change.within == *within).map(|change| change.base_runs.min(change.new_runs));
-        if let Some(runs @ ..RUNS_TO_PASS) = runs.max().or(choice.item.is_none().then_some(0)) {
+        if let Some(runs @ ..MIN_RUNS_TO_PASS) = runs.max().or(choice.item.is_none().then_some(0)) {
             let message = format!(
-                "too few runs{}: a side has {runs} with {name}; it takes {RUNS_TO_FAIL} to be sure of a change, and {RUNS_TO_PASS} to pass",
+                "too few runs{}: a side has {runs} with {name}; it takes {MIN_RUNS_TO_FAIL} to be sure of a change, and {MIN_RUNS_TO_PASS} to pass",
                 for_group(within)
             );
             warnings.push(Warning::new(WarningKind::TooFewRuns, message));
@@ -223,19 +234,19 @@ fn warn_of_too_few_runs<'a>(
     warnings.len() > before
 }
 
-/// Bonferroni's rule, with the risk split between the metrics first, so that thousands of functions
-/// do not hide a change in a dozen processes.
-fn judge(candidates: &mut [Candidate], fail_over_pct: Option<f64>, warnings: &mut Vec<Warning>) {
+/// Sets each item's interval and verdict. It applies the Bonferroni correction first across the metrics and then across
+/// each metric's items, so that thousands of functions do not hide a change in a dozen processes.
+fn judge(compared_items: &mut [ComparedItem], fail_over_pct: Option<f64>, warnings: &mut Vec<Warning>) {
     let family = |change: &Change| (change.is_chosen, change.metric);
     let mut sizes: BTreeMap<_, f64> = BTreeMap::new();
-    candidates.iter().for_each(|candidate| *sizes.entry(family(&candidate.change)).or_default() += 1.0);
-    for Candidate { change, runs: [base, new], floor, .. } in candidates {
+    compared_items.iter().for_each(|compared| *sizes.entry(family(&compared.change)).or_default() += 1.0);
+    for ComparedItem { change, runs: [base, new], floor, .. } in compared_items {
         if change.verdict.is_broken() {
             continue;
         }
         let families = sizes.keys().filter(|other| other.0 == change.is_chosen).count() as f64;
-        change.interval = interval(base, new, RISK / families / sizes[&family(change)])
-            .filter(|_| base.count().min(new.count()) >= RUNS_TO_FAIL);
+        change.interval = interval(base, new, SIGNIFICANCE_LEVEL / families / sizes[&family(change)])
+            .filter(|_| base.count().min(new.count()) >= MIN_RUNS_TO_FAIL);
         let limit = fail_over_pct
             .zip(change.base_median)
             .filter(|_| change.is_chosen)
@@ -252,20 +263,20 @@ fn judge(candidates: &mut [Candidate], fail_over_pct: Option<f64>, warnings: &mu
         {
             let what = format!("{} of {}{}", change.metric, change.item, for_group(&change.within));
             let message = message!(
-            "{what} looks worse by more than the threshold, but not surely; more runs would tell, "
-            "or " ["within"] " if the runs are of several tests or machines"
+                "{what} looks worse by more than the threshold, but not surely; more runs would tell, "
+                "or " ["within"] " if the runs are of several tests or machines"
             );
             warnings.push(Warning::new(WarningKind::TooFewRuns, message));
         }
     }
 }
 
-/// Lower is earlier.
-fn rank(Candidate { change, metric, .. }: &Candidate) -> (bool, Verdict, bool, bool, f64) {
+/// Returns the key by which changes are sorted, in ascending order.
+fn rank(ComparedItem { change, metric, .. }: &ComparedItem) -> (bool, Verdict, bool, bool, f64) {
     let size = change.change().unwrap_or_default().abs() * specificity(metric, &change.item);
     let is_broken = change.verdict.is_broken();
-    let sureness = if is_broken { Verdict::Worse } else { change.verdict.max(Verdict::Worse) };
-    (!(is_broken && change.is_chosen), sureness, metric.unit != "ms", !metric.is_cause, -size)
+    let certainty = if is_broken { Verdict::Worse } else { change.verdict.max(Verdict::Worse) };
+    (!(is_broken && change.is_chosen), certainty, metric.unit != "ms", !metric.is_cause, -size)
 }
 
 /// Smaller changes than this do not count, unless the caller sets another floor.
@@ -277,11 +288,12 @@ fn default_floor(metric: &Metric) -> f64 {
     }
 }
 
-/// The factor that puts a function before its module and its process if it holds most of their change.
+/// Returns the factor by which a change is multiplied for ranking. It puts a function before its module and its process
+/// if the function accounts for most of their change.
 fn specificity(metric: &Metric, item: &str) -> f64 {
     match item {
         TOTAL => 0.5,
-        // The unnamed code of a module says less than the module does, and more than the process.
+        // A module's unnamed code ranks below the module itself, but above the process.
         _ if item.ends_with("!?") => 1.25,
         _ => metric.specificity,
     }

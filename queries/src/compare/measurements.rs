@@ -1,9 +1,8 @@
-//! The rows of `report metrics`, by metric, item and trace, and whether the runs were measured alike.
+//! Indexes the rows of `report metrics` by metric, item and trace, and warns if the runs were not measured alike.
 
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
-
 use xparq_lake::{Warning, WarningKind, message};
 
 use super::sides::{SIDE_OPTIONS, Sides};
@@ -14,14 +13,15 @@ use crate::lake::Lake;
 use crate::report::{Metric, Report, ReportOptions, TOTAL, unresolved_pct};
 use crate::trace::{Trace, names};
 
-/// Names that cover this much more of the weight on one side move weight between functions.
-const COVERAGE_GAP_PCT: f64 = 10.0;
+/// The largest difference in symbol coverage between runs, in percentage points, that gives no warning. A larger one
+/// moves enough weight between named and unnamed functions to look like a change.
+const MAX_COVERAGE_GAP_PCT: f64 = 10.0;
 
 pub struct Measurements {
     metrics: &'static [Metric],
-    /// By metric and item, and then by trace id.
+    /// The values, keyed by the metric's index and the item, and then by trace id.
     values: BTreeMap<(usize, String), HashMap<String, f64>>,
-    /// The metrics that each trace has the events for.
+    /// The metric's index and the trace id, for each metric whose events a trace recorded.
     recorded: HashSet<(usize, String)>,
 }
 
@@ -38,7 +38,8 @@ impl Measurements {
         warnings.extend_from_slice(rows.typed_warnings());
         for row in rows.into_rows() {
             let row = row?;
-            let (name, trace_id) = (row.text("metric")?, row.text("trace_id")?);
+            let name = row.text("metric")?;
+            let trace_id = row.text("trace_id")?;
             if let Some(metric) = all.metrics.iter().position(|metric| metric.name == name) {
                 all.recorded.insert((metric, trace_id.to_owned()));
                 all.values
@@ -58,7 +59,7 @@ impl Measurements {
     }
 
     /// Each side's values of one item, with 0 for a run that lacks it.
-    pub fn or_zero(&self, sides: &Sides, metric: &str, item: &str) -> [Runs; 2] {
+    pub fn values_or_zero(&self, sides: &Sides, metric: &str, item: &str) -> [Runs; 2] {
         let metric = self.metrics.iter().position(|known| known.name == metric);
         let by_trace = metric.and_then(|metric| self.values.get(&(metric, item.to_owned())));
         let value = |trace: &&Trace| by_trace.and_then(|values| values.get(&trace.id)).copied().unwrap_or(0.0);
@@ -72,17 +73,17 @@ impl Measurements {
         sides.each_ref().map(|side| Runs::new(side.iter().map(total).collect()))
     }
 
-    /// Whether the filters have left anything of these traces.
-    pub fn has_anything_of(&self, traces: &[&Trace]) -> bool {
+    /// Whether any of these traces has an item that passed the process and thread filters.
+    pub fn has_process_items(&self, traces: &[&Trace]) -> bool {
         self.values.iter().any(|((metric, item), by_trace)| {
             item != TOTAL
-                && self.metrics[*metric].is_of_processes
+                && self.metrics[*metric].takes_process_filter
                 && traces.iter().any(|trace| by_trace.contains_key(&trace.id))
         })
     }
 
     /// Each item that any of these traces has, with each side's values.
-    pub fn of<'a>(&'a self, sides: &'a Sides) -> impl Iterator<Item = (&'static Metric, &'a str, [Runs; 2])> {
+    pub fn items<'a>(&'a self, sides: &'a Sides) -> impl Iterator<Item = (&'static Metric, &'a str, [Runs; 2])> {
         let present = self
             .values
             .iter()
@@ -100,7 +101,8 @@ impl Measurements {
     }
 }
 
-/// Whether a side has nothing left. A misspelt or renamed program would otherwise pass for ever.
+/// Warns if the process and thread filters match nothing on one side, and returns whether it warned. Otherwise a
+/// comparison of a misspelt or renamed program would always pass.
 pub fn warn_of_empty_filters(
     sides: &Sides,
     measured: &Measurements,
@@ -111,7 +113,7 @@ pub fn warn_of_empty_filters(
     let empty = SIDE_OPTIONS
         .into_iter()
         .zip(sides)
-        .find(|(_, side)| is_filtered && !side.is_empty() && !measured.has_anything_of(side));
+        .find(|(_, side)| is_filtered && !side.is_empty() && !measured.has_process_items(side));
     if let Some((side, _)) = empty {
         let message = message!("nothing in the runs of " [side] " matches " ["process"] " or " ["thread"]);
         warnings.push(Warning::new(WarningKind::NoMatch, message));
@@ -126,8 +128,8 @@ pub fn warn_of_differences(
     options: &CompareOptions,
     warnings: &mut Vec<Warning>,
 ) -> Result<()> {
-    type Property = fn(&Trace) -> Option<String>;
-    let properties: [(&str, Property); 2] = [
+    type TraceProperty = fn(&Trace) -> Option<String>;
+    let properties: [(&str, TraceProperty); 2] = [
         ("decoder versions", |trace| Some(trace.stored().recipe.decoder_version.to_string())),
         ("sampling intervals", |trace| Some(format!("{:.3} ms", trace.stored().sample_interval_ns? as f64 / 1e6))),
     ];
@@ -154,7 +156,7 @@ pub fn warn_of_differences(
             .iter()
             .min_by(by_share)
             .zip(of_sides.iter().max_by(by_share))
-            .filter(|(best, worst)| worst.0 - best.0 > COVERAGE_GAP_PCT)
+            .filter(|(best, worst)| worst.0 - best.0 > MAX_COVERAGE_GAP_PCT)
         {
             let message = format!(
                 "mixed symbol coverage: {:.0}% of the weight is unresolved in {} and {:.0}% in {}, so functions can seem to change; run `xparq symbolize`",

@@ -1,4 +1,4 @@
-//! Two groups of runs side by side, on the rows of `report metrics`.
+//! Compares two groups of runs, using the rows of `report metrics`.
 
 mod breakage;
 mod comparison;

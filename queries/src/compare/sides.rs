@@ -1,4 +1,4 @@
-//! Which traces are set against which.
+//! Splits the traces into the base side and the new side, and into the groups within which they are compared.
 
 use std::collections::BTreeMap;
 
@@ -25,7 +25,8 @@ pub fn sides<'a>(lake: &'a Lake, options: &CompareOptions) -> Result<Sides<'a>> 
     }
 }
 
-/// The groups that have both sides, and whether one that was run before has no new runs.
+/// Groups the runs by their values of the tags `keys`. Returns the groups that have runs on both sides, and whether any
+/// group was dropped because one of its sides is empty.
 pub fn groups<'a>(
     sides: &Sides<'a>,
     keys: &[String],
@@ -57,7 +58,7 @@ pub fn groups<'a>(
     Ok((groups, lacks_a_side))
 }
 
-/// As in ` for test=open`; nothing without groups.
+/// Returns a phrase for messages, such as ` for test=open`. It is empty if the runs are not grouped.
 pub fn for_group(within: &str) -> String {
     if within.is_empty() { String::new() } else { format!(" for {within}") }
 }

@@ -1,8 +1,8 @@
-//! The difference between two groups of runs, and how sure it is.
+//! Confidence intervals for the difference between two groups of runs.
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-/// Values in ascending order.
+/// One value for each run, in ascending order.
 pub struct Runs(Vec<f64>);
 
 impl Runs {
@@ -31,34 +31,37 @@ impl Runs {
         Some((self.0.get(self.count().checked_sub(1)? / 2)? + self.0[self.count() / 2]) / 2.0)
     }
 
-    /// How many runs to leave out at each end: about a tenth, and with enough runs also a fifth.
+    /// Returns a light and a heavy trim, as numbers of runs to drop at each end: about a tenth, and a fifth. With fewer
+    /// than 10 runs both are the light one.
     fn cuts(&self) -> [usize; 2] {
         let light = (self.count() + 2) / 10;
         [light, if self.count() < 10 { light } else { self.count() / 5 }]
     }
 
-    /// The mean without `cut` runs at each end, so that a disturbed run decides nothing; the square
-    /// of its standard error; and its degrees of freedom (Yuen, 1974).
+    /// Returns the mean without `cut` runs at each end, the square of its standard error, and its degrees of freedom
+    /// (Yuen, 1974). Trimming keeps an outlier from deciding the result.
     fn trimmed(&self, cut: usize) -> (f64, f64, f64) {
         let kept = &self.0[cut..self.count() - cut];
         let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
         let winsorized: Vec<f64> = self.0.iter().map(|value| value.clamp(kept[0], kept[kept.len() - 1])).collect();
-        let (centre, count) = (mean(&winsorized), kept.len() as f64);
+        let centre = mean(&winsorized);
+        let count = kept.len() as f64;
         let squares: f64 = winsorized.iter().map(|value| (value - centre).powi(2)).sum();
         (mean(kept), squares / (count * (count - 1.0)), count - 1.0)
     }
 }
 
-/// An interval that misses the true change with the chance `risk`. Each side needs two runs.
-pub fn interval(base: &Runs, new: &Runs, risk: f64) -> Option<(f64, f64)> {
+/// Returns a confidence interval for the change, which misses the true change with probability `alpha`. Returns `None`
+/// if a side has fewer than two runs.
+pub fn interval(base: &Runs, new: &Runs, alpha: f64) -> Option<(f64, f64)> {
     let change = new.median().filter(|_| base.count().min(new.count()) >= 2)? - base.median()?;
-    // A light cut is sharper, and a heavy one bears more disturbed runs. With the risk split
-    // between them, the change lies in both intervals.
+    // A light trim gives a narrower interval, and a heavy one tolerates more outliers. Each gets a share of `alpha`, so
+    // their intersection is a valid interval too.
     let mut cuts: Vec<_> = base.cuts().into_iter().zip(new.cuts()).collect();
     cuts.dedup();
-    // The medians are what is shown, so the interval must hold their difference too.
+    // The output shows the medians, so the interval is widened to include their difference.
     cuts.iter().try_fold((f64::MIN, f64::MAX), |(low, high), &(base_cut, new_cut)| {
-        let (from, to) = yuen_interval(base.trimmed(base_cut), new.trimmed(new_cut), risk / cuts.len() as f64)?;
+        let (from, to) = yuen_interval(base.trimmed(base_cut), new.trimmed(new_cut), alpha / cuts.len() as f64)?;
         Some((low.max(from).min(change), high.min(to).max(change)))
     })
 }
@@ -66,12 +69,12 @@ pub fn interval(base: &Runs, new: &Runs, risk: f64) -> Option<(f64, f64)> {
 fn yuen_interval(
     (base_mean, base_square, base_freedom): (f64, f64, f64),
     (new_mean, new_square, new_freedom): (f64, f64, f64),
-    risk: f64,
+    alpha: f64,
 ) -> Option<(f64, f64)> {
     let square = base_square + new_square;
     let freedom = square.powi(2) / (base_square.powi(2) / base_freedom + new_square.powi(2) / new_freedom);
     let margin = if square > 0.0 {
-        -StudentsT::new(0.0, 1.0, freedom).ok()?.inverse_cdf(risk / 2.0) * square.sqrt()
+        -StudentsT::new(0.0, 1.0, freedom).ok()?.inverse_cdf(alpha / 2.0) * square.sqrt()
     } else {
         0.0
     };
@@ -83,7 +86,7 @@ mod tests {
     use super::{Runs, interval};
 
     #[test]
-    fn few_runs_give_welchs_interval() {
+    fn the_interval_of_a_few_runs_is_welchs_t_interval() {
         // Both variances are 2.5, so the error is 1, with 8 degrees of freedom; tables give t = 2.306.
         let (low, high) =
             interval(&Runs::new(vec![1., 2., 3., 4., 5.]), &Runs::new(vec![15., 14., 13., 12., 11.]), 0.05).unwrap();
@@ -91,13 +94,13 @@ mod tests {
     }
 
     #[test]
-    fn two_disturbed_runs_in_ten_do_not_hide_a_change() {
+    fn two_outliers_in_ten_runs_do_not_hide_a_change() {
         let runs = |shift: f64| Runs::new((1..9).map(f64::from).chain([1e6, 1e6]).map(|value| value + shift).collect());
         assert!(interval(&runs(0.0), &runs(20.0), 0.01).unwrap().0 > 10.0);
     }
 
     #[test]
-    fn one_disturbed_run_in_ten_changes_nothing() {
+    fn one_outlier_in_ten_runs_leaves_the_interval_unchanged() {
         let runs = |last: f64| Runs::new((1..10).map(f64::from).chain([last]).collect());
         assert_eq!(interval(&runs(10.0), &runs(1e6), 0.05), interval(&runs(10.0), &runs(10.0), 0.05));
     }

@@ -1,4 +1,4 @@
-//! What a comparison takes and gives.
+//! The options and the results of a comparison.
 
 use xparq_lake::Warning;
 
@@ -8,16 +8,17 @@ use crate::report::ReportOptions;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct CompareOptions {
-    /// A side's traces have each key, with one of the values given for it.
+    /// The tags that choose the base runs. A trace must have each key, with one of the values given for it. `new`
+    /// chooses the new runs in the same way.
     pub base: Vec<(String, String)>,
     pub new: Vec<(String, String)>,
     /// Traces are compared only with those that have the same values for these tags.
     pub within: Vec<String>,
-    /// The metrics that can fail it, each `NAME` or `NAME:ITEM`; by default `cpu`. `elapsed` brings `marks`, `region` and
-    /// `lifetime` with it, where the runs have them.
+    /// The metrics that can fail the comparison, each `NAME` or `NAME:ITEM`. The default is `cpu`. `elapsed` implies
+    /// `marks`, `region` and `lifetime`, where the runs have them.
     pub metrics: Vec<String>,
     pub fail_over_pct: Option<f64>,
-    /// Smaller changes do not count. It is in the unit of each of `metrics`.
+    /// The smallest change that counts, in the unit of each of `metrics`.
     pub floor: Option<f64>,
     /// The range, the filters and the options of `report metrics`.
     pub report: ReportOptions,
@@ -26,7 +27,7 @@ pub struct CompareOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Verdict {
-    /// Surely worse, by more than the threshold and the floor.
+    /// The whole confidence interval lies above both the threshold and the floor.
     Regression,
     Worse,
     Better,
@@ -39,7 +40,7 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// The new runs did not do the work, so their numbers say nothing of its speed.
+    /// Whether the new runs failed to do the work, so that their numbers say nothing about its speed.
     pub fn is_broken(self) -> bool {
         matches!(self, Self::Missing | Self::Unfinished)
     }
@@ -58,10 +59,11 @@ pub struct Change {
     pub new_runs: usize,
     pub base_median: Option<f64>,
     pub new_median: Option<f64>,
-    /// Where the true change lies, with all comparisons made allowed for.
+    /// The confidence interval of the change, corrected for the number of comparisons. It is `None` if there are too
+    /// few runs, or the item is missing or unfinished.
     pub interval: Option<(f64, f64)>,
     pub verdict: Verdict,
-    /// It is among [`CompareOptions::metrics`].
+    /// Whether the item is among [`CompareOptions::metrics`].
     pub is_chosen: bool,
 }
 
@@ -74,7 +76,7 @@ impl Change {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// Sure changes come first, and among them what explains most.
+    /// The changes, with the significant ones first. Among those, the likeliest causes come first.
     pub changes: Vec<Change>,
     /// [`Verdict::Regression`], [`Verdict::TooFewRuns`] or [`Verdict::NoClearChange`], for the chosen metrics.
     /// A chosen item that is missing or unfinished counts as a regression.

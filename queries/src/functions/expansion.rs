@@ -1,4 +1,4 @@
-//! Rewrites a parsed statement so that DataFusion knows everything in it.
+//! Expands the calls of xparq's SQL functions in a parsed statement, because DataFusion does not know them.
 //!
 //! A call becomes the function's own SQL, with the arguments in place. The optimiser therefore sees through it:
 //! `in_range(ts_ns, NULL, NULL)` folds to `true`, and `in_range(ts_ns, 1, 2)` skips row groups.
@@ -18,7 +18,8 @@ use crate::error::{Error, Result};
 use crate::needs::Need;
 use crate::trace::{self, Trace};
 
-/// Returns the argument of each call of `wait_chains`. The statement now names their results by their index.
+/// Expands the calls in `statement`, and returns the argument of each call of `wait_chains`. Each such call is replaced
+/// by a reference to the computed table with the same index.
 pub fn expand_functions(statement: &mut Statement, traces: &[Trace]) -> Result<Vec<Query>> {
     let mut expander = Expander { traces, waits: Vec::new() };
     match statement {
@@ -38,11 +39,11 @@ fn apply(node: &mut impl VisitMut, visitor: &mut impl VisitorMut<Break = Error>)
     node.visit(visitor).break_value().map_or(Ok(()), Err)
 }
 
-fn flow(result: Result<()>) -> ControlFlow<Error> {
+fn to_control_flow(result: Result<()>) -> ControlFlow<Error> {
     result.map_or_else(ControlFlow::Break, ControlFlow::Continue)
 }
 
-fn misuse(message: String) -> Error {
+fn sql_error(message: String) -> Error {
     Error::new(ErrorKind::Sql, message)
 }
 
@@ -50,7 +51,7 @@ fn lower_case(name: &ObjectName) -> String {
     name.to_string().to_lowercase()
 }
 
-/// The call's arguments, which must be as many as `names`.
+/// Returns the call's arguments. It is an error unless there is one for each of `names`.
 fn arguments_of(function: &str, names: &[&str], given: &[FunctionArg]) -> Result<Vec<Expr>> {
     let plain = |argument: &FunctionArg| match argument {
         FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => Some(expr.clone()),
@@ -59,10 +60,10 @@ fn arguments_of(function: &str, names: &[&str], given: &[FunctionArg]) -> Result
     let arguments: Option<Vec<Expr>> = given.iter().map(plain).collect();
     arguments
         .filter(|arguments| arguments.len() == names.len())
-        .ok_or_else(|| misuse(format!("write {function}({})", names.join(", "))))
+        .ok_or_else(|| sql_error(format!("write {function}({})", names.join(", "))))
 }
 
-/// An argument that is a table: its name, or a query in parentheses.
+/// Converts a table argument, which is a table's name or a query in parentheses, to a query.
 fn as_query(argument: &Expr) -> Result<Box<Query>> {
     match argument {
         Expr::Subquery(query) => return Ok(query.clone()),
@@ -73,7 +74,7 @@ fn as_query(argument: &Expr) -> Result<Box<Query>> {
         }
         _ => {}
     }
-    Err(misuse(format!("{argument} is neither a table's name nor a query in parentheses")))
+    Err(sql_error(format!("{argument} is neither a table's name nor a query in parentheses")))
 }
 
 fn derived_table(subquery: Box<Query>, alias: Option<TableAlias>, default_name: &str) -> TableFactor {
@@ -101,7 +102,8 @@ impl Expander<'_> {
         Ok(body)
     }
 
-    /// A condition on a trace's id, as a list of ids, so that a scan can skip the other traces' files.
+    /// Returns a condition that is true for the traces that satisfy `holds`. It lists their ids, so that a scan can
+    /// skip the other traces' files.
     fn trace_condition(&self, trace_id: &Expr, holds: impl Fn(&Trace) -> Result<bool> + Sync) -> Result<Expr> {
         let verdicts = trace::for_each(&self.traces.iter().collect::<Vec<_>>(), holds)?;
         let passing = self.traces.iter().zip(verdicts).filter(|(_, holds)| *holds);
@@ -114,7 +116,7 @@ impl Expander<'_> {
         })
     }
 
-    /// Returns `None` for a call of any other function.
+    /// Returns the expression that replaces `call`, or `None` if the function is not one that xparq expands.
     fn value_of(&mut self, call: &ast::Function) -> Result<Option<Expr>> {
         let FunctionArguments::List(given) = &call.args else { return Ok(None) };
         let name = lower_case(&call.name);
@@ -122,7 +124,7 @@ impl Expander<'_> {
             (_, Some(function @ SqlFunction { body: FunctionBody::Value(body), .. })) => {
                 *self.instantiate(function, body, &given.args)?
             }
-            (_, Some(_)) => return Err(misuse(format!("{name} gives a table; write it after FROM"))),
+            (_, Some(_)) => return Err(sql_error(format!("{name} gives a table; write it after FROM"))),
             ("has_precise_cpu_time", _) => {
                 self.trace_condition(&arguments_of(&name, &["trace_id"], &given.args)?[0], Trace::has_precise_cpu_time)?
             }
@@ -136,7 +138,7 @@ impl Expander<'_> {
                     let mut known: Vec<&str> =
                         xparq_schema::TABLES.iter().flat_map(|table| table.sources).map(|source| source.name).collect();
                     known.dedup();
-                    misuse(format!(
+                    sql_error(format!(
                         "has_events does not know {}; it takes one of '{}'",
                         arguments[1],
                         known.join("', '")
@@ -178,7 +180,8 @@ fn calls_expanded_function(expr: &Expr) -> bool {
 impl VisitorMut for Expander<'_> {
     type Break = Error;
 
-    /// A column without a name is named after what the user wrote, not after what that becomes.
+    /// Names each column that has no alias after the text that the user wrote, so that the expansion does not show in
+    /// its name.
     fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
         for item in &mut select.projection {
             if let SelectItem::UnnamedExpr(expr) = item
@@ -193,7 +196,7 @@ impl VisitorMut for Expander<'_> {
 
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
         let Expr::Function(call) = expr else { return ControlFlow::Continue(()) };
-        flow(self.value_of(call).map(|value| {
+        to_control_flow(self.value_of(call).map(|value| {
             if let Some(value) = value {
                 *expr = Expr::Nested(Box::new(value));
             }
@@ -201,7 +204,7 @@ impl VisitorMut for Expander<'_> {
     }
 
     fn post_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<Error> {
-        flow(self.expand_table(factor))
+        to_control_flow(self.expand_table(factor))
     }
 }
 
@@ -232,8 +235,9 @@ impl VisitorMut for Substitution<'_> {
 
     fn post_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<Error> {
         let TableFactor::Table { name, alias, args: None, .. } = factor else { return ControlFlow::Continue(()) };
-        let (name, alias) = (lower_case(name), alias.clone());
+        let name = lower_case(name);
+        let alias = alias.clone();
         let Some(table) = self.value(&name) else { return ControlFlow::Continue(()) };
-        flow(as_query(table).map(|query| *factor = derived_table(query, alias, &name)))
+        to_control_flow(as_query(table).map(|query| *factor = derived_table(query, alias, &name)))
     }
 }

@@ -22,12 +22,12 @@ pub use self::expansion::expand_functions;
 pub struct FunctionSummary {
     pub name: &'static str,
     pub arguments: String,
-    /// It stands after FROM.
+    /// Whether it returns a table, and so is written after FROM.
     pub is_table: bool,
     pub meaning: String,
 }
 
-/// The name, arguments and meaning of each function that is Rust, and whether it gives a table.
+/// The functions that are written in Rust: each one's name, its arguments, whether it returns a table, and its meaning.
 #[rustfmt::skip]
 const IN_RUST: &[(&str, &str, bool, &str)] = &[
     ("bucket_of", "ts_ns, width_ns, origin_ns", false, "The start of the bucket that holds a time. Buckets are width_ns long, and one starts at origin_ns."),
@@ -42,7 +42,7 @@ const IN_RUST: &[(&str, &str, bool, &str)] = &[
     ("wait_chains", "waits", true, "The critical path of each wait in a table with trace_id, thread_key, start_ns, end_ns, and an until_ns at which to cut it, or NULL. It gives trace_id, segment, start_ns, end_ns, state, level, thread_key, wait_reason, readying_thread_key, readied_by_dpc, stack_id, ready_stack_id, path, sample_frame_ids and sample_stack_ids."),
 ];
 
-/// Every function that xparq adds to SQL, by name.
+/// Returns every function that xparq adds to SQL, sorted by name.
 pub fn functions() -> Vec<FunctionSummary> {
     let in_rust = IN_RUST.iter().map(|&(name, arguments, is_table, meaning)| FunctionSummary {
         name,

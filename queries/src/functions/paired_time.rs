@@ -1,8 +1,8 @@
 //! The window function `paired_time(ts_ns, is_start, is_stop, pid, tid)`, which pairs the starts and stops of regions.
 //!
-//! Over rows in time order, it gives each start the time of its stop, and each stop that of its start.
-//! Ends pair on their thread first, then in their process, and then anywhere; each time the innermost
-//! first. A row that is both a start and a stop pairs with the next such row, and gets that row's time.
+//! Over rows in time order, it gives each start the time of its stop, and each stop that of its start. Rows are paired
+//! within their thread first, then within their process, and then across processes. Nested regions pair from the inside
+//! out. A row that is both a start and a stop pairs with the next such row, and gets that row's time.
 
 use std::sync::Arc;
 
@@ -59,33 +59,34 @@ impl PartitionEvaluator for PairedTime {
     }
 }
 
-/// A pid and a tid. A mark has neither.
-type Lane = (Option<i64>, Option<i64>);
+/// The pid and tid within which rows are paired. A mark has neither.
+type PairingKey = (Option<i64>, Option<i64>);
 
 struct RegionEnd {
     ts_ns: Option<i64>,
     is_start: bool,
     is_stop: bool,
-    thread: Lane,
+    thread: PairingKey,
 }
 
-/// Each end's partner, by its place in `ends`.
+/// Returns the index in `ends` of each end's partner, or `None` for an end that has no partner.
 fn partners(ends: &[RegionEnd]) -> Vec<Option<usize>> {
     let mut partners = vec![None; ends.len()];
     let mut is_paired = vec![false; ends.len()];
-    let mut self_contained: HashSet<Lane> = HashSet::default();
-    let lanes: [fn(Lane) -> Lane; 3] = [|thread| thread, |(pid, _)| (pid, None), |_| (None, None)];
-    for (pass, lane_of) in lanes.into_iter().enumerate() {
-        let mut by_lane: HashMap<Lane, Vec<usize>> = HashMap::default();
+    let mut self_contained: HashSet<PairingKey> = HashSet::default();
+    let key_functions: [fn(PairingKey) -> PairingKey; 3] = [|thread| thread, |(pid, _)| (pid, None), |_| (None, None)];
+    for (pass, key_of) in key_functions.into_iter().enumerate() {
+        let mut by_key: HashMap<PairingKey, Vec<usize>> = HashMap::default();
         for row in (0..ends.len()).filter(|&row| !is_paired[row]) {
-            by_lane.entry(lane_of(ends[row].thread)).or_default().push(row);
+            by_key.entry(key_of(ends[row].thread)).or_default().push(row);
         }
         let mut pairs = Vec::new();
-        for rows in by_lane.values() {
+        for rows in by_key.values() {
             let (series, others): (Vec<usize>, Vec<usize>) =
                 rows.iter().partition(|&&row| ends[row].is_start && ends[row].is_stop);
             pairs.extend(series.windows(2).map(|pair| (pair[0], pair[1])));
-            // Two threads that pair their own ends have lost one each; they do not share a region.
+            // If two threads both start and stop their own regions, their leftover ends come from lost events, and must
+            // not be paired with each other.
             pairs.extend(nested_pairs(ends, &others, |row| self_contained.contains(&ends[row].thread)));
         }
         for (start, stop) in pairs {
@@ -104,9 +105,12 @@ fn partners(ends: &[RegionEnd]) -> Vec<Option<usize>> {
 
 /// Gives each stop the latest open start, but never pairs two ends that are both `self_contained`.
 fn nested_pairs(ends: &[RegionEnd], rows: &[usize], self_contained: impl Fn(usize) -> bool) -> Vec<(usize, usize)> {
-    let (mut pairs, mut open, mut open_self_contained) = (Vec::new(), Vec::new(), Vec::new());
+    let mut pairs = Vec::new();
+    let mut open = Vec::new();
+    let mut open_self_contained = Vec::new();
     for tick in rows.chunk_by(|&a, &b| ends[a].ts_ns == ends[b].ts_ns) {
-        // A tick's stops first close what began before it, so that regions can follow each other at once.
+        // Stops first close the regions that began before this timestamp, so that one region can end just as the next
+        // starts.
         let mut stops: Vec<usize> = tick.iter().copied().filter(|&row| ends[row].is_stop).collect();
         for starts in [&[], tick] {
             for &start in starts.iter().filter(|&&row| ends[row].is_start) {

@@ -1,7 +1,7 @@
 //! The function `ready_overlaps(switches, from_ns, until_ns)`, for `report ready`.
 //!
-//! On a crowded machine each wait for a CPU overlaps dozens of runs. A join would make a row of
-//! every pair; this adds them up as it goes.
+//! On a busy machine each wait for a CPU overlaps dozens of runs. A join would make a row of every pair, whereas this
+//! function sums the overlaps without storing them.
 
 use std::sync::Arc;
 
@@ -55,7 +55,9 @@ fn add_up(mut switches: Vec<[i64; 4]>, from_ns: i64, until_ns: i64) -> HashMap<(
             let overlap_ns = switches[run][0].min(until_ns).saturating_sub(start_ns);
             if overlap_ns > 0 {
                 let [count, sum, max] = totals.entry((thread, switches[run][3])).or_default();
-                (*count, *sum, *max) = (*count + 1, sum.saturating_add(overlap_ns), overlap_ns.max(*max));
+                *count += 1;
+                *sum = sum.saturating_add(overlap_ns);
+                *max = overlap_ns.max(*max);
             }
         }
     }

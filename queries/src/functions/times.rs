@@ -44,7 +44,7 @@ impl ScalarUDFImpl for TimeFunction {
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        // Any number is taken, so that a second can be written as 1e9.
+        // Arguments of any numeric type are accepted, so that a second can be written as 1e9.
         let integers = |argument: &ColumnarValue| {
             Ok(argument
                 .cast_to(&DataType::Int64, None)?
@@ -82,7 +82,8 @@ fn overlap_ns(start_ns: i64, end_ns: i64, from_ns: Option<i64>, until_ns: Option
     end_ns.min(until_ns.unwrap_or(i64::MAX)).saturating_sub(start_ns.max(from_ns.unwrap_or(i64::MIN))).max(0)
 }
 
-/// Rounds down, also before the origin, where SQL's division would round up.
+/// Returns the start of the bucket that holds `ts_ns`. It rounds down even before the origin, where SQL's division
+/// would round up.
 fn bucket_of(ts_ns: i64, width_ns: i64, origin_ns: i64) -> i64 {
     ts_ns.wrapping_sub(ts_ns.wrapping_sub(origin_ns).rem_euclid(width_ns))
 }

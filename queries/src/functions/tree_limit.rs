@@ -1,5 +1,5 @@
-//! Two window functions for trees with a limit. A profile has millions of nodes, nearly all too light
-//! to be shown, and SQL should unfold only the others.
+//! Two window functions that prune a tree to its heaviest nodes. A profile has millions of nodes, nearly all too light
+//! to be shown, and SQL should make rows only for the others.
 //!
 //! Each row is a path under `root`. No node outweighs its parent, so the steps that are among the
 //! partition's `limit` heaviest nodes are the start of the path. A NULL limit keeps every step.
@@ -86,13 +86,15 @@ impl PartitionEvaluator for Form {
     }
 }
 
-/// Opens nodes from the heaviest down, and reads a row's next step only when its node is opened.
+/// Returns how many steps of each row's path are kept. It visits nodes from the heaviest down, and reads a row's next
+/// step only when it visits the row's node.
 fn kept_depths<'a>(
     mut steps: Vec<impl Iterator<Item = &'a str>>,
     [roots, weights, limit]: [&ArrayRef; 3],
 ) -> Result<Vec<i64>> {
-    let (roots, weights, limit) =
-        (cast(roots, &DataType::Utf8View)?, cast(weights, &DataType::Int64)?, cast(limit, &DataType::Int64)?);
+    let roots = cast(roots, &DataType::Utf8View)?;
+    let weights = cast(weights, &DataType::Int64)?;
+    let limit = cast(limit, &DataType::Int64)?;
     let (roots, weights) = (roots.as_string_view(), weights.as_primitive::<Int64Type>());
     let Some(limit) = limit.as_primitive::<Int64Type>().iter().next().flatten() else {
         return Ok(steps.into_iter().map(|path| path.count() as i64).collect());
@@ -101,10 +103,12 @@ fn kept_depths<'a>(
 
     let mut kept = vec![0; steps.len()];
     let mut frontier = BinaryHeap::from([(i64::MAX, 0, (0..steps.len()).collect::<Vec<usize>>())]);
-    let (mut opened, mut lightest) = (0, i64::MAX);
+    let mut opened = 0;
+    let mut lightest = i64::MAX;
     // Nodes as heavy as the last one are kept too, and SQL decides among them.
     while let Some((node_weight, depth, rows)) = frontier.pop().filter(|node| opened <= limit || node.0 == lightest) {
-        (opened, lightest) = (opened + 1, node_weight);
+        opened += 1;
+        lightest = node_weight;
         let mut children: HashMap<(&str, &str), Vec<usize>> = HashMap::default();
         for row in rows {
             kept[row] = depth;

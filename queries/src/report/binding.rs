@@ -1,4 +1,4 @@
-//! Turns a report and its options into one query that stands alone, and finds what its reader must be warned of.
+//! Turns a report and its options into one self-contained query, and collects the warnings that go with it.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -7,14 +7,14 @@ use xparq_lake::{DiagnosticRow, ErrorKind, Row, Warning, message};
 use xparq_schema::SAMPLES;
 
 use super::catalog::Report;
-use super::checking::Request;
 use super::checks::{region_ends, truncated_weight, unresolved_pct};
 use super::description::Layout;
-use super::frame;
 use super::options::ReportOptions;
+use super::outer_query;
 use super::ranges::refuse_ambiguous;
+use super::request::Request;
 use super::running::{BoundReport, QueryPart};
-use super::scope::Scope;
+use super::scope::ReportScope;
 use super::subjects::Subjects;
 use super::variables::Variables;
 use crate::error::{Error, Result};
@@ -22,8 +22,9 @@ use crate::lake::Lake;
 use crate::needs::{Need, incomplete_table, mixed_cpu_time};
 use crate::trace::{self, Trace};
 
-/// What a report sums on its way takes memory for each trace, so it takes this many at a time.
-const TRACES_IN_PART: usize = 12;
+/// The number of traces that one query of a report covers. A report's intermediate sums take memory for each trace, so
+/// many traces are queried in parts.
+const TRACES_PER_PART: usize = 12;
 
 const MAX_INTERVALS: i64 = 1_000_000;
 
@@ -32,7 +33,8 @@ impl Report {
         self.bind_with(lake, options, None)
     }
 
-    /// Binds a report that explains a wait to `wait`, a row of the report that would otherwise choose it.
+    /// Binds a report that explains a wait, such as `wait-chain`, to the given `wait` instead of letting it choose one.
+    /// `wait` is a row of `longest-waits`.
     #[doc(hidden)]
     pub fn bind_to_wait(&self, lake: &Lake, options: &ReportOptions, wait: &Row) -> Result<BoundReport> {
         self.bind_with(lake, options, Some(Subjects::of(std::slice::from_ref(wait))?))
@@ -41,8 +43,8 @@ impl Report {
     fn bind_with(&self, lake: &Lake, options: &ReportOptions, subjects: Option<Subjects>) -> Result<BoundReport> {
         let request = Request::new(self.0, options)?;
         let mut warnings = Vec::new();
-        let traces = able_traces(lake, &request, &mut warnings)?;
-        let scope = Scope::new(lake, traces, options, &mut warnings)?;
+        let traces = traces_with_events(lake, &request, &mut warnings)?;
+        let scope = ReportScope::new(lake, traces, options, &mut warnings)?;
         let members: Vec<&Trace> = scope.members.iter().map(|member| member.trace).collect();
         run_checks(lake, &request, &members, &mut warnings)?;
         if let Some(interval_ns) = request.interval_ns()
@@ -58,17 +60,19 @@ impl Report {
         let subject_lines = subjects.as_ref().map(|subjects| subjects.describe(&scope, &mut warnings)).transpose()?;
 
         let tag_keys: BTreeSet<&String> = members.iter().flat_map(|trace| trace.tags.keys()).collect();
-        let (tag_keys, subjects) = (&Vec::from_iter(tag_keys), &subjects.unwrap_or_default());
-        let sql_for = |scope: &Scope| frame::query(&Variables { request: &request, scope, tag_keys, subjects });
-        let part = |scope: &Scope| {
+        let tag_keys = &Vec::from_iter(tag_keys);
+        let subjects = &subjects.unwrap_or_default();
+        let sql_for =
+            |scope: &ReportScope| outer_query::build(&Variables { request: &request, scope, tag_keys, subjects });
+        let part = |scope: &ReportScope| {
             let trace_ids = scope.members.iter().map(|member| member.trace.id.clone()).collect();
             Ok(QueryPart { sql: sql_for(scope)?, trace_ids })
         };
-        let parts: Arc<[QueryPart]> = scope.parts(TRACES_IN_PART).iter().map(part).collect::<Result<_>>()?;
+        let parts: Arc<[QueryPart]> = scope.parts(TRACES_PER_PART).iter().map(part).collect::<Result<_>>()?;
         let column_warnings = self.0.column_warnings.iter();
         let with_advice = column_warnings
             .map(|warning| Ok((warning.column.to_owned(), warning.text.to_owned() + &warning.need.advice(&members)?)));
-        let tree_weight = frame::tree_weight(&request);
+        let tree_weight = outer_query::tree_weight(&request);
         Ok(BoundReport {
             sql: sql_for(&scope)?,
             warnings: warnings.iter().map(Warning::to_string).collect(),
@@ -83,8 +87,8 @@ impl Report {
     }
 }
 
-/// Returns the traces that have the report's events, and repeats what is wrong with them.
-fn able_traces<'a>(lake: &'a Lake, request: &Request, warnings: &mut Vec<Warning>) -> Result<Vec<&'a Trace>> {
+/// Returns the traces that have the report's events, and adds their diagnostics to `warnings`.
+fn traces_with_events<'a>(lake: &'a Lake, request: &Request, warnings: &mut Vec<Warning>) -> Result<Vec<&'a Trace>> {
     let mut traces: Vec<&Trace> = lake.traces().iter().collect();
     if traces.is_empty() {
         return Err(Error::not_found("the lake holds no trace; add one with `xparq ingest`"));
@@ -128,7 +132,8 @@ fn run_checks(lake: &Lake, request: &Request, traces: &[&Trace], warnings: &mut 
     Ok(())
 }
 
-/// Each trace's first row of the report `chooser`, under the same filters and options.
+/// Runs the report `chooser` with the same filters and options, and returns each trace's first row as the wait to
+/// explain.
 fn choose_subjects(lake: &Lake, chooser: &str, options: &ReportOptions) -> Result<Subjects> {
     let options = ReportOptions { by: Vec::new(), limit: Some(1), omits_stacks: true, ..options.clone() };
     let bound = Report::named(chooser)?.bind(lake, &options)?;

@@ -1,4 +1,4 @@
-//! The built-in reports, and what can be asked of one without a lake.
+//! The built-in reports, and their properties that do not depend on a lake.
 
 use std::sync::LazyLock;
 
@@ -41,7 +41,7 @@ impl Report {
         self.0.prose.first().copied().unwrap_or_default()
     }
 
-    /// How many rows of each trace suit a table for people, if the report says.
+    /// Returns how many rows of each trace to show by default in a text table, or `None` if the report does not say.
     pub fn table_rows(&self) -> Option<usize> {
         self.0.table_rows
     }
@@ -56,12 +56,13 @@ impl Report {
         &self.0.options
     }
 
-    /// The groups that a table for people shows before the single rows. Most reports have none.
+    /// Returns the dimensions whose sums a text table shows before the single rows. Most reports have none.
     pub fn leading_groups(&self) -> Vec<String> {
         self.0.leading_groups.iter().map(|group| group.name.to_owned()).collect()
     }
 
-    /// The report that shows the same rows as a tree, which can be this one.
+    /// Returns the report that shows the same rows as a tree, which can be this one, or `None` if there is no such
+    /// report.
     pub fn tree_form(&self) -> Option<Self> {
         match self.0.layout {
             Layout::Tree { .. } | Layout::Hierarchy { .. } => Some(self.clone()),
@@ -69,7 +70,7 @@ impl Report {
         }
     }
 
-    /// The report that answers the same question from other events.
+    /// Returns the report that answers the same question from other events, or `None` if there is no such report.
     pub fn counterpart(&self) -> Option<Self> {
         Self::named(self.0.counterpart?).ok()
     }

@@ -1,4 +1,4 @@
-//! Queries that run before a report, to find what its reader must be warned of.
+//! Queries that run before a report, to find problems in the data that deserve a warning.
 
 use foldhash::HashMap;
 use xparq_lake::{Row, Warning, WarningKind, message};
@@ -9,10 +9,10 @@ use crate::error::Result;
 use crate::lake::Lake;
 use crate::trace::{Trace, names};
 
-/// From this share on, a report that shows functions says how much weight has none.
+/// A report that shows functions warns if at least this percentage of the weight has no function name.
 const MIN_UNRESOLVED_PCT: f64 = 10.0;
 
-/// Only the filters of `options`.
+/// Returns a copy of `options` that has only the range and the process and thread filters.
 fn filters_of(options: &ReportOptions) -> ReportOptions {
     let ReportOptions { range, processes, threads, .. } = options.clone();
     ReportOptions { range, processes, threads, ..ReportOptions::default() }
@@ -57,7 +57,8 @@ impl Unresolved {
 pub fn truncated_weight(lake: &Lake, options: &ReportOptions) -> Result<Option<Warning>> {
     let rows = rows_of(lake, Report::check_named("truncated-weight")?, &filters_of(options))?;
     let sum = |column| rows.iter().map(|row| row.float(column)).sum::<Result<f64, _>>();
-    let (truncated_ms, weight_ms) = (sum("truncated_ms")?, sum("weight_ms")?);
+    let truncated_ms = sum("truncated_ms")?;
+    let weight_ms = sum("weight_ms")?;
     let message = format!(
         "{:.*}% of the weight ({truncated_ms:.0} ms) has stacks that Windows cut at its limit of 192 frames; \
          they start with [Truncated], and their outermost callers get none of it",

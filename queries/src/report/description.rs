@@ -13,16 +13,16 @@ pub struct Description {
     pub name: &'static str,
     pub prose: Vec<&'static str>,
     pub body: &'static str,
-    /// The events without which it cannot answer.
+    /// The events that the report needs, or `None` if it runs on any trace.
     pub need: Option<Need>,
-    /// It warns if these tables were not ingested whole.
+    /// The report warns if these tables were not ingested completely.
     pub reads: Vec<&'static Table>,
-    /// It repeats the diagnostics of these kinds, though they are only notes.
+    /// The kinds of diagnostic that the report shows as warnings, although their severity is only "note".
     pub notes: Vec<&'static str>,
     pub dimensions: Vec<&'static Dimension>,
     pub default_dimensions: Vec<&'static Dimension>,
     pub fixed_dimensions: Vec<&'static Dimension>,
-    /// A table for people shows these groups before the single rows.
+    /// A text table shows the sums by these dimensions before the single rows.
     pub leading_groups: Vec<&'static Dimension>,
     pub filters: Vec<Filter>,
     pub options: Vec<ReportOption>,
@@ -42,11 +42,12 @@ pub struct Description {
     pub tree_form: Option<&'static str>,
     /// The report whose first row is the wait that this one explains.
     pub explains: Option<&'static str>,
-    /// It shows functions whatever it is grouped by.
+    /// Whether the report shows function names however it is grouped.
     pub shows_functions: bool,
-    /// Its rows can name a process without a thread, so the process is not looked up through the thread.
+    /// Whether its rows can name a process without a thread, so that the process must not be looked up through the
+    /// thread.
     pub has_process_in_row: bool,
-    /// It takes CPU time from switches or from samples, whichever a trace has.
+    /// Whether it takes CPU time from switches or from samples, whichever a trace has.
     pub uses_cpu_time: bool,
 }
 
@@ -128,7 +129,7 @@ impl OptionType {
         all.into_iter().find(|known| known.0 == name).map(|known| known.1)
     }
 
-    /// What stands for its value in help texts. A flag has none.
+    /// Returns the placeholder for the option's value in help texts, or `None` for a flag.
     pub fn value_name(self) -> Option<&'static str> {
         match self {
             Self::Flag => None,
@@ -150,7 +151,7 @@ impl OptionType {
 pub struct ReportColumn {
     pub name: &'static str,
     pub condition: ColumnCondition,
-    /// It comes after the stacks.
+    /// Whether the column comes after the stacks.
     pub is_last: bool,
     pub meaning: &'static str,
 }
@@ -174,7 +175,7 @@ pub struct ColumnWarning {
     pub text: &'static str,
 }
 
-/// What to say of an empty result, if any of these options was given or none is listed.
+/// A message for an empty result. It applies if any of `options` was given, or if `options` is empty.
 #[derive(Debug)]
 pub struct EmptyMessage {
     pub options: Vec<&'static str>,

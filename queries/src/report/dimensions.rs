@@ -1,4 +1,5 @@
-//! What a report can be grouped by. A report first sums by ids, and only then joins the few rows left to names.
+//! The dimensions by which a report can be grouped. A report first sums by ids, and then joins names only to the few
+//! rows that remain.
 
 /// A join from an id in `facts` to the columns that describe it.
 #[derive(Debug, PartialEq)]
@@ -8,7 +9,7 @@ pub struct Lookup {
     pub columns: &'static str,
 }
 
-pub const WHO: Lookup = Lookup {
+pub const THREAD: Lookup = Lookup {
     id: "thread_key",
     join: "thread_names who ON who.trace_id = facts.trace_id AND who.thread_key = facts.thread_key",
     // The idle threads count as one.
@@ -55,7 +56,8 @@ pub struct Dimension {
     pub columns: &'static [&'static str],
     /// Columns that tell groups apart, but are not shown.
     pub hidden: &'static [&'static str],
-    /// A stack's text is long, so it is joined last, to the rows that are kept.
+    /// The stack column that the dimension shows, if any. A stack's text is long, so it is joined last, and only to the
+    /// rows that are kept.
     pub stack: Option<&'static str>,
 }
 
@@ -73,9 +75,9 @@ const fn own(name: &'static str, own: &'static [&'static str]) -> Dimension {
 }
 
 const DIMENSIONS: &[Dimension] = &[
-    looked_up("process", &WHO, &["process_name", "pid"], &["trace_id", "process_key"]),
-    looked_up("process_name", &WHO, &["process_name"], &[]),
-    looked_up("thread", &WHO, &["process_name", "pid", "tid", "thread_name"], &["trace_id", "lifetime"]),
+    looked_up("process", &THREAD, &["process_name", "pid"], &["trace_id", "process_key"]),
+    looked_up("process_name", &THREAD, &["process_name"], &[]),
+    looked_up("thread", &THREAD, &["process_name", "pid", "tid", "thread_name"], &["trace_id", "lifetime"]),
     looked_up("module", &FRAME, &["module"], &[]),
     looked_up("function", &FRAME, &["module", "function"], &[]),
     looked_up("inlined", &FRAME, &["module", "function", "inlined"], &[]),

@@ -22,13 +22,14 @@ pub struct Metric {
     pub body: &'static str,
     /// A trace has the metric if it has any of these events, or if none are listed.
     needs: Vec<Need>,
-    /// The filters on processes and threads apply to it.
-    pub is_of_processes: bool,
-    /// Its items add up to a total, and one that a trace lacks is 0 there, not unknown.
+    /// Whether the filters on processes and threads apply to the metric.
+    pub takes_process_filter: bool,
+    /// Whether its items add up to a total. An item that a trace lacks then counts as 0 rather than as unknown.
     pub is_additive: bool,
-    /// It measures work that was done, as opposed to the time that others lost by it.
+    /// Whether it measures work that was done, as opposed to time spent waiting for such work.
     pub is_cause: bool,
-    /// It measures intervals of this kind, which the metrics `KIND_count` and `KIND_unfinished` count.
+    /// The kind of interval that it measures, such as `region`, or `None` for other metrics. The metrics `KIND_count`
+    /// and `KIND_unfinished` count those intervals.
     pub kind: Option<&'static str>,
     /// How closely an item points at a cause. A comparison multiplies a change by it, to rank it.
     pub specificity: f64,
@@ -43,7 +44,7 @@ impl Metric {
                 "unit" => metric.unit = directive.value,
                 "needs" => metric.needs = directive.look_up_all("kinds of events", Need::named)?,
                 "filters" => {
-                    metric.is_of_processes =
+                    metric.takes_process_filter =
                         directive.look_up_all("range, process or thread", Filter::named)?.contains(&Filter::Process)
                 }
                 "additive" => metric.is_additive = true,
@@ -74,7 +75,8 @@ impl Metric {
         found.ok_or_else(|| Error::usage(format!("there is no metric '{name}'; the metrics are {}", Self::all_names())))
     }
 
-    /// Its rows as the report `metrics` takes them. `body` is its query, with the variables filled in.
+    /// Returns the SQL for this metric's rows in the report `metrics`. `body` is the metric's query, with the variables
+    /// filled in.
     pub fn rows_sql(&self, body: &str) -> String {
         let described = format!(
             "trace_id, {} AS metric, {} AS unit, {} AS is_additive",

@@ -1,17 +1,18 @@
-//! Reports. Each is a .sql file: `description` parses its header, `binding` checks the options against that and
-//! finds what to warn of, `variables` gives the values of its `$names`, and `frame` orders and limits its rows.
+//! Reports. Each is a .sql file: `description` parses its header, `request` checks the options against that,
+//! `variables` gives the values of its `$names`, and `outer_query` orders and limits its rows. `binding` runs these
+//! steps and collects the warnings.
 
 mod binding;
 mod catalog;
-mod checking;
 mod checks;
 mod description;
 mod dimensions;
-mod frame;
 mod manual;
 mod metric;
 mod options;
+mod outer_query;
 mod ranges;
+mod request;
 mod running;
 mod scope;
 mod subjects;

@@ -9,16 +9,16 @@ use std::str::FromStr;
 pub struct ReportOptions {
     /// Dimensions such as `process`, and `tag:KEY` to group traces. Empty for the report's default.
     pub by: Vec<String>,
-    /// From the first moment up to, but without, the second.
+    /// The time range, which includes the first moment and excludes the second.
     pub range: Option<(Moment, Moment)>,
-    /// Names, in any case and with `*` for any text, or pids.
+    /// The processes to include, as pids or as names. Names ignore letter case, and `*` matches any text.
     pub processes: Vec<String>,
     pub threads: Vec<u32>,
     /// The most rows for each trace or group.
     pub limit: Option<usize>,
     /// The report's own options, by the names of their flags.
     pub parameters: BTreeMap<String, String>,
-    /// Leaves the stacks' columns out, whose texts take a pass over all stacks.
+    /// Whether to leave out the stack columns, which saves a pass over all stacks.
     pub(crate) omits_stacks: bool,
 }
 
@@ -34,7 +34,7 @@ impl ReportOptions {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Moment {
-    /// Since the trace's start.
+    /// Nanoseconds since the trace's start.
     Nanoseconds(i64),
     /// A mark's label or, if no mark has it, `start`, `end`, or the name of an event or a region.
     Mark(String),
@@ -60,7 +60,8 @@ impl FromStr for Moment {
     }
 }
 
-/// In integers, so that every nanosecond can be named. Only 0 needs no unit.
+/// Parses a time such as `1.5s`, without floating point so that it is exact to the nanosecond. Only 0 needs no unit.
+/// Returns `None` if the text is not a time, or the time is too large.
 pub(crate) fn parse_duration_ns(text: &str) -> Option<i64> {
     if let Some(magnitude) = text.trim_start().strip_prefix('-') {
         return parse_duration_ns(magnitude).filter(|_| !magnitude.contains('-')).map(|ns| -ns);

@@ -1,4 +1,4 @@
-//! From the names in a range to times in each trace: marks, regions and events.
+//! Resolves the marks, regions and events that a range names to times in each trace.
 
 use foldhash::HashMap;
 use xparq_lake::{Warning, WarningKind, message};
@@ -13,7 +13,8 @@ fn is_named(column: &str, wanted: &str) -> String {
     format!("is_named(provider, {column}, {wanted})")
 }
 
-/// Fails if `wanted` means events or regions of several providers in one trace. `name` is the column of `table`.
+/// Fails if `wanted` matches events or regions of several providers in one trace. `name` is the column of `table` that
+/// holds their names.
 pub fn refuse_ambiguous(lake: &Lake, traces: &[&Trace], table: &str, name: &str, wanted: &str) -> Result<()> {
     let query = format!(
         "SELECT trace_id, string_agg(choice, ', ' ORDER BY choice) AS choices
@@ -34,7 +35,8 @@ pub fn refuse_ambiguous(lake: &Lake, traces: &[&Trace], table: &str, name: &str,
     Ok(())
 }
 
-/// By trace id: starts and ends, in the order of the starts.
+/// Returns each trace's intervals, keyed by trace id and sorted by start. `query` is the SQL after `SELECT trace_id,`
+/// and must give `start_ns` and `end_ns`.
 fn intervals(lake: &Lake, query: &str) -> Result<HashMap<String, Vec<(i64, i64)>>> {
     let mut found: HashMap<String, Vec<_>> = HashMap::default();
     for row in lake.query(&format!("SELECT trace_id, {query} ORDER BY start_ns, end_ns"))?.into_rows() {
@@ -89,7 +91,7 @@ fn candidates(
                     trace.marks()?.into_iter().filter(|mark| mark.0 == *label).map(|mark| mark.1).collect();
                 Ok(match label.as_str() {
                     "start" if marks.is_empty() => vec![trace.begin_ns],
-                    // The range leaves its end out, and the last event is at `end_ns`.
+                    // A range excludes its end, and the trace's last event is exactly at `end_ns`.
                     "end" if marks.is_empty() => vec![trace.end_ns + 1],
                     _ => marks,
                 })
@@ -144,16 +146,18 @@ fn not_found(moment: &Moment, trace: &Trace) -> Result<Error> {
     )))
 }
 
-/// Each trace with its range. Those that lack a name are left out, unless all do.
+/// Returns each trace with the start and end of its range. A trace that lacks a named moment is left out with a
+/// warning. It is an error if all traces lack one.
 pub fn resolve<'a>(
     lake: &Lake,
     traces: Vec<&'a Trace>,
     (from, until): &(Moment, Moment),
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<(&'a Trace, i64, i64)>> {
-    let (starts, ends) =
-        (candidates(lake, &traces, from, false, warnings)?, candidates(lake, &traces, until, true, warnings)?);
-    let (mut ranges, mut lacking) = (Vec::new(), Vec::new());
+    let starts = candidates(lake, &traces, from, false, warnings)?;
+    let ends = candidates(lake, &traces, until, true, warnings)?;
+    let mut ranges = Vec::new();
+    let mut lacking = Vec::new();
     for ((&trace, starts), ends) in traces.iter().zip(&starts).zip(&ends) {
         let (Some(&from_ns), Some(&first_end_ns)) = (starts.first(), ends.first()) else {
             lacking.push(trace);

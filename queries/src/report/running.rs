@@ -17,21 +17,21 @@ use crate::trace::Trace;
 #[non_exhaustive]
 pub struct BoundReport {
     pub sql: String,
-    /// What the reader must know: lost events, traces left out and the like.
+    /// Warnings to show with the rows, for example about lost events or traces that were left out.
     pub warnings: Vec<String>,
     /// Columns, each with a warning that applies if the column is above 0 in any row.
     pub warnings_by_column: Vec<(String, String)>,
     /// How many of the first columns name a row's trace or group.
     pub label_columns: usize,
-    /// If the rows are a tree: the column by which its nodes are ranked.
+    /// The column by which a tree's nodes are ranked, or `None` if the rows are not a tree.
     pub tree_weight: Option<String>,
-    /// What the report chose to explain, where the user left that open. There is a line for each trace.
+    /// A line for each trace that describes the wait that the report explains. It is empty for other reports.
     pub subjects: Vec<String>,
     #[doc(hidden)]
     pub typed_warnings: Vec<Warning>,
     #[doc(hidden)]
     pub layout: Layout,
-    /// Their rows, one part after another, are the result.
+    /// The queries to run. The result is their rows, one part after another.
     pub(super) parts: Arc<[QueryPart]>,
 }
 
@@ -43,13 +43,14 @@ pub(super) struct QueryPart {
 }
 
 impl Lake {
-    /// The rows of the report's `sql`. Over many traces it takes far less memory than that query.
-    /// Their warnings add to the report's own.
+    /// Runs a report. The rows are those of its `sql`, but over many traces this takes far less memory than running
+    /// that query. The warnings of the rows are in addition to the report's own.
     pub fn query_report(&self, report: &BoundReport) -> Result<Rows<'static>> {
         let is_member = |trace: &&Trace| report.parts.iter().any(|part| part.trace_ids.contains(&trace.id));
         let members: Vec<&Trace> = self.traces().iter().filter(is_member).collect();
         let has_parts = report.parts.len() > 1 && !self.planner.is_on_cluster();
-        let (lake, parts) = (self.clone(), report.parts.clone());
+        let lake = self.clone();
+        let parts = report.parts.clone();
         let start_part = move |index: usize| {
             let QueryPart { sql, trace_ids } = &parts[index];
             let lake =

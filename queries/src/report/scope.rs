@@ -19,14 +19,14 @@ pub struct Member<'a> {
     group: usize,
 }
 
-pub struct Scope<'a> {
+pub struct ReportScope<'a> {
     pub members: Vec<Member<'a>>,
     /// The keys of the dimensions `tag:KEY`. Without any, each trace is a group of its own.
     tags: Vec<&'a str>,
     pub group_count: usize,
 }
 
-impl<'a> Scope<'a> {
+impl<'a> ReportScope<'a> {
     pub fn new(
         lake: &Lake,
         traces: Vec<&'a Trace>,
@@ -50,20 +50,21 @@ impl<'a> Scope<'a> {
         }
         let values = |trace: &'a Trace| tags.iter().map(|key| trace.tags.get(*key)).collect::<Vec<_>>();
         let groups: BTreeMap<_, _> = traces.iter().map(|trace| (values(trace), ())).collect();
-        let (mut members, mut overreached) = (Vec::new(), Vec::new());
+        let mut members = Vec::new();
+        let mut out_of_range = Vec::new();
         for (number, (trace, from_ns, until_ns)) in ranges.into_iter().enumerate() {
             let logged_ns = until_ns.min(trace.end_ns) - from_ns.max(trace.begin_ns);
             if logged_ns < (until_ns - from_ns) / 100 * 99 {
-                overreached.push(trace);
+                out_of_range.push(trace);
             }
             let group = if tags.is_empty() { number } else { groups.range(..values(trace)).count() };
             members.push(Member { trace, from_ns, until_ns, group });
         }
-        if let Some(first) = overreached.first() {
+        if let Some(first) = out_of_range.first() {
             let message = format!(
                 "the range reaches beyond what was logged in {} ({}s to {}s), and percentages are of the whole range; \
                  `start` and `end` name a trace's own limits",
-                names(&overreached),
+                names(&out_of_range),
                 first.begin_ns as f64 / 1e9,
                 first.end_ns as f64 / 1e9,
             );
@@ -72,7 +73,8 @@ impl<'a> Scope<'a> {
         Ok(Self { group_count: if tags.is_empty() { traces.len() } else { groups.len() }, members, tags })
     }
 
-    /// Cuts the scope between its groups, into parts of about `size` traces. The parts are in the order of the groups.
+    /// Splits the scope into parts of about `size` traces, without splitting any group. The parts are in the order of
+    /// the groups.
     pub fn parts(&self, size: usize) -> Vec<Self> {
         let mut members = self.members.clone();
         members.sort_by_key(|member| member.group);
@@ -94,7 +96,7 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// The `scope` table. `range_ns` and `capacity_ns` are summed over the trace's group.
+    /// Returns the SQL that defines the `scope` table. `range_ns` and `capacity_ns` are summed over the trace's group.
     pub fn table(&self) -> String {
         let mut totals = vec![(0, 0, 0); self.group_count];
         for Member { trace, from_ns, until_ns, group } in &self.members {
@@ -108,8 +110,9 @@ impl<'a> Scope<'a> {
             let tag = |key: &&str| {
                 format!(", {}", trace.tags.get(*key).map_or("CAST(NULL AS VARCHAR)".to_owned(), |value| quote(value)))
             };
-            let (id, name, tags) =
-                (quote(&trace.id), quote(&trace.name), self.tags.iter().map(tag).collect::<String>());
+            let id = quote(&trace.id);
+            let name = quote(&trace.name);
+            let tags = self.tags.iter().map(tag).collect::<String>();
             format!(
                 "({id}, {name}, {number}, {group}, {count}, {from_ns}, {until_ns}, {}, {range_ns}e0, {capacity_ns}e0{tags})",
                 trace.cpu_count
@@ -123,8 +126,8 @@ impl<'a> Scope<'a> {
         )
     }
 
-    /// A value that each trace has, as an expression over `trace_id`. Where all traces agree it is
-    /// a constant, which lets a scan skip the row groups outside a range.
+    /// Returns an SQL expression that gives each trace's `value` from `trace_id`. If all traces have the same value it
+    /// is a constant, which lets a scan skip the row groups outside a range.
     pub fn per_trace(&self, value: impl Fn(&Member) -> String) -> String {
         match &self.members[..] {
             [first, rest @ ..] if rest.iter().all(|member| value(member) == value(first)) => value(first),

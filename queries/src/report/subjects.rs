@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use xparq_lake::{Row, Warning, WarningKind};
 
-use super::scope::Scope;
+use super::scope::ReportScope;
 use crate::error::{Error, Result};
 use crate::sql_text::quote;
 
@@ -12,16 +12,16 @@ struct Subject {
     start_ns: i64,
     end_ns: i64,
     is_open: bool,
-    /// Whose wait it is and when, for people.
+    /// A description of the thread and the time of the wait, to show to the user.
     description: String,
 }
 
-/// By trace id.
+/// The wait to explain in each trace, keyed by trace id.
 #[derive(Default)]
 pub struct Subjects(HashMap<String, Subject>);
 
 impl Subjects {
-    /// `rows` have the columns of the report `longest-waits`, and at most one is of each trace.
+    /// Reads the waits from rows of the report `longest-waits`. There must be at most one row for each trace.
     pub fn of(rows: &[Row]) -> Result<Self> {
         let subject = |row: &Row| {
             let start_ms = row.float("start_ms")?;
@@ -48,7 +48,7 @@ impl Subjects {
     }
 
     /// Returns a line for each trace that has a wait. It is an error if none has.
-    pub fn describe(&self, scope: &Scope, warnings: &mut Vec<Warning>) -> Result<Vec<String>> {
+    pub fn describe(&self, scope: &ReportScope, warnings: &mut Vec<Warning>) -> Result<Vec<String>> {
         let mut lines = Vec::new();
         for (number, member) in scope.members.iter().enumerate() {
             let label = member.trace.label();
@@ -72,7 +72,7 @@ impl Subjects {
     }
 
     /// The waits of the scope's traces, cut to their ranges, as the argument of `wait_chains`.
-    pub fn as_query(&self, scope: &Scope) -> String {
+    pub fn as_query(&self, scope: &ReportScope) -> String {
         let rows = scope.members.iter().filter_map(|member| {
             let Subject { thread_key, start_ns, end_ns, .. } = self.0.get(&member.trace.id)?;
             Some(format!(

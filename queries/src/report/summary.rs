@@ -7,14 +7,14 @@ use super::options::ReportOptions;
 use crate::error::{Error, Result};
 use crate::sql_text::quote_name;
 
-/// A level that is no column of the table, but is found through one of its ids.
+/// A level that is not a column of the table, but is looked up through one of the table's ids.
 struct LookedUpLevel {
     name: &'static str,
     id: &'static str,
     table: &'static str,
     key: &'static str,
     column: &'static str,
-    /// What shows where there is no value.
+    /// The SQL literal to show where the lookup finds no value, or `None` to leave it NULL.
     unknown: Option<&'static str>,
 }
 
@@ -40,7 +40,7 @@ struct Level {
     /// The column of the table that it comes from.
     source: &'static str,
     looked_up: Option<&'static LookedUpLevel>,
-    /// Its value is a list, which unfolds into one node for each item.
+    /// Whether its value is a list, which becomes one node for each item.
     is_stack: bool,
 }
 
@@ -76,7 +76,7 @@ impl Level {
         let looked_up = LOOKED_UP.iter().find(|known| known.name == name && own.is_err());
         let source = looked_up.map_or(own, |level| column(table, level.id))?;
         let is_stack = looked_up.map_or(source.column_type == ColumnType::TextList, |level| level.key == "stack_id");
-        // These names are the tree's own.
+        // The result already has columns with these names, so a level needs a prefix.
         let shown_as =
             if ["path", "count", "trace_id"].contains(&name) { format!("by_{name}") } else { name.to_owned() };
         Ok(Self { shown_as: quote_name(&shown_as), source: source.name, looked_up, is_stack })
@@ -129,7 +129,8 @@ impl Summary {
         Ok(Self { table, levels, measures, columns, weight })
     }
 
-    /// Returns `None` for a variable that every report has. `keys` name a row's trace or group.
+    /// Returns the SQL for one of the summary's own variables, or `None` for any other variable. `keys` are the columns
+    /// that name a row's trace or group.
     pub fn variable(&self, name: &str, argument: &str, keys: &[String]) -> Option<String> {
         let levels = || (1..).zip(&self.levels);
         let mut items: Vec<String> = Vec::new();

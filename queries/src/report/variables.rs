@@ -1,9 +1,9 @@
 //! The values of a report's `$variables`, as SQL. docs/writing-reports.md explains each.
 
-use super::checking::{OptionValue, Request};
-use super::dimensions::{Lookup, WHO, dimension, distinct};
+use super::dimensions::{Lookup, THREAD, dimension, distinct};
 use super::options::ReportOptions;
-use super::scope::{Member, Scope};
+use super::request::{OptionValue, Request};
+use super::scope::{Member, ReportScope};
 use super::subjects::Subjects;
 use super::substitution::substitute;
 use crate::error::{Error, Result};
@@ -11,13 +11,13 @@ use crate::sql_text::{quote, quote_name};
 
 const NO_NUMBER: &str = "CAST(NULL AS BIGINT)";
 const NO_TEXT: &str = "CAST(NULL AS VARCHAR)";
-/// The columns by which a row names its process and its thread, if the one does not follow from the other.
+/// The columns that name a row's process and thread, in a report whose rows can have a process without a thread.
 const PROCESS_IN_ROW: [&str; 5] = ["thread_key", "process_key", "process_name", "pid", "tid"];
 
 pub struct Variables<'a> {
     pub request: &'a Request<'a>,
-    pub scope: &'a Scope<'a>,
-    /// The keys of the tags of all chosen traces, also of those outside this scope, so that all parts have the same columns.
+    pub scope: &'a ReportScope<'a>,
+    /// The tag keys of all chosen traces, including those outside this scope, so that all parts have the same columns.
     pub tag_keys: &'a [&'a String],
     pub subjects: &'a Subjects,
 }
@@ -26,12 +26,14 @@ pub fn tag_column(key: &str) -> String {
     quote_name(&format!("tag:{key}"))
 }
 
-/// A negative number is put in parentheses, because after a minus sign it would start a comment.
+/// Writes a number as SQL. A negative one is put in parentheses, because after another minus sign it would start a
+/// comment.
 fn number(value: Option<i64>) -> String {
     value.map_or_else(|| NO_NUMBER.to_owned(), |value| if value < 0 { format!("({value})") } else { value.to_string() })
 }
 
-/// The filters on processes and threads, as a condition on `process_name`, `pid` and `tid`.
+/// Returns the process and thread filters as a condition on `process_name`, `pid` and `tid`, or `None` if there are no
+/// such filters.
 fn process_filter(options: &ReportOptions) -> Option<String> {
     let process = |wanted: &String| match wanted.parse::<u32>() {
         Ok(pid) => format!("pid = {pid}"),
@@ -99,8 +101,11 @@ impl Variables<'_> {
     /// The joins that the dimensions and filters need.
     fn lookups(&self) -> Vec<&'static Lookup> {
         let Request { report, options, dimensions, .. } = self.request;
-        let needs_who = report.has_process_in_row || process_filter(options).is_some();
-        distinct(dimensions.iter().filter_map(|used| used.lookup).chain(needs_who.then_some(&WHO)))
+        let mut lookups: Vec<&'static Lookup> = dimensions.iter().filter_map(|used| used.lookup).collect();
+        if report.has_process_in_row || process_filter(options).is_some() {
+            lookups.push(&THREAD);
+        }
+        distinct(lookups.into_iter())
     }
 
     /// The columns by which events are summed before any name is joined.
@@ -123,7 +128,8 @@ impl Variables<'_> {
         distinct(self.scope.labels().into_iter().chain(others.map(str::to_owned)))
     }
 
-    /// The keys and, where a group is a stack's text, one of the stacks with that text.
+    /// Returns the value of `$groups`: the keys and, when grouping by a stack's text, a reference to one stack with
+    /// that text.
     fn groups(&self) -> String {
         let stacks = distinct(self.request.dimensions.iter().filter_map(|used| used.stack));
         let references =
@@ -131,7 +137,7 @@ impl Variables<'_> {
         self.keys().into_iter().chain(references).collect::<Vec<_>>().join(", ")
     }
 
-    /// `table` with its trace's row of `scope`, and the names of its ids.
+    /// Returns the value of `$named(table)`: `table` joined to its trace's row of `scope` and to the names of its ids.
     fn named(&self, table: &str) -> String {
         let mut columns = vec!["facts.*".to_owned()];
         match self.request.interval_ns() {
@@ -148,7 +154,7 @@ impl Variables<'_> {
         }
         let mut joins = String::new();
         for lookup in self.lookups() {
-            let is_in_row = *lookup == WHO && self.request.report.has_process_in_row;
+            let is_in_row = *lookup == THREAD && self.request.report.has_process_in_row;
             let of_thread = "who.thread_name, CASE WHEN facts.tid <> 0 THEN facts.thread_key END AS lifetime";
             columns.push(if is_in_row { of_thread } else { lookup.columns }.to_owned());
             joins += &format!("\n  LEFT JOIN {}", lookup.join);
@@ -160,8 +166,9 @@ impl Variables<'_> {
         )
     }
 
-    /// The ids of `table` with every bucket, so that a quiet interval has a row too. Processes, threads and modules
-    /// are too many for that.
+    /// Returns the value of `$empty_buckets(table)`: each combination of ids with every bucket, so that a quiet
+    /// interval has a row too. It has no rows if a lookup is needed, because there are too many processes, threads and
+    /// modules.
     fn empty_buckets(&self, table: &str) -> Result<String> {
         let ids = self.ids();
         let source = match ids[1..] {

@@ -1,7 +1,6 @@
-//! Reads what the walk needs of one stretch of a trace.
+//! Reads the switches, I/O completions and samples that the walk needs from one time window of a trace.
 
 use std::ops::Range;
-
 use std::rc::Rc;
 
 use datafusion::arrow::array::RecordBatch;
@@ -19,7 +18,8 @@ const SYSTEM_PID: i32 = 4;
 /// Runs the queries that the walk needs.
 pub trait ChainSource {
     fn stream(&self, sql: &str) -> Result<Rows<'static>>;
-    /// For a small result that the next chain in the same trace will need again.
+    /// Runs a query and may cache its result. Use it for a small result that the next chain in the same trace will need
+    /// again.
     fn collect_once(&self, sql: &str) -> Result<Vec<RecordBatch>>;
 }
 
@@ -43,23 +43,24 @@ struct Completion {
     file: usize,
 }
 
-/// The file of the I/O or fault that ended the wait before `switch`. `completions` are its thread's, by their ends.
+/// Returns the file of the I/O or hard fault that ended the wait before `switch`. Returns `None` if none did, or if the
+/// wait is a sleep or has no known start. `completions` are those of the thread, sorted by end time.
 fn ending_file(completions: &[Completion], switch: &SwitchIn) -> Option<usize> {
-    let left_ns = switch
-        .left_ns
+    let switch_out_ns = switch
+        .switch_out_ns
         .filter(|_| !switch.reason.as_deref().is_some_and(|reason| reason.ends_with("DelayExecution")))?;
     let woken_ns = switch.ready_ns.unwrap_or(switch.ts_ns);
     // A fault is logged once its thread runs again, so it spans the whole wait.
     let later = &completions[completions.partition_point(|found| found.end_ns < woken_ns)..];
-    let fault = later.iter().take(8).find(|found| found.is_fault && found.start_ns <= left_ns);
+    let fault = later.iter().take(8).find(|found| found.is_fault && found.start_ns <= switch_out_ns);
     let near_ns =
-        (woken_ns - MAX_COMPLETION_GAP_NS).max(left_ns)..=(woken_ns + MAX_COMPLETION_GAP_NS).min(switch.ts_ns);
+        (woken_ns - MAX_COMPLETION_GAP_NS).max(switch_out_ns)..=(woken_ns + MAX_COMPLETION_GAP_NS).min(switch.ts_ns);
     let near = completions[completions.partition_point(|found| found.end_ns < *near_ns.start())..].iter();
     let ios = near.take_while(|found| near_ns.contains(&found.end_ns)).filter(|found| !found.is_fault);
     fault.or(ios.min_by_key(|found| (found.end_ns > woken_ns, found.end_ns.abs_diff(woken_ns)))).map(|found| found.file)
 }
 
-/// Each thread's I/Os and faults that touch `window`, by their ends.
+/// Returns each thread's I/Os and hard faults that touch `window`, sorted by end time.
 fn completions(
     source: &dyn ChainSource,
     id: &str,
@@ -111,13 +112,18 @@ pub fn switches(source: &dyn ChainSource, id: &str, window: &Range<i64>, files: 
     for batch in ended.chain(open.into_iter().map(Ok)) {
         let batch = batch?;
         let column = |name| ColumnReader::of(&batch, name);
-        let (threads, times, runs, are_open) =
-            (column("thread_key")?, column("ts_ns")?, column("run_ns")?, column("is_open")?);
-        let (switch_outs, ready_times, wait_reasons) =
-            (column("last_switch_out_ns")?, column("ready_ts_ns")?, column("wait_reason")?);
-        let (wakers, waker_pids, by_dpcs) =
-            (column("readying_thread_key")?, column("readying_pid")?, column("readied_by_dpc")?);
-        let (stacks, ready_stacks) = (column("stack_id")?, column("ready_stack_id")?);
+        let threads = column("thread_key")?;
+        let times = column("ts_ns")?;
+        let runs = column("run_ns")?;
+        let are_open = column("is_open")?;
+        let switch_outs = column("last_switch_out_ns")?;
+        let ready_times = column("ready_ts_ns")?;
+        let wait_reasons = column("wait_reason")?;
+        let wakers = column("readying_thread_key")?;
+        let waker_pids = column("readying_pid")?;
+        let by_dpcs = column("readied_by_dpc")?;
+        let stacks = column("stack_id")?;
+        let ready_stacks = column("ready_stack_id")?;
         for row in 0..batch.num_rows() {
             let waker_pid: Option<i32> = waker_pids.get(row)?;
             // The idle thread wakes others only from an interrupt, whatever the flag says.
@@ -132,7 +138,7 @@ pub fn switches(source: &dyn ChainSource, id: &str, window: &Range<i64>, files: 
             let mut switch = SwitchIn {
                 ts_ns: times.get(row)?,
                 run_ns: runs.get(row)?,
-                left_ns: switch_outs.get(row)?,
+                switch_out_ns: switch_outs.get(row)?,
                 ready_ns: ready_times.get(row)?,
                 is_open: are_open.get(row)?,
                 waker: wakers.get::<Option<i32>>(row)?.filter(|_| by_dpc == Some(false)),
@@ -144,9 +150,13 @@ pub fn switches(source: &dyn ChainSource, id: &str, window: &Range<i64>, files: 
                 file: None,
             };
             let thread: i32 = threads.get(row)?;
-            // Drivers complete some I/Os on System's worker threads. Any other waker has its own reasons.
+            // Drivers complete some I/Os on System's worker threads. A wake-up by any other thread is not an I/O
+            // completion.
             let may_complete_io = switch.waker.is_none() || waker_pid == Some(SYSTEM_PID);
-            if may_complete_io && (switch.ready_ns.is_some() || !switch.is_open) && switch.ready_ns != switch.left_ns {
+            if may_complete_io
+                && (switch.ready_ns.is_some() || !switch.is_open)
+                && switch.ready_ns != switch.switch_out_ns
+            {
                 switch.file = completions.get(&thread).and_then(|completions| ending_file(completions, &switch));
                 switch.follows_waker = switch.file.is_none();
             }
@@ -154,7 +164,7 @@ pub fn switches(source: &dyn ChainSource, id: &str, window: &Range<i64>, files: 
         }
     }
     for switches in by_thread.values_mut() {
-        switches.sort_by_key(|switch| (switch.ts_ns, switch.is_open, switch.left_ns));
+        switches.sort_by_key(|switch| (switch.ts_ns, switch.is_open, switch.switch_out_ns));
     }
     Ok(by_thread)
 }
@@ -166,7 +176,7 @@ pub struct ChainSample {
     pub stack: Option<i32>,
 }
 
-/// By thread key, in time order.
+/// Each thread's samples in time order, keyed by thread key.
 pub type SamplesByThread = HashMap<i32, Vec<ChainSample>>;
 
 /// The samples of `threads` in `window`.
@@ -184,8 +194,10 @@ pub fn samples(
     for batch in source.stream(&query)? {
         let batch = batch?;
         let column = |name| ColumnReader::of(&batch, name);
-        let (threads, times, frames, stacks) =
-            (column("thread_key")?, column("ts_ns")?, column("frame_id")?, column("stack_id")?);
+        let threads = column("thread_key")?;
+        let times = column("ts_ns")?;
+        let frames = column("frame_id")?;
+        let stacks = column("stack_id")?;
         for row in 0..batch.num_rows() {
             if let Some(samples) = threads.get::<Option<i32>>(row)?.and_then(|thread| by_thread.get_mut(&thread)) {
                 samples.push(ChainSample { ts_ns: times.get(row)?, frame: frames.get(row)?, stack: stacks.get(row)? });

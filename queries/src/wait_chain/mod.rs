@@ -1,5 +1,5 @@
-//! The table function `wait_chains`: the critical path of each of some waits. In SQL each link would be another pass
-//! over all switches; here the switches are read once.
+//! The table function `wait_chains`, which finds the critical path of each given wait. In SQL each link of a chain
+//! would take another pass over all switches; here they are read once for each wait.
 
 mod inputs;
 mod table;
@@ -11,22 +11,24 @@ use xparq_lake::Row;
 pub use self::inputs::ChainSource;
 use self::inputs::FileNumbers;
 pub use self::table::schema;
-use self::walk::{Segment, Stretch, walk};
+use self::walk::{Segment, ThreadInterval, walk};
 use crate::error::Result;
 use crate::sql_text::quote;
 
-/// Each row of `waits` has `trace_id`, `thread_key`, `start_ns`, `end_ns` and `until_ns`.
+/// Returns the segments of each wait's chain. Each row of `waits` has `trace_id`, `thread_key`, `start_ns`, `end_ns`
+/// and `until_ns`.
 pub fn wait_chains(waits: &[Row], source: &dyn ChainSource) -> Result<Vec<RecordBatch>> {
     let mut batches = Vec::new();
     let mut segment_count = 0;
     for wait in waits {
         let trace_id = wait.text("trace_id")?;
-        // The walk starts at the wait's true end even if it is cut earlier: only there is the waker known to run.
+        // The walk starts at the wait's true end even if `until_ns` is earlier, because only there is the waker known
+        // to be running.
         let window = wait.int("start_ns")?..wait.int("end_ns")?;
         let until_ns = wait.optional("until_ns")?.unwrap_or(i64::MAX);
         let mut files = FileNumbers::default();
         let switches = inputs::switches(source, &quote(trace_id), &window, &mut files)?;
-        let whole = Stretch {
+        let whole = ThreadInterval {
             thread: wait.get("thread_key")?,
             from_ns: window.start,
             until_ns: window.end,
@@ -34,11 +36,11 @@ pub fn wait_chains(waits: &[Row], source: &dyn ChainSource) -> Result<Vec<Record
             stack: None,
         };
         let mut chain = walk(&switches, whole);
-        chain.retain_mut(|Segment { stretch, .. }| {
-            stretch.until_ns = stretch.until_ns.min(until_ns);
-            stretch.from_ns < stretch.until_ns
+        chain.retain_mut(|Segment { interval, .. }| {
+            interval.until_ns = interval.until_ns.min(until_ns);
+            interval.from_ns < interval.until_ns
         });
-        let running = chain.iter().filter(|segment| segment.state.may_run()).map(|segment| segment.stretch.thread);
+        let running = chain.iter().filter(|segment| segment.state.may_run()).map(|segment| segment.interval.thread);
         let samples = inputs::samples(source, &quote(trace_id), &window, running)?;
         batches.extend(table::batches(trace_id, segment_count, &chain, &files.into_paths(), &samples)?);
         segment_count += chain.len();

@@ -1,4 +1,4 @@
-//! A chain's segments as Arrow's batches.
+//! Converts a chain's segments to Arrow record batches.
 
 use std::sync::Arc;
 
@@ -9,10 +9,10 @@ use datafusion::arrow::datatypes::{Int32Type, SchemaRef};
 use datafusion::error::DataFusionError;
 
 use super::inputs::{ChainSample, SamplesByThread};
-use super::walk::{Segment, State};
+use super::walk::{Segment, SegmentState};
 use crate::error::Result;
 
-const SEGMENTS_IN_BATCH: usize = 8192;
+const SEGMENTS_PER_BATCH: usize = 8192;
 
 pub fn schema() -> SchemaRef {
     let columns = columns("", 0, &[], &[], &SamplesByThread::default());
@@ -30,16 +30,16 @@ pub fn batches(
     samples: &SamplesByThread,
 ) -> Result<Vec<RecordBatch>> {
     let batch = |(index, segments)| {
-        let columns = columns(trace_id, first_number + index * SEGMENTS_IN_BATCH, segments, paths, samples);
+        let columns = columns(trace_id, first_number + index * SEGMENTS_PER_BATCH, segments, paths, samples);
         Ok(RecordBatch::try_new(schema(), columns.map(|(_, array)| array).to_vec()).map_err(DataFusionError::from)?)
     };
-    chain.chunks(SEGMENTS_IN_BATCH).enumerate().map(batch).collect()
+    chain.chunks(SEGMENTS_PER_BATCH).enumerate().map(batch).collect()
 }
 
 fn samples_in<'a>(segment: &Segment, samples: &'a SamplesByThread) -> &'a [ChainSample] {
-    let Some(samples) = samples.get(&segment.stretch.thread).filter(|_| segment.state.may_run()) else { return &[] };
+    let Some(samples) = samples.get(&segment.interval.thread).filter(|_| segment.state.may_run()) else { return &[] };
     let before = |ns: i64| samples.partition_point(|sample| sample.ts_ns < ns);
-    &samples[before(segment.stretch.from_ns)..before(segment.stretch.until_ns)]
+    &samples[before(segment.interval.from_ns)..before(segment.interval.until_ns)]
 }
 
 fn columns(
@@ -61,20 +61,21 @@ fn columns(
             segments.iter().map(|segment| Some(samples_in(segment, samples).iter().map(get))),
         ))
     };
-    let path =
-        |segment: &Segment| Some(paths[segment.switch?.file.filter(|_| segment.state != State::Ready)?].as_str());
+    let path = |segment: &Segment| {
+        Some(paths[segment.switch?.file.filter(|_| segment.state != SegmentState::Ready)?].as_str())
+    };
     [
         ("trace_id", texts(segments.iter().map(|_| Some(trace_id)))),
         ("segment", Arc::new(Int64Array::from_iter_values((first_number as i64..).take(segments.len())))),
-        ("start_ns", numbers(|segment| segment.stretch.from_ns)),
-        ("end_ns", numbers(|segment| segment.stretch.until_ns)),
+        ("start_ns", numbers(|segment| segment.interval.from_ns)),
+        ("end_ns", numbers(|segment| segment.interval.until_ns)),
         ("state", texts(segments.iter().map(|segment| Some(segment.state.name())))),
-        ("level", numbers(|segment| segment.stretch.level as i64)),
-        ("thread_key", ids(|segment| Some(segment.stretch.thread))),
+        ("level", numbers(|segment| segment.interval.level as i64)),
+        ("thread_key", ids(|segment| Some(segment.interval.thread))),
         ("wait_reason", texts(segments.iter().map(|segment| segment.switch?.reason.as_deref()))),
         ("readying_thread_key", ids(|segment| segment.switch?.waker)),
         ("readied_by_dpc", Arc::new(segments.iter().map(|segment| segment.switch?.by_dpc).collect::<BooleanArray>())),
-        ("stack_id", ids(|segment| segment.stretch.stack)),
+        ("stack_id", ids(|segment| segment.interval.stack)),
         ("ready_stack_id", ids(|segment| segment.switch?.ready_stack)),
         ("path", texts(segments.iter().map(path))),
         ("sample_frame_ids", sampled(|sample| sample.frame)),

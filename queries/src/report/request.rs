@@ -20,16 +20,16 @@ pub enum OptionValue {
     Metrics(Vec<&'static Metric>),
 }
 
-/// A report with options that suit it.
+/// A report together with options that have been checked against it.
 pub struct Request<'a> {
     pub report: &'static Description,
     pub options: &'a ReportOptions,
     /// The fixed dimensions, and then the chosen ones.
     pub dimensions: Vec<&'static Dimension>,
-    /// Those that were asked for, or else the default ones.
+    /// The dimensions that the caller asked for, or else the report's default ones.
     pub chosen_dimensions: Vec<&'static Dimension>,
     pub values: BTreeMap<&'static str, OptionValue>,
-    /// It is there if the report has an option of the type `table`.
+    /// The table to summarise and how. It is `None` unless the report has an option of the type `table`.
     pub summary: Option<Summary>,
 }
 
@@ -76,7 +76,7 @@ impl<'a> Request<'a> {
         self.dimensions.iter().any(|used| used.name == dimension)
     }
 
-    /// The length of a timeline's intervals. Any other report has none.
+    /// Returns the length of a timeline's intervals, or `None` if the report is not a timeline.
     pub fn interval_ns(&self) -> Option<i64> {
         match self.values.get(self.report.option_of_type(OptionType::Interval)?.name)? {
             OptionValue::Nanoseconds(ns) => *ns,
@@ -104,8 +104,10 @@ fn chosen_dimensions(report: &Description, options: &ReportOptions) -> Result<Ve
     let takes_tags = !report.dimensions.is_empty() && report.option_of_type(OptionType::Interval).is_none();
     let dimension = |asked: &String| {
         report.dimensions.iter().copied().find(|known| known.name == asked).ok_or_else(|| {
-            let known: Vec<&str> =
-                report.dimensions.iter().map(|known| known.name).chain(takes_tags.then_some("tag:KEY")).collect();
+            let mut known: Vec<&str> = report.dimensions.iter().map(|known| known.name).collect();
+            if takes_tags {
+                known.push("tag:KEY");
+            }
             let takes = if known.is_empty() { message!("no "["by"]) } else { known.join(", ").into() };
             let name = report.name;
             Error::usage(message!("report {name} cannot group by '{asked}'; it takes "(takes)))

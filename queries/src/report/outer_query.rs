@@ -1,12 +1,12 @@
 //! The SQL around every report. It orders and limits the report's rows, and only then joins the texts of their stacks.
 
-use super::checking::Request;
 use super::description::{ColumnCondition, Layout};
 use super::dimensions::distinct;
+use super::request::Request;
 use super::variables::{Variables, tag_column};
 use crate::error::Result;
 
-/// The column that ranks a tree's nodes. Any other report has none.
+/// Returns the column that ranks a tree's nodes, or `None` if the report is not a tree.
 pub fn tree_weight(request: &Request) -> Option<String> {
     match (&request.summary, &request.report.layout) {
         (Some(summary), _) => Some(summary.weight.clone()),
@@ -15,7 +15,8 @@ pub fn tree_weight(request: &Request) -> Option<String> {
     }
 }
 
-/// The declared columns that these options bring, before or after the stacks.
+/// Returns the declared columns that apply with these options: those after the stacks if `are_last`, and otherwise
+/// those before them.
 fn columns(variables: &Variables, are_last: bool) -> Vec<String> {
     let request = variables.request;
     if let Some(summary) = &request.summary {
@@ -38,10 +39,11 @@ fn owned(names: &[&str]) -> Vec<String> {
     names.iter().map(|name| (*name).to_owned()).collect()
 }
 
-/// The order within a group. Ties are broken all the way, so that the same lake always gives the same output.
+/// Returns the `ORDER BY` list for the rows of one trace or group. It breaks all ties, so that the same lake always
+/// gives the same output.
 fn ranking(variables: &Variables) -> String {
     let request = variables.request;
-    // A limit keeps a tree's heaviest nodes, and so their ancestors.
+    // A tree is ranked by weight, so that a limit never keeps a node without its ancestors.
     let declared = tree_weight(request)
         .map_or_else(|| owned(&request.report.order), |weight| owned(&[&format!("{weight} DESC"), "depth", "path"]));
     let ties = if request.dimensions.is_empty() { columns(variables, false) } else { variables.keys() };
@@ -52,10 +54,12 @@ fn ranking(variables: &Variables) -> String {
     keys.into_iter().map(|key| key + " NULLS LAST").chain(stacks).collect::<Vec<_>>().join(", ")
 }
 
-/// The whole query, which stands alone.
-pub fn query(variables: &Variables) -> Result<String> {
-    let (request, scope) = (variables.request, variables.scope);
-    let (stacks, ranking) = (request.stacks(), ranking(variables));
+/// Returns the report's complete, self-contained query.
+pub fn build(variables: &Variables) -> Result<String> {
+    let request = variables.request;
+    let scope = variables.scope;
+    let stacks = request.stacks();
+    let ranking = ranking(variables);
     let mut report = variables.fill_in(request.report.body)?;
     if !request.report.is_grouped() {
         let references: String =
