@@ -1,10 +1,10 @@
-//! The file: one buffer at a time for each CPU, written out when it is full.
+//! Writes the .etl file. Each CPU fills one buffer at a time, which is written out when it is full.
 
 use std::collections::BTreeMap;
 use std::io::{Seek, SeekFrom, Write};
 
+use crate::fields::Fields;
 use crate::format::{Clock, Format};
-use crate::log::Fields;
 use crate::xpress;
 
 const HEADER_SIZE: usize = 72;
@@ -13,11 +13,11 @@ const SHORT_FIRST_BUFFER: usize = 512;
 pub struct Buffers<W> {
     format: Format,
     sink: W,
-    /// By CPU: the sequence number and the records.
+    /// The sequence number and the records of the buffer that each CPU is filling.
     filling: Vec<(i64, Vec<u8>)>,
     last_sequence: i64,
     written: u64,
-    /// By place in the ring: the buffer's sequence number, and the time at which it was full.
+    /// For each slot of a circular file, the sequence number of its buffer and the time at which that buffer was full.
     in_ring: BTreeMap<usize, (i64, i64)>,
     complete_from_ns: i64,
     now_ns: i64,
@@ -57,7 +57,7 @@ impl<W: Write + Seek> Buffers<W> {
         }
         records.extend_from_slice(header);
         records.extend_from_slice(payload);
-        // Windows leaves old bytes in the gap.
+        // Windows does not clear the padding between records, so this fills it with something other than zeros.
         records.resize(records.len().next_multiple_of(8), 0xCC);
     }
 
@@ -72,14 +72,15 @@ impl<W: Write + Seek> Buffers<W> {
             }
             self.sink.seek(SeekFrom::Start((1 + self.written % ring) * self.format.buffer_size as u64)).unwrap();
         }
-        let bytes = self.frame(cpu, *sequence, records, (!self.format.compressed).then_some(self.format.buffer_size));
+        let bytes =
+            self.encode_buffer(cpu, *sequence, records, (!self.format.compressed).then_some(self.format.buffer_size));
         self.sink.write_all(&bytes).unwrap();
         self.filling[usize::from(cpu)].1.clear();
         self.written += 1;
     }
 
-    /// Padded to `size`, or else compressed.
-    fn frame(&self, cpu: u16, sequence: i64, records: &[u8], size: Option<usize>) -> Vec<u8> {
+    /// Returns a buffer's bytes, with its header. It is padded to `size`, or compressed if `size` is `None`.
+    fn encode_buffer(&self, cpu: u16, sequence: i64, records: &[u8], size: Option<usize>) -> Vec<u8> {
         let body = if size.is_some() { records.to_vec() } else { xpress::compress(records) };
         let (size, flags) = size.map_or((HEADER_SIZE + body.len(), 0x40), |size| (size, 0));
         let filled = (HEADER_SIZE + records.len()) as u32;
@@ -135,7 +136,7 @@ impl<W: Write + Seek> Buffers<W> {
             .u16(32 + payload.bytes.len() as u16)
             .zeros(10);
         let record = header.i64(format.ticks(0)).zeros(8).raw(&payload.bytes);
-        let bytes = self.frame(
+        let bytes = self.encode_buffer(
             0,
             0,
             &record.bytes,
@@ -156,7 +157,7 @@ impl<W: Write + Seek> Buffers<W> {
         }
     }
 
-    /// The time from which the file has all of every CPU's records, and the file.
+    /// Flushes all buffers. Returns the time from which the file has all of every CPU's records, and the file.
     pub fn finish(mut self, end_ns: i64) -> (i64, W) {
         (0..self.format.cpus).for_each(|cpu| self.flush(cpu));
         if self.format.closed {

@@ -2,23 +2,18 @@
 
 use std::io::{Seek, Write};
 
+use crate::fields::Fields;
 use crate::machine::Machine;
 use crate::scheduler::WAITING;
+use crate::state::SwitchBatch;
 
 const BASE_PRIORITY: u8 = 6;
 const PRIORITY: u64 = 8;
 
-#[derive(Default)]
-pub(crate) struct Batch {
-    first_ticks: i64,
-    last_ticks: i64,
-    tids: Vec<u32>,
-    packets: Vec<u8>,
-}
-
 impl<W: Write + Seek> Machine<W> {
     pub(crate) fn add_to_batch(&mut self, cpu: u16, old_tid: u32, state: u8, reason: u8) {
-        let (ticks, batch) = (self.ticks(), &self.cpus[usize::from(cpu)].batch);
+        let ticks = self.ticks();
+        let batch = &self.cpus[usize::from(cpu)].batch;
         if batch.packets.len() > 300 || batch.tids.len() == 16 || ticks - batch.last_ticks >= 1 << 30 {
             self.flush_batch(cpu);
         }
@@ -52,11 +47,10 @@ impl<W: Write + Seek> Machine<W> {
     }
 
     pub(crate) fn flush_batch(&mut self, cpu: u16) {
-        let Batch { first_ticks, mut tids, packets, .. } = std::mem::take(&mut self.cpus[usize::from(cpu)].batch);
+        let SwitchBatch { first_ticks, mut tids, packets, .. } = std::mem::take(&mut self.cpus[usize::from(cpu)].batch);
         if !packets.is_empty() {
             tids.resize(16, 0);
-            let table =
-                tids.into_iter().fold(self.fields().i64(first_ticks), crate::Fields::u32).raw(&[BASE_PRIORITY; 16]);
+            let table = tids.into_iter().fold(self.fields().i64(first_ticks), Fields::u32).raw(&[BASE_PRIORITY; 16]);
             self.log(cpu, 0x0525, 2, table.raw(&packets));
         }
     }

@@ -2,20 +2,27 @@
 
 use std::collections::HashMap;
 
-use crate::{Format, Frame, Image, Interrupt, Machine, Operation, Process, Stack, ms, reason, us};
+use crate::code::{Frame, Image, Stack};
+use crate::devices::Operation;
+use crate::format::Format;
+use crate::handles::{Process, Thread};
+use crate::machine::Machine;
+use crate::scheduler::reason;
+use crate::state::Interrupt;
+use crate::{ms, us};
 
-/// The files' names and bytes.
+/// Returns the name and bytes of each demo trace.
 pub fn traces() -> [(&'static str, Vec<u8>); 3] {
     [("stuck-ui.etl", stuck_ui()), ("primes-slow.etl", primes(1, 9)), ("primes-fast.etl", primes(2, 1))]
 }
 
 /// The images and functions that `demo/build-pdbs.sh` built.
-pub(crate) struct Code {
+pub(crate) struct DemoCode {
     pub images: HashMap<&'static str, Image>,
     functions: HashMap<&'static str, Frame>,
 }
 
-impl Code {
+impl DemoCode {
     pub fn new() -> Self {
         let mut code = Self { images: HashMap::new(), functions: HashMap::new() };
         let mut current = "";
@@ -38,7 +45,7 @@ impl Code {
         code
     }
 
-    /// From function names, root first.
+    /// Returns the stack of the functions in `names`, which are separated by spaces and start at the root.
     pub fn stack(&self, names: &str) -> Stack {
         Stack::of(&names.split_whitespace().map(|name| self.functions[name].clone()).collect::<Vec<_>>())
     }
@@ -60,8 +67,8 @@ impl Code {
         (machine, shell)
     }
 
-    /// A DPC that wakes a thread takes 20 us.
-    fn dpc_wakes(&self, machine: &mut Machine, cpu: u16, kind: Interrupt, routine: &str, woken: crate::Thread) {
+    /// Runs a DPC that lasts 20 us and wakes the thread `woken`.
+    fn dpc_wakes(&self, machine: &mut Machine, cpu: u16, kind: Interrupt, routine: &str, woken: Thread) {
         machine.interrupt(cpu, kind, &self.functions[routine]);
         machine.after(us(10)).wake_from_dpc(
             cpu,
@@ -74,11 +81,12 @@ impl Code {
 
 /// A button's handler posts a job and waits for it. The job sleeps for 5 s.
 fn stuck_ui() -> Vec<u8> {
-    let code = Code::new();
+    let code = DemoCode::new();
     let (mut machine, shell) = code.machine(0);
     let app = machine.at(ms(1)).start_process(shell, 4200, "stuckui.exe");
     ["stuckui.exe", "ntdll.dll"].iter().for_each(|name| machine.load(app, &code.images[name]));
-    let (ui, worker) = (machine.start_thread(app, 4204), machine.start_thread(app, 4208));
+    let ui = machine.start_thread(app, 4204);
+    let worker = machine.start_thread(app, 4208);
     machine.name_thread(ui, "UI");
     machine.name_thread(worker, "Pool worker");
     let in_ui = |calls: &str| code.stack(&format!("RtlUserThreadStart WinMain WindowProc {calls}"));
@@ -120,7 +128,7 @@ fn stuck_ui() -> Vec<u8> {
 
 /// Each of 100 rounds spends `testing_ms` in IsPrime and 2 ms in printf, and writes its output.
 fn primes(minutes_later: i64, testing_ms: i64) -> Vec<u8> {
-    let code = Code::new();
+    let code = DemoCode::new();
     let (mut machine, shell) = code.machine(minutes_later);
     let app = machine.at(ms(5)).start_process(shell, 5100, "primes.exe");
     ["primes.exe", "ucrtbase.dll", "ntdll.dll"].iter().for_each(|name| machine.load(app, &code.images[name]));

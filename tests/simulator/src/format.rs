@@ -8,49 +8,51 @@ pub enum Clock {
 /// The header of the kernel's records.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Header {
-    /// Perfinfo or system, as Windows chooses.
+    /// The perfinfo or the system header, whichever Windows uses for that kind of record.
     Usual,
     Compact,
-    /// System, with a PEBS index and two counter values before the payload.
+    /// The system header, with a PEBS index and two counter values before the payload.
     WithCounters,
-    /// System, with nine counter values.
+    /// The system header, with nine counter values.
     WithManyCounters,
-    /// Full, under the group's GUID.
+    /// The full classic header, which names the record's group by its GUID.
     Full,
     Instance,
 }
 
-/// How the machine is built and its trace recorded.
+/// The machine's hardware and Windows version, and the options with which its trace is recorded.
 #[derive(Clone, Debug)]
 pub struct Format {
     pub cpus: u16,
-    /// Pointers have 8 bytes.
+    /// Whether pointers have 8 bytes rather than 4.
     pub wide: bool,
     pub clock: Clock,
     pub header: Header,
     pub os_build: u32,
-    /// FILETIME.
+    /// When the trace starts, as a FILETIME.
     pub start_time: i64,
     pub buffer_size: usize,
     pub compressed: bool,
-    /// A circular file that keeps only so many buffers.
+    /// The number of buffers that a circular file keeps, or `None` for a sequential file.
     pub ring: Option<u64>,
-    /// As after a merge: the buffers are renumbered, and the header says that the file is sequential.
+    /// Whether the file looks merged: the buffers are renumbered, and the header says that the file is sequential.
     pub merged: bool,
-    /// When the script starts. A ring in memory holds events from before its file's time 0.
+    /// The time at which the script starts. It can be negative, because an in-memory circular log holds events from
+    /// before its file's start time.
     pub begin_ns: i64,
-    /// The logger is stopped: the header is completed, and the final rundown written.
+    /// Whether the logger is stopped cleanly, so that the header is completed and the final rundown is written.
     pub closed: bool,
     pub start_rundown: bool,
     pub events_lost: u32,
     pub sample_interval_ns: Option<i64>,
     pub wake_ups: bool,
     pub compact_switches: bool,
-    /// User halves wait until the thread leaves the kernel, and are shared.
+    /// Whether the user half of a stack is logged only when the thread leaves the kernel, once for all events since it
+    /// entered.
     pub deferred_user_stacks: bool,
-    /// The stack cache, with so many keys.
+    /// The number of keys in the stack cache, or `None` to log every stack in full.
     pub stack_cache: Option<usize>,
-    /// Off for traces too long to keep the answers in memory.
+    /// Whether to record what really happened. Turn it off for traces so long that this would not fit in memory.
     pub keeps_truth: bool,
 }
 

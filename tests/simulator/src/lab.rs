@@ -1,7 +1,10 @@
 //! Runs of one test in a perf lab, with noise.
 
-use crate::demo::Code;
-use crate::{Format, Machine, ms, reason, us};
+use crate::demo::DemoCode;
+use crate::format::Format;
+use crate::machine::Machine;
+use crate::scheduler::reason;
+use crate::{ms, us};
 
 /// The functions of the program, and the milliseconds that each takes in a quiet run.
 const WORK: [(&str, i64); 6] = [
@@ -14,12 +17,14 @@ const WORK: [(&str, i64); 6] = [
 ];
 pub const PLANTED_IN: &str = "stuckui.exe!SlowJob";
 
-/// A run of about a second, whose symbols are the demo's. `slowdown` multiplies the time of [`PLANTED_IN`].
+/// Returns the trace of a run of about a second, which uses the demo's symbols. `slowdown` multiplies the time of
+/// [`PLANTED_IN`].
 ///
 /// Each run is scaled as a whole by normal noise of 1%, and each function by 2% more. One run in 20
 /// is disturbed, and takes 20% longer. Eight other processes run for 5 to 50 ms, varying by 20%.
 pub fn noisy_run(seed: u64, slowdown: f64) -> Vec<u8> {
-    let (mut random, code) = (fastrand::Rng::with_seed(seed), Code::new());
+    let mut random = fastrand::Rng::with_seed(seed);
+    let code = DemoCode::new();
     let is_disturbed = random.u8(..20) == 0;
     let mut noise = |size: f64| 1.0 + size * ((0..12).map(|_| random.f64()).sum::<f64>() - 6.0);
     let start_time = Format::default().start_time + seed as i64 * 600_000_000;

@@ -1,6 +1,7 @@
-//! Scripts a Windows machine, writes its trace as a true `.etl` file, and knows the right answers.
+//! Simulates a Windows machine from a script, writes its trace as a valid `.etl` file, and records what really happened
+//! for tests to compare with.
 //!
-//! It shares no code with the decoder, so that one's mistakes cannot hide the other's.
+//! It shares no code with the decoder, so that a mistake in one cannot hide the same mistake in the other.
 //!
 //! ```
 //! use xparq_simulator::{Format, Machine, ms, reason};
@@ -23,7 +24,9 @@ mod code;
 mod compact;
 pub mod demo;
 mod devices;
+mod fields;
 mod format;
+mod handles;
 pub mod lab;
 mod lifetimes;
 mod log;
@@ -32,16 +35,19 @@ mod providers;
 pub mod random;
 mod scheduler;
 mod stack_walks;
+mod state;
 mod truth;
 mod xpress;
 
 pub use code::{Frame, Image, Stack};
-pub use devices::{Interrupt, Io, Operation};
+pub use devices::{Io, Operation};
+pub use fields::Fields;
 pub use format::{Clock, Format, Header};
-pub use log::Fields;
-pub use machine::{Machine, Process, Thread};
+pub use handles::{Process, Thread};
+pub use machine::Machine;
 pub use providers::{Event, Property};
 pub use scheduler::{Preemption, reason};
+pub use state::Interrupt;
 pub use truth::{State, StateChange, TrueInterrupt, TrueIo, TrueSample, TrueSwitch, Truth};
 
 pub const fn us(microseconds: i64) -> i64 {

@@ -3,7 +3,10 @@
 use std::io::{Seek, Write};
 
 use crate::code::Image;
-use crate::machine::{Machine, Process, ProcessState, Thread, ThreadState};
+use crate::fields::Fields;
+use crate::handles::{Process, Thread};
+use crate::machine::Machine;
+use crate::state::{SimulatedProcess, SimulatedThread};
 
 const START: u16 = 1;
 const END: u16 = 2;
@@ -12,7 +15,7 @@ const DC_END: u16 = 4;
 const IDLE: Process = Process(0);
 
 impl<W: Write + Seek> Machine<W> {
-    /// A process that is older than the trace.
+    /// Adds a process that was already running when the trace began.
     pub fn process(&mut self, pid: u32, name: &str) -> Process {
         self.add_process(pid, name, 0, DC_START)
     }
@@ -26,7 +29,7 @@ impl<W: Write + Seek> Machine<W> {
         self.log_process(process, END, exit_status);
     }
 
-    /// A thread that is older than the trace.
+    /// Adds a thread that already existed when the trace began.
     pub fn thread(&mut self, process: Process, tid: u32) -> Thread {
         self.add_thread(process, tid, DC_START)
     }
@@ -41,14 +44,15 @@ impl<W: Write + Seek> Machine<W> {
         self.log(0, 0x0548, 2, self.fields().u32(pid).u32(tid).wide_text(name));
     }
 
-    /// Logs the End record. The thread keeps its CPU until [`Self::wait`] or another's run.
+    /// Logs the thread's End record. The thread keeps its CPU until [`Self::wait`] is called or another thread runs
+    /// there.
     pub fn end_thread(&mut self, thread: Thread) {
         self.finish_walk(thread);
         self.threads[thread.0].is_alive = false;
         self.log_thread(thread, END);
     }
 
-    /// An image that was loaded before the trace.
+    /// Adds an image that was loaded before the trace began.
     pub fn image(&mut self, process: Process, image: &Image) {
         self.add_image(process, image, DC_START);
     }
@@ -67,7 +71,7 @@ impl<W: Write + Seek> Machine<W> {
     }
 
     fn add_process(&mut self, pid: u32, name: &str, parent_pid: u32, opcode: u16) -> Process {
-        self.processes.push(ProcessState {
+        self.processes.push(SimulatedProcess {
             pid,
             parent_pid,
             name: name.to_owned(),
@@ -80,7 +84,7 @@ impl<W: Write + Seek> Machine<W> {
     }
 
     fn add_thread(&mut self, process: Process, tid: u32, opcode: u16) -> Thread {
-        self.threads.push(ThreadState { process: process.0, tid, is_alive: true, ..ThreadState::default() });
+        self.threads.push(SimulatedThread { process: process.0, tid, is_alive: true, ..SimulatedThread::default() });
         let thread = Thread(self.threads.len() - 1);
         self.log_thread(thread, opcode);
         thread
@@ -91,14 +95,14 @@ impl<W: Write + Seek> Machine<W> {
         self.log_image(process, image, opcode);
     }
 
-    fn log_lifetime(&mut self, hook: u16, version: u8, payload: crate::Fields) {
+    fn log_lifetime(&mut self, hook: u16, version: u8, payload: Fields) {
         if hook & 0xFF != DC_START || self.format.start_rundown {
             self.log(0, hook, version, payload);
         }
     }
 
     fn log_process(&mut self, process: Process, opcode: u16, exit_status: u32) {
-        let ProcessState { pid, parent_pid, name, .. } = &self.processes[process.0];
+        let SimulatedProcess { pid, parent_pid, name, .. } = &self.processes[process.0];
         let object = 0xFFFF_A000_8000_0000 + 0x1000 * process.0 as u64;
         let ids =
             self.fields().pointer(object).u32(*pid).u32(*parent_pid).u32(1).u32(exit_status).pointer(0x18_7000).u32(0);
@@ -108,7 +112,8 @@ impl<W: Write + Seek> Machine<W> {
     }
 
     fn log_thread(&mut self, thread: Thread, opcode: u16) {
-        let ((pid, tid), teb) = (self.ids(Some(thread)), 0x7000_0000 + 0x2000 * thread.0 as u64);
+        let (pid, tid) = self.ids(Some(thread));
+        let teb = 0x7000_0000 + 0x2000 * thread.0 as u64;
         let payload = self.fields().u32(pid).u32(tid).pointers(&[0, 0, 0, 0, 0xFF, 0, teb]).u32(0).raw(&[8, 5, 2, 0]);
         self.log_lifetime(0x0500 | opcode, 3, payload.wide_text(&self.threads[thread.0].name));
     }

@@ -1,66 +1,10 @@
-//! Records: their fields and headers.
+//! Logs kernel records, each with the header that the format asks for.
 
 use std::io::{Seek, Write};
 
+use crate::fields::Fields;
 use crate::format::Header;
 use crate::machine::Machine;
-
-/// Packed little-endian fields.
-#[derive(Clone)]
-pub struct Fields {
-    pub bytes: Vec<u8>,
-    wide: bool,
-}
-
-macro_rules! numbers {
-    ($($number:ident),*) => {$(
-        pub fn $number(self, value: $number) -> Self {
-            self.raw(&value.to_le_bytes())
-        }
-    )*};
-}
-
-impl Fields {
-    pub fn new(wide: bool) -> Self {
-        Self { bytes: Vec::with_capacity(320), wide }
-    }
-
-    numbers!(u8, u16, u32, u64, i64);
-
-    pub fn raw(mut self, bytes: &[u8]) -> Self {
-        self.bytes.extend_from_slice(bytes);
-        self
-    }
-
-    pub fn zeros(mut self, count: usize) -> Self {
-        self.bytes.resize(self.bytes.len() + count, 0);
-        self
-    }
-
-    /// A 32-bit machine gets the low half.
-    pub fn pointer(self, value: u64) -> Self {
-        if self.wide { self.u64(value) } else { self.u32(value as u32) }
-    }
-
-    pub fn pointers(self, values: &[u64]) -> Self {
-        values.iter().fold(self, |fields, &value| fields.pointer(value))
-    }
-
-    pub fn guid(self, guid: u128) -> Self {
-        self.u32((guid >> 96) as u32)
-            .u16((guid >> 80) as u16)
-            .u16((guid >> 64) as u16)
-            .raw(&(guid as u64).to_be_bytes())
-    }
-
-    pub fn wide_text(self, text: &str) -> Self {
-        text.encode_utf16().fold(self, Self::u16).u16(0)
-    }
-
-    pub fn narrow_text(self, text: &str) -> Self {
-        self.raw(text.as_bytes()).u8(0)
-    }
-}
 
 fn group_guid(group: u8) -> u128 {
     match group {
@@ -89,7 +33,7 @@ impl<W: Write + Seek> Machine<W> {
         self.format.ticks(self.now_ns)
     }
 
-    /// Logs any kernel record now, in the name of the thread on `cpu`.
+    /// Logs any kernel record at the current time, attributed to the thread that is running on `cpu`.
     pub fn log(&mut self, cpu: u16, hook: u16, version: u8, payload: Fields) {
         let [opcode, group] = hook.to_le_bytes();
         let is_perfinfo = matches!(group, 0x0F | 0x18) || matches!(hook, 0x0524 | 0x0525 | 0x0532);
@@ -117,7 +61,8 @@ impl<W: Write + Seek> Machine<W> {
 
     pub(crate) fn log_classic(&mut self, cpu: u16, class: u128, opcode: u8, version: u8, payload: Fields) {
         let is_instance = self.format.header == Header::Instance;
-        let (header_size, (pid, tid)) = (if is_instance { 72 } else { 48 }, self.ids_on(cpu));
+        let header_size = if is_instance { 72 } else { 48 };
+        let (pid, tid) = self.ids_on(cpu);
         let header_type = if self.format.wide { 0x14 } else { 0x0A } + u8::from(is_instance);
         let header = self.fields().u16((header_size + payload.bytes.len()) as u16).raw(&[header_type, 0xC0, opcode, 0]);
         let header = header.u16(version.into()).u32(tid).u32(pid).i64(self.ticks()).guid(class).zeros(header_size - 40);

@@ -1,64 +1,27 @@
-//! The machine's state, and the passing of time.
+//! The simulated machine, its clock and its sampling timer.
 
 use std::io::{Cursor, Seek, Write};
 
 use crate::buffers::Buffers;
-use crate::code::{Image, Stack};
-use crate::compact::Batch;
-use crate::devices::Devices;
+use crate::code::Stack;
 use crate::format::Format;
-use crate::stack_walks::StackCache;
-use crate::truth::{TrueSample, TrueSwitch, Truth};
+use crate::handles::Thread;
+use crate::state::{Cpu, Devices, SimulatedProcess, SimulatedThread, StackCache};
+use crate::truth::{TrueSample, Truth};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Process(pub(crate) usize);
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Thread(pub(crate) usize);
-
-pub(crate) struct ProcessState {
-    pub pid: u32,
-    pub parent_pid: u32,
-    pub name: String,
-    pub images: Vec<Image>,
-    pub is_alive: bool,
-}
-
-#[derive(Default)]
-pub(crate) struct ThreadState {
-    pub process: usize,
-    pub tid: u32,
-    pub name: String,
-    pub is_alive: bool,
-    pub cpu: Option<u16>,
-    pub stack: Stack,
-    /// The time of the first event that waits for the user half.
-    pub walk_pending_since: Option<i64>,
-    /// What its next switch-in will have to say about the time since it ran.
-    pub off_cpu: TrueSwitch,
-    /// A wake-up that came while it was still running.
-    pub early_wake_up: Option<TrueSwitch>,
-}
-
-#[derive(Default)]
-pub(crate) struct Cpu {
-    pub running: Option<Thread>,
-    pub last_switch: Option<usize>,
-    pub batch: Batch,
-}
-
-/// Each call happens at the time last given to [`Self::at`].
+/// A simulated machine that logs what a script tells it to do. Each call happens at the time last given to
+/// [`Self::at`].
 pub struct Machine<W = Cursor<Vec<u8>>> {
     pub(crate) format: Format,
     pub(crate) buffers: Buffers<W>,
     pub(crate) now_ns: i64,
-    pub(crate) processes: Vec<ProcessState>,
-    pub(crate) threads: Vec<ThreadState>,
+    pub(crate) processes: Vec<SimulatedProcess>,
+    pub(crate) threads: Vec<SimulatedThread>,
     pub(crate) cpus: Vec<Cpu>,
     pub(crate) stack_cache: StackCache,
     pub(crate) devices: Devices,
     pub(crate) truth: Truth,
-    /// What an idle CPU's samples show.
+    /// The stack that an idle CPU's samples show.
     pub idle_stack: Stack,
     next_sample_ns: i64,
 }
@@ -68,7 +31,7 @@ impl Machine {
         Self::writing_to(format, Cursor::default())
     }
 
-    /// The .etl file's bytes, and the answers.
+    /// Stops the logger, and returns the .etl file's bytes and what really happened.
     pub fn finish(self) -> (Vec<u8>, Truth) {
         let (file, truth) = self.stop();
         (file.into_inner(), truth)
@@ -87,7 +50,8 @@ impl<W: Write + Seek> Machine<W> {
             devices: Devices::default(),
             truth: Truth { records: 1, ..Truth::default() },
             idle_stack: Stack::default(),
-            // Half way, so that samples fall between a script's round times.
+            // The first sample comes after half an interval, so that samples fall between the round times that scripts
+            // use.
             next_sample_ns: format.sample_interval_ns.map_or(i64::MAX, |interval_ns| format.begin_ns + interval_ns / 2),
             format,
         };
@@ -102,12 +66,12 @@ impl<W: Write + Seek> Machine<W> {
         self.now_ns
     }
 
-    /// Before compression.
+    /// Returns the size of the buffers written so far, before compression.
     pub fn bytes_logged(&self) -> u64 {
         self.buffers.bytes_logged()
     }
 
-    /// Lets time pass, with the samples that fall in it.
+    /// Advances the clock to `ns`, and takes the samples that are due before then.
     pub fn at(&mut self, ns: i64) -> &mut Self {
         assert!(ns >= self.now_ns, "time runs forwards: {ns} is before {}", self.now_ns);
         while self.next_sample_ns < ns {
@@ -124,7 +88,7 @@ impl<W: Write + Seek> Machine<W> {
         self.at(self.now_ns + ns)
     }
 
-    /// One sample, besides those of the timer.
+    /// Takes one sample on `cpu` now, in addition to those of the timer.
     pub fn sample(&mut self, cpu: u16) {
         let running = self.cpus[usize::from(cpu)].running;
         let stack = running.map_or(&self.idle_stack, |thread| &self.threads[thread.0].stack).clone();
@@ -132,7 +96,8 @@ impl<W: Write + Seek> Machine<W> {
         self.log(cpu, 0x0F2E, 2, self.fields().pointer(stack.leaf().unwrap_or(0x1234)).u32(tid).u16(1).u16(0));
         self.walk_stack(cpu, running, &stack);
         if self.format.keeps_truth {
-            let (process_name, stack) = (self.process_of(running).name.clone(), stack.0.text.clone());
+            let process_name = self.process_of(running).name.clone();
+            let stack = stack.0.text.clone();
             self.truth.samples.push(TrueSample { ts_ns: self.now_ns, cpu, tid, process_name, stack });
         }
     }
@@ -141,11 +106,11 @@ impl<W: Write + Seek> Machine<W> {
         self.log(0, 0x0F22, 0, self.fields().narrow_text(label));
     }
 
-    pub(crate) fn process_of(&self, thread: Option<Thread>) -> &ProcessState {
+    pub(crate) fn process_of(&self, thread: Option<Thread>) -> &SimulatedProcess {
         &self.processes[thread.map_or(0, |thread| self.threads[thread.0].process)]
     }
 
-    /// The pid and tid; both 0 for the idle thread.
+    /// Returns the thread's pid and tid. Both are 0 for `None`, which is the idle thread.
     pub(crate) fn ids(&self, thread: Option<Thread>) -> (u32, u32) {
         thread.map_or((0, 0), |thread| (self.process_of(Some(thread)).pid, self.threads[thread.0].tid))
     }
@@ -155,8 +120,8 @@ impl<W: Write + Seek> Machine<W> {
     }
 
     fn log_masks(&mut self, hook: u16) {
-        let (samples, wake_ups) =
-            (u32::from(self.format.sample_interval_ns.is_some()), u32::from(self.format.wake_ups));
+        let samples = u32::from(self.format.sample_interval_ns.is_some());
+        let wake_ups = u32::from(self.format.wake_ups);
         self.log(0, hook, 2, self.fields().u32(0x2707).u32(0x4084 | samples << 1 | wake_ups << 9).zeros(28));
     }
 

@@ -1,9 +1,10 @@
-//! Events of other providers than the kernel, and the records that carry their schemas.
+//! Events of providers other than the kernel, and the records that carry their schemas.
 
 use std::io::{Seek, Write};
 
-use crate::log::Fields;
-use crate::machine::{Machine, Thread};
+use crate::fields::Fields;
+use crate::handles::Thread;
+use crate::machine::Machine;
 
 /// An EVENT_HEADER record's identity and extended items.
 #[derive(Clone, Default)]
@@ -15,7 +16,7 @@ pub struct Event {
     pub task: u16,
     pub flags: u16,
     pub activity: u128,
-    /// By item type.
+    /// The extended items, each as its type and its data.
     pub items: Vec<(u16, Vec<u8>)>,
 }
 
@@ -24,7 +25,8 @@ impl Event {
         Self { provider, id, ..Self::default() }
     }
 
-    /// `fields` are the names and types as the schema holds them. The GUID follows from the provider's name.
+    /// Returns a TraceLogging event. `fields` are the names and types as the schema holds them. The GUID is a simple
+    /// hash of the provider's name, not the one that Windows uses.
     pub fn tracelogging(provider: &str, name: &str, fields: Fields) -> Self {
         let sized = |content: Fields| Fields::new(true).u16(content.bytes.len() as u16 + 2).raw(&content.bytes).bytes;
         let traits = sized(Fields::new(true).narrow_text(provider));
@@ -43,7 +45,7 @@ impl Event {
 pub struct Property {
     pub name: &'static str,
     pub flags: u32,
-    /// For a struct, its first member and their number.
+    /// The in-type and the out-type or, for a struct, the index of its first member and the number of members.
     pub types: (u16, u16),
     pub map: &'static str,
     pub count: u16,
@@ -58,13 +60,13 @@ impl Property {
 
 const SCHEMA_CLASS: u128 = 0xbbccf6c1_6cd1_48c4_80ff_839482e37671;
 
-/// Texts that follow a record's fixed part, which points to them.
-struct Names {
+/// The strings that follow a record's fixed part, which refers to them by offset.
+struct StringTable {
     start: usize,
     texts: Fields,
 }
 
-impl Names {
+impl StringTable {
     fn offset(&mut self, name: &str) -> u32 {
         let offset = (self.start + self.texts.bytes.len()) as u32;
         self.texts.bytes.extend(Fields::new(true).wide_text(name).bytes);
@@ -73,11 +75,12 @@ impl Names {
 }
 
 impl<W: Write + Seek> Machine<W> {
-    /// The thread need not be running.
+    /// Logs a provider's event for `thread`, which need not be running.
     pub fn event(&mut self, thread: Thread, event: &Event, payload: Fields) {
         let mut items = self.fields();
         for (index, (item_type, data)) in event.items.iter().enumerate() {
-            let (padded, is_linked) = (data.len().next_multiple_of(8), index + 1 < event.items.len());
+            let padded = data.len().next_multiple_of(8);
+            let is_linked = index + 1 < event.items.len();
             items = items
                 .u16(8 + padded as u16)
                 .u16(*item_type)
@@ -86,7 +89,8 @@ impl<W: Write + Seek> Machine<W> {
                 .raw(data)
                 .zeros(padded - data.len());
         }
-        let ((pid, tid), size) = (self.ids(Some(thread)), 80 + items.bytes.len() + payload.bytes.len());
+        let (pid, tid) = self.ids(Some(thread));
+        let size = 80 + items.bytes.len() + payload.bytes.len();
         let header = self.fields().u16(size as u16).raw(&[0x12 + u8::from(self.format.wide), 0xC0]);
         let header =
             header.u16(event.flags | u16::from(!event.items.is_empty())).u16(0).u32(tid).u32(pid).i64(self.ticks());
@@ -96,9 +100,9 @@ impl<W: Write + Seek> Machine<W> {
         self.log_raw(self.cpu_of(thread).unwrap_or(0), &header.bytes, &payload.bytes);
     }
 
-    /// What a merge writes for `event`. `names` are those of its provider, task and opcode.
+    /// Logs the schema record that a merge writes for `event`. `names` are those of its provider, task and opcode.
     pub fn embed_schema(&mut self, event: &Event, names: [&str; 3], properties: &[Property], top_level: u32) {
-        let mut texts = Names { start: 112 + 24 * properties.len(), texts: self.fields() };
+        let mut texts = StringTable { start: 112 + 24 * properties.len(), texts: self.fields() };
         let [provider, task, opcode] = names.map(|name| texts.offset(name));
         let mut info = self
             .fields()
@@ -131,7 +135,7 @@ impl<W: Write + Seek> Machine<W> {
     }
 
     pub fn embed_map(&mut self, provider: u128, name: &str, is_bits: bool, labels: &[(u32, &str)]) {
-        let mut texts = Names { start: 16 + 8 * labels.len(), texts: self.fields() };
+        let mut texts = StringTable { start: 16 + 8 * labels.len(), texts: self.fields() };
         let start = self
             .fields()
             .guid(provider)

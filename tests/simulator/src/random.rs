@@ -1,10 +1,16 @@
-//! A machine that does random things: for property tests, and for benchmarks.
+//! A machine that does random things, for property tests and benchmarks.
 
 use std::io::{Seek, Write};
 
 use fastrand::Rng;
 
-use crate::{Frame, Image, Interrupt, Io, Machine, Operation, Preemption, Process, Stack, State, Thread, reason};
+use crate::code::{Frame, Image, Stack};
+use crate::devices::{Io, Operation};
+use crate::handles::{Process, Thread};
+use crate::machine::Machine;
+use crate::scheduler::{Preemption, reason};
+use crate::state::Interrupt;
+use crate::truth::State;
 
 const REASONS: [reason::Reason; 4] =
     [reason::EXECUTIVE, reason::USER_REQUEST, reason::WR_QUEUE, reason::DELAY_EXECUTION];
@@ -15,20 +21,20 @@ pub struct Workload {
     pub seed: u64,
     pub processes: usize,
     pub threads_per_process: usize,
-    /// Distinct stacks of each process.
+    /// The number of distinct stacks in each process.
     pub stacks_per_process: usize,
     pub stack_depth: std::ops::RangeInclusive<usize>,
-    /// Places in each of the images, of which the stacks are made.
+    /// The number of addresses in each image from which the stacks are made.
     pub call_sites: u64,
-    /// Of a hundred steps, how many are interrupts, disk I/O, and threads that end and start.
+    /// The percentage of steps that are interrupts, disk I/O, or threads that end and start.
     pub other_steps_pct: u32,
-    /// As on a real machine: preempted threads leave in any runnable state, some waits have state 9, some
-    /// wake-ups are logged before their switch-out, and some stacks are deeper than Windows walks.
+    /// Whether to add the irregularities of a real machine: preempted threads leave in any runnable state, some waits
+    /// have state 9, some wake-ups are logged before their switch-out, and some stacks are deeper than Windows walks.
     pub is_untidy: bool,
 }
 
 impl Workload {
-    /// A dozen threads that do everything.
+    /// Returns a workload of a dozen threads that has every kind of step.
     pub fn small(seed: u64) -> Self {
         Self {
             seed,
@@ -43,13 +49,14 @@ impl Workload {
     }
 }
 
-struct Actor {
+struct RandomThread {
     thread: Thread,
     tid: u32,
     process: usize,
     state: State,
-    /// A thread runs for at least one tick, and changes its stack only between ticks with events.
-    busy_ns: i64,
+    /// The time of its last switch-in or event. In that same tick it neither leaves its CPU nor changes its stack,
+    /// because the trace could not show the order.
+    last_event_ns: i64,
 }
 
 pub struct RandomMachine<W> {
@@ -58,7 +65,7 @@ pub struct RandomMachine<W> {
     other_steps_pct: u32,
     is_untidy: bool,
     processes: Vec<(Process, Vec<Stack>)>,
-    actors: Vec<Actor>,
+    threads: Vec<RandomThread>,
     on_cpu: Vec<Option<usize>>,
     dpc_stack: Stack,
     routines: Vec<Frame>,
@@ -71,10 +78,11 @@ impl<W: Write + Seek> RandomMachine<W> {
         let kernel = Image::driver("ntoskrnl.exe", 0);
         machine.driver(&kernel);
         machine.idle_stack = Stack::of(&[kernel.at(0x10), kernel.at(0x20)]);
-        let (mut processes, mut actors) = (Vec::new(), Vec::new());
+        let mut processes = Vec::new();
+        let mut threads = Vec::new();
         for number in 0..workload.processes {
             let process = machine.process(1000 + 4 * number as u32, &format!("app{number}.exe"));
-            // The same addresses are other code in another process.
+            // Every process has its own program at the same address, so an address alone does not identify code.
             let images = [
                 Image::user(&format!("App{number}.exe"), 0x40_0000),
                 Image::user("shared.dll", 0x1000_0000 + 0x20_0000 * number as u64),
@@ -82,29 +90,37 @@ impl<W: Write + Seek> RandomMachine<W> {
             images.iter().for_each(|image| machine.image(process, image));
             let sites =
                 |image: &Image| (0..workload.call_sites).map(|site| image.at(0x1000 + 24 * site)).collect::<Vec<_>>();
-            let (user_sites, kernel_sites) = ([sites(&images[0]), sites(&images[1])].concat(), sites(&kernel));
+            let user_sites = [sites(&images[0]), sites(&images[1])].concat();
+            let kernel_sites = sites(&kernel);
             let mut stacks = call_tree(&mut rng, workload, &user_sites, &kernel_sites, machine.format.keeps_truth);
             if workload.is_untidy && machine.format.buffer_size >= 2048 {
                 let recursion = user_sites.iter().cycle().take(rng.usize(192..220)).chain(&kernel_sites[..2]);
                 stacks.push(Stack::of(&recursion.cloned().collect::<Vec<_>>()));
             }
             for _ in 0..workload.threads_per_process {
-                let tid = 20_000 + 4 * actors.len() as u32;
+                let tid = 20_000 + 4 * threads.len() as u32;
                 let thread = machine.thread(process, tid);
                 machine.call(thread, &stacks[0]);
-                actors.push(Actor { thread, tid, process: number, state: State::Waiting, busy_ns: i64::MIN });
+                threads.push(RandomThread {
+                    thread,
+                    tid,
+                    process: number,
+                    state: State::Waiting,
+                    last_event_ns: i64::MIN,
+                });
             }
             processes.push((process, stacks));
         }
         let routines: Vec<Frame> = (1..6).map(|number| kernel.at(0x100 * number)).collect();
-        let (on_cpu, dpc_stack) = (vec![None; machine.cpus.len()], Stack::of(&routines));
+        let on_cpu = vec![None; machine.cpus.len()];
+        let dpc_stack = Stack::of(&routines);
         Self {
             machine,
             rng,
             other_steps_pct: workload.other_steps_pct,
             is_untidy: workload.is_untidy,
             processes,
-            actors,
+            threads,
             on_cpu,
             dpc_stack,
             routines,
@@ -112,29 +128,29 @@ impl<W: Write + Seek> RandomMachine<W> {
         }
     }
 
-    /// A third of the steps take no time, so that many events share a tick.
+    /// Takes one random step. A third of the steps take no time, so that many events share a tick.
     pub fn step(&mut self) {
         let ticks = if self.rng.u8(..3) == 0 { 0 } else { 1 << self.rng.u32(..7) | self.rng.i64(0..4) };
         let stall = if self.rng.u32(..500) == 0 { 40_000 } else { 0 };
         let now_ns = self.machine.after(100 * (ticks + stall)).now_ns();
         let cpu = self.rng.usize(..self.on_cpu.len());
-        let other = self.rng.usize(..self.actors.len());
+        let other = self.rng.usize(..self.threads.len());
         let running = self.on_cpu[cpu];
         if self.rng.u32(..100) < self.other_steps_pct {
             return self.other_step(cpu, running);
         }
-        let may_leave = running.is_none_or(|running| self.actors[running].busy_ns < now_ns)
+        let may_leave = running.is_none_or(|running| self.threads[running].last_event_ns < now_ns)
             && self.machine.interrupt_depth(cpu as u16) == 0;
-        match (self.actors[other].state, running) {
+        match (self.threads[other].state, running) {
             (State::Waiting, Some(waker)) if self.rng.u8(..8) > 0 => {
                 self.change_stack(waker);
-                self.machine.wake(self.actors[waker].thread, self.actors[other].thread);
-                self.actors[waker].busy_ns = self.machine.now_ns();
-                self.actors[other].state = State::Ready;
+                self.machine.wake(self.threads[waker].thread, self.threads[other].thread);
+                self.threads[waker].last_event_ns = self.machine.now_ns();
+                self.threads[other].state = State::Ready;
             }
             (State::Waiting, None) => {
-                self.machine.wake_from_dpc(cpu as u16, self.actors[other].thread, &self.dpc_stack);
-                self.actors[other].state = State::Ready;
+                self.machine.wake_from_dpc(cpu as u16, self.threads[other].thread, &self.dpc_stack);
+                self.threads[other].state = State::Ready;
             }
             (State::Ready, _) if may_leave => self.switch(cpu, Some(other)),
             (_, Some(_)) if may_leave => self.switch(cpu, None),
@@ -142,9 +158,9 @@ impl<W: Write + Seek> RandomMachine<W> {
         }
     }
 
-    fn change_stack(&mut self, actor: usize) {
-        let Actor { thread, process, busy_ns, .. } = self.actors[actor];
-        if busy_ns < self.machine.now_ns() && self.rng.u8(..4) > 0 {
+    fn change_stack(&mut self, index: usize) {
+        let RandomThread { thread, process, last_event_ns, .. } = self.threads[index];
+        if last_event_ns < self.machine.now_ns() && self.rng.u8(..4) > 0 {
             let stacks = &self.processes[process].1;
             self.machine.after(100).call(thread, &stacks[self.rng.usize(..stacks.len())]).after(100);
         }
@@ -160,12 +176,12 @@ impl<W: Write + Seek> RandomMachine<W> {
         }
         if let Some(old) = old {
             self.change_stack(old);
-            self.actors[old].state = if reason.is_some() { State::Waiting } else { State::Ready };
+            self.threads[old].state = if reason.is_some() { State::Waiting } else { State::Ready };
             if self.is_untidy && reason.is_some() && self.rng.u8(..8) == 0 {
                 self.wake_early(cpu, old);
             }
         }
-        match (old.map(|old| self.actors[old].thread).zip(reason), next.map(|next| self.actors[next].thread)) {
+        match (old.map(|old| self.threads[old].thread).zip(reason), next.map(|next| self.threads[next].thread)) {
             (Some((old, reason)), Some(next)) => self.machine.wait_for(old, reason, next),
             (Some((old, reason)), None) => self.machine.wait(old, reason),
             (None, next) if self.is_untidy => {
@@ -176,28 +192,30 @@ impl<W: Write + Seek> RandomMachine<W> {
             (None, None) => {}
         }
         if let Some(next) = next {
-            (self.actors[next].state, self.actors[next].busy_ns) = (State::Running, self.machine.now_ns());
+            self.threads[next].state = State::Running;
+            self.threads[next].last_event_ns = self.machine.now_ns();
         }
-        // A batch does not say where a switch stands among the other events of its tick.
+        // A batch does not record a switch's order among the other events of its tick, so no later event may share that
+        // tick.
         if self.machine.format.compact_switches {
             self.machine.after(100);
         }
     }
 
-    /// Another CPU's thread, or else a DPC, wakes `actor` just before it leaves `cpu`.
-    fn wake_early(&mut self, cpu: usize, actor: usize) {
-        let woken = self.actors[actor].thread;
+    /// Has another CPU's thread, or else a DPC, wake the thread at `index` just before it leaves `cpu`.
+    fn wake_early(&mut self, cpu: usize, index: usize) {
+        let woken = self.threads[index].thread;
         let other_cpu = self.rng.usize(..self.on_cpu.len());
         match self.on_cpu[other_cpu].filter(|_| other_cpu != cpu) {
             Some(waker) => {
-                self.machine.wake(self.actors[waker].thread, woken);
-                self.actors[waker].busy_ns = self.machine.now_ns();
+                self.machine.wake(self.threads[waker].thread, woken);
+                self.threads[waker].last_event_ns = self.machine.now_ns();
             }
             None if other_cpu != cpu => self.machine.wake_from_dpc(other_cpu as u16, woken, &self.dpc_stack),
             None => return,
         }
         self.machine.after(100 * self.rng.i64(1..30));
-        self.actors[actor].state = State::Ready;
+        self.threads[index].state = State::Ready;
     }
 
     fn other_step(&mut self, cpu: usize, running: Option<usize>) {
@@ -210,18 +228,19 @@ impl<W: Write + Seek> RandomMachine<W> {
             }
             (3..8, Some(issuer)) => {
                 let operation = [Operation::Read, Operation::Write, Operation::Flush][self.rng.usize(..3)];
-                let (disk, path) = (self.rng.u32(..2), format!(r"C:\data\{}.db", self.rng.u8(..9)));
+                let disk = self.rng.u32(..2);
+                let path = format!(r"C:\data\{}.db", self.rng.u8(..9));
                 self.in_flight.push(self.machine.issue(
-                    self.actors[issuer].thread,
+                    self.threads[issuer].thread,
                     operation,
                     disk,
                     &path,
                     4096 * self.rng.u64(..1000),
                     4096,
                 ));
-                self.actors[issuer].busy_ns = self.machine.now_ns();
+                self.threads[issuer].last_event_ns = self.machine.now_ns();
             }
-            (19, Some(actor)) if depth == 0 => self.replace_thread(cpu, actor),
+            (19, Some(index)) if depth == 0 => self.replace_thread(cpu, index),
             _ if !self.in_flight.is_empty() => {
                 let io = self.in_flight.swap_remove(self.rng.usize(..self.in_flight.len()));
                 self.machine.complete(cpu as u16, io);
@@ -231,18 +250,18 @@ impl<W: Write + Seek> RandomMachine<W> {
     }
 
     /// The thread ends, runs on for a moment, and its tid goes to a new thread in any process.
-    fn replace_thread(&mut self, cpu: usize, actor: usize) {
-        let Actor { thread, tid, .. } = self.actors[actor];
+    fn replace_thread(&mut self, cpu: usize, index: usize) {
+        let RandomThread { thread, tid, .. } = self.threads[index];
         self.machine.call(thread, &Stack::default()).end_thread(thread);
         self.machine.after(700).wait(thread, reason::EXECUTIVE);
         self.on_cpu[cpu] = None;
         let process = self.rng.usize(..self.processes.len());
         let thread = self.machine.after(100).start_thread(self.processes[process].0, tid);
         self.machine.call(thread, &self.processes[process].1[0]);
-        self.actors[actor] = Actor { thread, tid, process, state: State::Waiting, busy_ns: i64::MIN };
+        self.threads[index] = RandomThread { thread, tid, process, state: State::Waiting, last_event_ns: i64::MIN };
     }
 
-    /// Ends what is unfinished, so that the trace has all that the truth has.
+    /// Ends the interrupts and I/Os in progress, so that the trace has a record of each.
     pub fn settle(mut self) -> Machine<W> {
         for cpu in 0..self.on_cpu.len() as u16 {
             (0..self.machine.interrupt_depth(cpu)).for_each(|_| self.machine.after(100).end_interrupt(cpu));
@@ -253,7 +272,7 @@ impl<W: Write + Seek> RandomMachine<W> {
     }
 }
 
-/// Stacks that share their roots, as a program's do, each with one of a few ways into the kernel.
+/// Returns stacks that share their roots, as a real program's do. Each ends in one of a few system calls.
 fn call_tree(
     rng: &mut Rng,
     workload: &Workload,

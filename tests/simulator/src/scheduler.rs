@@ -1,13 +1,14 @@
-//! Who runs where, who waits, and who wakes whom.
+//! Context switches, waits and wake-ups.
 
 use std::io::{Seek, Write};
 
 use self::reason::Reason;
 use crate::code::Stack;
-use crate::machine::{Machine, Thread};
+use crate::handles::Thread;
+use crate::machine::Machine;
 use crate::truth::{State, StateChange, TrueSwitch};
 
-/// Why a thread waits: the kernel's code, and its name.
+/// Wait reasons, each as the kernel's code and its name.
 pub mod reason {
     pub type Reason = (u8, &'static str);
 
@@ -39,7 +40,7 @@ pub struct Preemption {
 }
 
 #[derive(Clone, Copy)]
-enum Leaving {
+enum SwitchOutCause {
     Preempted(Preemption),
     Waits(Reason),
 }
@@ -53,7 +54,7 @@ impl<W: Write + Seek> Machine<W> {
         self.cpus[usize::from(cpu)].running
     }
 
-    /// The thread is in this code from now on: its samples, wake-ups and next switch-in show it.
+    /// Sets the thread's stack from now on, which its samples, wake-ups and next switch-in show.
     pub fn call(&mut self, thread: Thread, stack: &Stack) -> &mut Self {
         if self.threads[thread.0].stack.0.user != stack.0.user || stack.0.kernel.is_empty() {
             self.finish_walk(thread);
@@ -67,22 +68,27 @@ impl<W: Write + Seek> Machine<W> {
         self.preempt(cpu, Some(thread), Preemption { state: READY, reason: 32 });
     }
 
-    /// Takes `cpu` from its thread. With no `next` it goes idle, as when the thread moves to another.
+    /// Preempts the thread on `cpu`. If `next` is `None` the CPU goes idle, as when the thread moves to another CPU.
     pub fn preempt(&mut self, cpu: u16, next: Option<Thread>, preemption: Preemption) {
-        self.switch(cpu, next, Leaving::Preempted(preemption));
+        self.switch(cpu, next, SwitchOutCause::Preempted(preemption));
     }
 
     /// The thread blocks, and its CPU goes idle.
     pub fn wait(&mut self, thread: Thread, reason: Reason) {
-        self.switch(self.cpu_of(thread).expect("only a running thread can wait"), None, Leaving::Waits(reason));
+        self.switch(self.cpu_of(thread).expect("only a running thread can wait"), None, SwitchOutCause::Waits(reason));
     }
 
     /// The thread blocks, and `next` gets its CPU.
     pub fn wait_for(&mut self, thread: Thread, reason: Reason, next: Thread) {
-        self.switch(self.cpu_of(thread).expect("only a running thread can wait"), Some(next), Leaving::Waits(reason));
+        self.switch(
+            self.cpu_of(thread).expect("only a running thread can wait"),
+            Some(next),
+            SwitchOutCause::Waits(reason),
+        );
     }
 
-    /// If `woken` is still running, its next wait must begin at once, and is over as it begins.
+    /// Has the running thread `waker` wake `woken`. If `woken` is still running, the script must make it wait at once,
+    /// and that wait has no length.
     pub fn wake(&mut self, waker: Thread, woken: Thread) {
         let stack = self.threads[waker.0].stack.clone();
         self.log_wake(self.cpu_of(waker).expect("only a running thread can wake another"), woken, &stack, false);
@@ -128,16 +134,18 @@ impl<W: Write + Seek> Machine<W> {
         }
     }
 
-    fn switch(&mut self, cpu: u16, new: Option<Thread>, leaving: Leaving) {
-        let (now_ns, old) = (self.now_ns, self.running_on(cpu));
-        let (mut state, mut reason_code) = (RUNNING, 0);
+    fn switch(&mut self, cpu: u16, new: Option<Thread>, cause: SwitchOutCause) {
+        let now_ns = self.now_ns;
+        let old = self.running_on(cpu);
+        let mut state = RUNNING;
+        let mut reason_code = 0;
         if let Some(thread) = old {
             let old = &mut self.threads[thread.0];
             let early_wake_up = old.early_wake_up.take();
             let mut off_cpu = TrueSwitch { ready_ns: Some(now_ns), ..TrueSwitch::default() };
-            match leaving {
-                Leaving::Preempted(preemption) => (state, reason_code) = (preemption.state, preemption.reason),
-                Leaving::Waits(reason) => {
+            match cause {
+                SwitchOutCause::Preempted(preemption) => (state, reason_code) = (preemption.state, preemption.reason),
+                SwitchOutCause::Waits(reason) => {
                     state = if reason == reason::WR_PROCESS_IN_SWAP { WAITING_FOR_SWAP } else { WAITING };
                     reason_code = reason.0;
                     off_cpu = early_wake_up
@@ -149,19 +157,23 @@ impl<W: Write + Seek> Machine<W> {
             }
             state = if old.is_alive { state } else { TERMINATED };
             let new_state = if off_cpu.ready_ns.is_some() { State::Ready } else { State::Waiting };
-            (old.cpu, old.off_cpu) = (None, TrueSwitch { last_switch_out_ns: Some(now_ns), ..off_cpu });
+            old.cpu = None;
+            old.off_cpu = TrueSwitch { last_switch_out_ns: Some(now_ns), ..off_cpu };
             self.change_state(thread, new_state, None);
         }
         if let Some(new) = new {
             self.change_state(new, State::Running, None);
         }
-        let (mut off_cpu, mut stack) = (TrueSwitch::default(), Stack::default());
+        let mut off_cpu = TrueSwitch::default();
+        let mut stack = Stack::default();
         if let Some(new) = new.map(|new| &mut self.threads[new.0]) {
             assert!(new.cpu.replace(cpu).is_none(), "thread {} is running already", new.tid);
-            (off_cpu, stack) = (std::mem::take(&mut new.off_cpu), new.stack.clone());
+            off_cpu = std::mem::take(&mut new.off_cpu);
+            stack = new.stack.clone();
         }
 
-        let ((_, old_tid), (pid, tid)) = (self.ids(old), self.ids(new));
+        let (_, old_tid) = self.ids(old);
+        let (pid, tid) = self.ids(new);
         if self.format.compact_switches {
             self.add_to_batch(cpu, old_tid, state, reason_code);
         } else {
@@ -179,7 +191,8 @@ impl<W: Write + Seek> Machine<W> {
             if let Some(previous) = self.cpus[usize::from(cpu)].last_switch.replace(self.truth.switches.len()) {
                 self.truth.switches[previous].run_ns = Some(now_ns - self.truth.switches[previous].ts_ns);
             }
-            let (process_name, stack) = (self.process_of(new).name.clone(), stack.0.text.clone());
+            let process_name = self.process_of(new).name.clone();
+            let stack = stack.0.text.clone();
             self.truth.switches.push(TrueSwitch { ts_ns: now_ns, cpu, pid, tid, process_name, stack, ..off_cpu });
         }
     }

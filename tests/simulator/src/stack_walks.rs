@@ -1,18 +1,15 @@
-//! Stack records: halves, deferral and the stack cache.
+//! Logs stacks as kernel and user halves, with deferred user stacks and the stack cache.
 
 use std::io::{Seek, Write};
 
 use crate::code::Stack;
-use crate::machine::{Machine, Thread};
-
-/// Each slot's addresses and when it was last used. Its number is its key.
-#[derive(Default)]
-pub(crate) struct StackCache(Vec<(Vec<u64>, i64)>);
+use crate::handles::Thread;
+use crate::machine::Machine;
 
 const FIRST_KEY: u64 = 0xFFFF_B000_9000_0000;
 
 impl<W: Write + Seek> Machine<W> {
-    /// The stack of the event just logged.
+    /// Logs the stack of the event that was just logged.
     pub(crate) fn walk_stack(&mut self, cpu: u16, thread: Option<Thread>, stack: &Stack) {
         self.log_half(cpu, thread, self.now_ns, &stack.0.kernel, 0x1825);
         match thread
@@ -23,7 +20,7 @@ impl<W: Write + Seek> Machine<W> {
         }
     }
 
-    /// The thread leaves the kernel, and its user half is walked.
+    /// Logs the thread's deferred user half, if it has one, as Windows does when a thread leaves the kernel.
     pub(crate) fn finish_walk(&mut self, thread: Thread) {
         if let Some(event_ns) = self.threads[thread.0].walk_pending_since.take() {
             let stack = self.threads[thread.0].stack.clone();

@@ -1,6 +1,6 @@
 //! What really happened, in the order of the script. Stacks are frames joined by semicolons.
 
-use crate::Thread;
+use crate::handles::Thread;
 
 #[derive(Clone, Debug, Default)]
 pub struct Truth {
@@ -10,7 +10,7 @@ pub struct Truth {
     pub interrupts: Vec<TrueInterrupt>,
     pub ios: Vec<TrueIo>,
     pub changes: Vec<StateChange>,
-    /// A ring has overwritten some of what happened before this.
+    /// The time from which the file is complete. A circular file has overwritten some of the earlier records.
     pub complete_from_ns: i64,
 }
 
@@ -21,14 +21,14 @@ pub enum State {
     Waiting,
 }
 
-/// A thread is in this state from now on.
+/// A thread's entry into a state.
 #[derive(Clone, Copy, Debug)]
 pub struct StateChange {
     pub ts_ns: i64,
     pub thread: Thread,
     pub tid: u32,
     pub state: State,
-    /// The thread that made it ready; none for a DPC or a preemption.
+    /// The thread that made it ready. It is `None` after a DPC's wake-up, a preemption or any other change.
     pub waker: Option<Thread>,
 }
 
@@ -43,7 +43,7 @@ pub struct TrueSwitch {
     /// When it was woken or preempted.
     pub ready_ns: Option<i64>,
     pub wait_reason: Option<&'static str>,
-    /// The thread on the waking CPU, and whether a DPC did the waking.
+    /// The tid on the waking CPU and whether a DPC did the waking, or `None` if no wake-up was logged.
     pub waker: Option<(u32, bool)>,
     pub run_ns: Option<i64>,
     pub stack: Option<String>,
@@ -64,7 +64,7 @@ pub struct TrueInterrupt {
     pub start_ns: i64,
     pub ts_ns: i64,
     pub cpu: u16,
-    /// The stretches in which it, and nothing nested in it, ran.
+    /// The intervals in which it ran itself, without the interrupts nested in it.
     pub fragments: Vec<(i64, i64)>,
 }
 

@@ -2,17 +2,18 @@
 
 const WINDOW: usize = 8192;
 
-struct Output {
+struct XpressWriter {
     bytes: Vec<u8>,
     flags_at: usize,
     flag_count: u32,
     spare_nibble_at: Option<usize>,
 }
 
-impl Output {
+impl XpressWriter {
     fn flag(&mut self, is_match: bool) {
         if self.flag_count == 32 {
-            (self.flags_at, self.flag_count) = (self.bytes.len(), 0);
+            self.flags_at = self.bytes.len();
+            self.flag_count = 0;
             self.bytes.extend([0; 4]);
         }
         let bit = 31 - self.flag_count as usize;
@@ -45,7 +46,7 @@ impl Output {
 }
 
 pub fn compress(input: &[u8]) -> Vec<u8> {
-    let mut output = Output { bytes: Vec::new(), flags_at: 0, flag_count: 32, spare_nibble_at: None };
+    let mut output = XpressWriter { bytes: Vec::new(), flags_at: 0, flag_count: 32, spare_nibble_at: None };
     let mut last_seen = vec![0_u32; 1 << 13];
     let mut at = 0;
     while at < input.len() {
