@@ -1,4 +1,4 @@
-//! Ingest beside zstd and dissect.etl.
+//! Compares the speed of ingest with that of zstd and dissect.etl.
 
 use std::path::Path;
 
@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use crate::inputs::{self, GB};
 use crate::measure::{Job, compare, folder_size, warm};
-use crate::{Benchmark, beside_us, header, name, numbers};
+use crate::{Benchmark, name, numbers, print_header, sibling_program};
 
-/// Counts the records, which is all that it is asked to do.
+/// A Python script in which dissect.etl only counts the records. It prints its time and the count.
 const DISSECT: &str = "
 import sys, time
 from dissect.etl import ETL
@@ -18,9 +18,10 @@ print(time.perf_counter() - start, count)";
 
 impl Benchmark {
     pub fn ingest_against_zstd(&self) -> Result<()> {
-        let (mut large, compressed) = (self.large()?, inputs::simulated(&self.work, 1, true)?);
+        let mut large = self.large()?;
+        let compressed = inputs::simulated(&self.work, 1, true)?;
         large.push(inputs::provider_events(&self.work)?);
-        header(
+        print_header(
             "Input | Ingest s | / zstd | MB/s | Records/s | Speed-up from 1 thread | Serial share | Peak MiB | Lake MB | / zstd | Stacks",
         );
         for trace in &large {
@@ -28,14 +29,12 @@ impl Benchmark {
             let zstd = self.zstd(trace);
             let [baseline, alone, ours] =
                 compare([&zstd, &self.ingest(trace, 1)?, &self.ingest(trace, self.threads)?], self.runs.into())?;
-            let (lake_size, records, stacks) = (
-                folder_size(&self.lake())? as f64,
-                self.count("record_count FROM traces")?,
-                self.count("count(*) FROM stacks")?,
-            );
-            // Amdahl's share: of a run on one thread, the time that more threads cannot shorten.
-            let phases =
-                Job::new(&[&beside_us("ingest-only")?, &trace, &self.lake(), &"1"]).starting_without(&self.lake());
+            let lake_size = folder_size(&self.lake())? as f64;
+            let records = self.count("record_count FROM traces")?;
+            let stacks = self.count("count(*) FROM stacks")?;
+            // The serial share, as in Amdahl's law, is the part of a one-thread run that more threads cannot shorten.
+            let phases = Job::new(&[&sibling_program("ingest-only")?, &trace, &self.lake(), &"1"])
+                .starting_without(&self.lake());
             let phases = numbers(&phases.run(true)?);
             let (total, serial) =
                 phases.chunks(2).fold((0.0, 0.0), |sums, phase| (sums.0 + phase[0], sums.1 + phase[1]));
@@ -56,13 +55,13 @@ impl Benchmark {
         self.against_one_gb(&compressed, 1, self.runs.into())
     }
 
-    /// `gigabytes` is the trace's size without compression.
+    /// Compares the ingest of `trace` with that of the plain 1 GB trace. `gigabytes` is its size without compression.
     pub fn against_one_gb(&self, trace: &Path, gigabytes: u64, runs: usize) -> Result<()> {
         let plain = inputs::simulated(&self.work, 1, false)?;
         [trace, &plain].into_iter().try_for_each(warm)?;
         let [baseline, ours] =
             compare([&self.ingest(&plain, self.threads)?, &self.ingest(trace, self.threads)?], runs)?;
-        header(&format!(
+        print_header(&format!(
             "Input | Ingest s | Time for each GB / {}'s | MB/s | Records/s | Peak MiB | Lake MB",
             name(&plain)
         ));
@@ -85,15 +84,16 @@ impl Benchmark {
             eprintln!("SKIPPED real files: give --traces");
             return Ok(());
         };
-        header(
+        print_header(
             "Real file | Ingest ms | MB/s | Records/s | Peak MiB | Lake MB | dissect.etl s | Records it saw | Speed / dissect.etl",
         );
-        let (mut our_total, mut their_total) = (0.0, 0.0);
+        let mut our_total = 0.0;
+        let mut their_total = 0.0;
         for trace in &traces {
             warm(trace)?;
             let [ours] = compare([&self.ingest(trace, self.threads)?], 3 * usize::from(self.runs))?;
             let records = self.count("record_count FROM traces")?;
-            // Its own clock, so that starting Python does not count against it.
+            // The script times itself, so that starting Python does not count against dissect.etl.
             let theirs =
                 match Job::new(&[&"python3", &"-c", &DISSECT, &trace]).run(true).as_ref().map(numbers).as_deref() {
                     Ok(&[seconds, count]) => {
@@ -102,8 +102,8 @@ impl Benchmark {
                     }
                     _ => "fails | - | -".to_owned(),
                 };
-            let (speed, lake_size) =
-                (trace.metadata()?.len() as f64 / 1e6 / ours.seconds, folder_size(&self.lake())? as f64 / 1e6);
+            let speed = trace.metadata()?.len() as f64 / 1e6 / ours.seconds;
+            let lake_size = folder_size(&self.lake())? as f64 / 1e6;
             let rate = records / 1e6 / ours.seconds;
             println!(
                 "| {} | {:.0} | {speed:.0} | {rate:.1} M | {:.0} | {lake_size:.2} | {theirs} |",
@@ -113,11 +113,17 @@ impl Benchmark {
             );
         }
         println!("| together | {:.0} | | | | | {their_total:.2} | | {:.0} |", 1e3 * our_total, their_total / our_total);
-        let report =
-            Job::new(&[&beside_us("xparq")?, &"report", &"weight", first, &"--threads", &self.threads.to_string()]);
+        let report = Job::new(&[
+            &sibling_program("xparq")?,
+            &"report",
+            &"weight",
+            first,
+            &"--threads",
+            &self.threads.to_string(),
+        ]);
         let single_zstd = Job::new(&[&"zstd", &"-3", &"-q", &"-c", first]);
         let [ours, single, parallel] = compare([&report, &single_zstd, &self.zstd(first)], 3 * usize::from(self.runs))?;
-        header(&format!("From nothing | ms | / zstd -3 | / zstd -3 -T{}", self.threads));
+        print_header(&format!("From nothing | ms | / zstd -3 | / zstd -3 -T{}", self.threads));
         println!(
             "| report weight {}.etl | {:.0} | {:.2} | {:.2} |",
             name(first),

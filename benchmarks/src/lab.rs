@@ -1,4 +1,4 @@
-//! A lake of 500 traces beside DuckDB, and how often `compare` is right.
+//! Compares queries on a lake of 500 traces with DuckDB, and measures how often `compare` is right.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,20 +7,21 @@ use anyhow::{Result, ensure};
 use xparq_simulator::lab::{PLANTED_IN, noisy_run};
 use xparq_simulator::{Format, Image, Machine, Stack, ms, reason};
 
-use crate::inputs::once;
+use crate::inputs::create_once;
 use crate::measure::{Job, compare};
-use crate::{Benchmark, beside_us, header, numbers};
+use crate::{Benchmark, numbers, print_header, sibling_program};
 
 const TRACES: u64 = 500;
 const CPUS: u16 = 8;
-/// The method was chosen on the first hundred, so those would flatter it.
+/// The seeds start at 100, because the method of `compare` was tuned on the first hundred, which would bias the result.
 const SEEDS: std::ops::Range<u64> = 100..300;
-const RUNS_A_SIDE: u64 = 10;
+const RUNS_PER_SIDE: u64 = 10;
 
 const WEIGHTS: &str = "SELECT process_name, module, sum(weight_ns) AS weight_ns FROM samples
     LEFT JOIN frames USING (trace_id, frame_id) GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2";
 
-/// Prints its own time, so that starting Python does not count against it, and then the weights.
+/// A Python script that prints its time and then the weights. It times itself, so that starting Python does not count
+/// against DuckDB.
 const DUCKDB: &str = "
 import sys, time, duckdb
 lake, threads, query = sys.argv[1:]
@@ -31,11 +32,11 @@ for table in ['samples', 'frames']:
 rows = duckdb.sql(query).fetchall()
 print(time.perf_counter() - start, *(row[2] for row in rows))";
 
-/// 104,000 samples of 24 processes, at 4,000 places in 20 modules.
+/// Returns a trace with 104,000 samples of 24 processes, at 4,000 addresses in 20 modules.
 fn test_run(seed: u64) -> Vec<u8> {
     let format = Format { cpus: CPUS, buffer_size: 1 << 16, sample_interval_ns: Some(ms(1)), ..Format::default() };
-    let (mut machine, mut random) =
-        (Machine::new(Format { keeps_truth: false, ..format }), fastrand::Rng::with_seed(seed));
+    let mut machine = Machine::new(Format { keeps_truth: false, ..format });
+    let mut random = fastrand::Rng::with_seed(seed);
     let images: Vec<Image> = (1..=20).map(|number| Image::user(&format!("part{number}.dll"), number << 24)).collect();
     let mut start = |number: u32| {
         let process = machine.process(100 + 8 * number, &format!("app{number}.exe"));
@@ -49,7 +50,8 @@ fn test_run(seed: u64) -> Vec<u8> {
             let frame = images[random.usize(..20).min(random.usize(..20))].at(0x1000 + 16 * random.u64(..200));
             machine.call(thread, &Stack::of(&[images[0].at(0x800), frame]));
         }
-        let (running, waiting) = (random.usize(..usize::from(CPUS)), random.usize(CPUS.into()..24));
+        let running = random.usize(..usize::from(CPUS));
+        let waiting = random.usize(CPUS.into()..24);
         machine.after(ms(1)).wait_for(threads[running], reason::USER_REQUEST, threads[waiting]);
         threads.swap(running, waiting);
     }
@@ -57,7 +59,7 @@ fn test_run(seed: u64) -> Vec<u8> {
 }
 
 fn test_runs(work: &Path) -> Result<PathBuf> {
-    once(work.join("500-runs"), |folder| {
+    create_once(work.join("500-runs"), |folder| {
         fs::create_dir_all(folder)?;
         (0..TRACES).try_for_each(|seed| Ok(fs::write(folder.join(format!("run{seed}.etl")), test_run(seed))?))
     })
@@ -65,19 +67,21 @@ fn test_runs(work: &Path) -> Result<PathBuf> {
 
 impl Benchmark {
     fn xparq(&self, words: &str, lake: &Path) -> Result<Job> {
-        let job = Job::new(&[&beside_us("xparq")?]).with_words(words).with(lake);
+        let job = Job::new(&[&sibling_program("xparq")?]).with_words(words).with(lake);
         Ok(job.with_words(&format!("--threads {}", self.threads)))
     }
 
     pub fn lab(&self) -> Result<()> {
-        let (runs, lake, single) = (test_runs(&self.work)?, self.work.join("500-lake"), self.lake());
+        let runs = test_runs(&self.work)?;
+        let lake = self.work.join("500-lake");
+        let single = self.lake();
         let ingest = |input: &Path, lake| {
             Ok::<_, anyhow::Error>(self.xparq("ingest --tag-pattern {run}.etl --lake", lake)?.with(input))
         };
         let first = ingest(&runs, &lake)?.starting_without(&lake).run(false)?;
         let second = ingest(&runs, &lake)?.run(false)?;
         ingest(&runs.join("run7.etl"), &single)?.starting_without(&single).run(false)?;
-        header("Traces | Samples | Ingest s | Cores busy | Peak MiB | Second run s");
+        print_header("Traces | Samples | Ingest s | Cores busy | Peak MiB | Second run s");
         let samples = self.count_in(&lake, "count(*) FROM samples")?;
         let cores = first.cpu_seconds / first.seconds;
         println!(
@@ -96,7 +100,7 @@ impl Benchmark {
             ensure!(theirs[1..] == weights, "DuckDB's weights differ");
             rounds.push((theirs[0], compare([&sql, &report], 1)?));
         }
-        header("Over all traces | s | / DuckDB | Peak MiB");
+        print_header("Over all traces | s | / DuckDB | Peak MiB");
         for (index, name) in ["sql, the query that DuckDB runs", "report weight --by process,module"].iter().enumerate()
         {
             rounds.sort_by(|a, b| (a.1[index].seconds / a.0).total_cmp(&(b.1[index].seconds / b.0)));
@@ -106,7 +110,7 @@ impl Benchmark {
         }
         let chosen = |lake| self.xparq("report weight --by process,module --tag run=run7", lake);
         let [among_all, alone] = compare([&chosen(&lake)?, &chosen(&single)?], 3 * usize::from(self.runs))?;
-        header("One trace by its tag | ms | / a lake of that trace alone");
+        print_header("One trace by its tag | ms | / a lake of that trace alone");
         println!(
             "| report weight --by process,module | {:.0} | {:.2} |",
             1e3 * among_all.seconds,
@@ -116,14 +120,17 @@ impl Benchmark {
     }
 
     pub fn comparisons(&self) -> Result<()> {
-        let (demo, runs, lake) = (self.work.join("demo"), self.work.join("noisy-runs"), self.lake());
-        Job::new(&[&beside_us("xparq")?, &"demo", &demo]).run(false)?;
-        let (mut named_first, mut false_alarms) = (0, 0);
+        let demo = self.work.join("demo");
+        let runs = self.work.join("noisy-runs");
+        let lake = self.lake();
+        Job::new(&[&sibling_program("xparq")?, &"demo", &demo]).run(false)?;
+        let mut named_first = 0;
+        let mut false_alarms = 0;
         for seed in SEEDS {
             for (side, (build, slowdown)) in (0..).zip([("base", 1.0), ("same", 1.0), ("slow", 1.1)]) {
                 fs::create_dir_all(runs.join(build))?;
-                for run in 0..RUNS_A_SIDE {
-                    let etl = noisy_run((seed * 3 + side) * RUNS_A_SIDE + run, slowdown);
+                for run in 0..RUNS_PER_SIDE {
+                    let etl = noisy_run((seed * 3 + side) * RUNS_PER_SIDE + run, slowdown);
                     fs::write(runs.join(format!("{build}/{run}.etl")), etl)?;
                 }
             }
@@ -136,7 +143,7 @@ impl Benchmark {
             named_first += u64::from(first_row("slow")?.contains(&format!("\nworse,,function,{PLANTED_IN},")));
             false_alarms += u64::from(!first_row("same")?.contains("\nno clear change,"));
         }
-        header("Seeds | Planted slowdown named first | Identical builds with any sure change");
+        print_header("Seeds | Planted slowdown named first | Identical builds with any sure change");
         println!("| {} | {named_first} | {false_alarms} |", SEEDS.count());
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Measures xparq beside its baselines, in the same run, and prints Markdown tables.
+//! Measures xparq and its baselines in the same run, and prints Markdown tables.
 
 mod ingest;
 mod inputs;
@@ -15,7 +15,7 @@ use clap::{Parser, ValueEnum};
 use crate::measure::{Job, Measured};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Part {
+enum BenchmarkPart {
     /// The 1 GB traces against zstd
     Ingest,
     /// The 10 GB trace against the 1 GB one; needs 12 GB of disk and of memory
@@ -40,7 +40,7 @@ enum Part {
 struct Benchmark {
     /// The parts to run [default: all]
     #[arg(value_enum)]
-    parts: Vec<Part>,
+    parts: Vec<BenchmarkPart>,
     /// Where the inputs are kept between runs
     #[arg(long)]
     work: PathBuf,
@@ -58,7 +58,7 @@ struct Benchmark {
     runs: u8,
 }
 
-fn beside_us(program: &str) -> Result<PathBuf> {
+fn sibling_program(program: &str) -> Result<PathBuf> {
     Ok(std::env::current_exe()?.with_file_name(program))
 }
 
@@ -66,7 +66,7 @@ fn name(trace: &Path) -> String {
     trace.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-fn header(columns: &str) {
+fn print_header(columns: &str) {
     println!("\n| {columns} |\n|---{}|", "|---:".repeat(columns.matches('|').count()));
 }
 
@@ -81,21 +81,30 @@ impl Benchmark {
 
     fn ingest(&self, trace: &Path, threads: usize) -> Result<Job> {
         let lake = self.lake();
-        Ok(Job::new(&[&beside_us("xparq")?, &"ingest", &trace, &"--lake", &lake, &"--threads", &threads.to_string()])
-            .starting_without(&lake))
+        Ok(Job::new(&[
+            &sibling_program("xparq")?,
+            &"ingest",
+            &trace,
+            &"--lake",
+            &lake,
+            &"--threads",
+            &threads.to_string(),
+        ])
+        .starting_without(&lake))
     }
 
     fn zstd(&self, trace: &Path) -> Job {
         Job::new(&[&"zstd", &"-3", &format!("-T{}", self.threads), &"-q", &"-c", &trace])
     }
 
-    /// The number of rows in a table of the last lake written, or the sum of a column.
+    /// Returns the number that `SELECT {what}` gives on the last lake written.
     fn count(&self, what: &str) -> Result<f64> {
         self.count_in(&self.lake(), what)
     }
 
     fn count_in(&self, lake: &Path, what: &str) -> Result<f64> {
-        let query = Job::new(&[&beside_us("xparq")?, &"sql", &lake, &format!("SELECT {what}"), &"--format", &"csv"]);
+        let query =
+            Job::new(&[&sibling_program("xparq")?, &"sql", &lake, &format!("SELECT {what}"), &"--format", &"csv"]);
         numbers(&query.run(true)?).pop().context("the count is missing")
     }
 
@@ -119,19 +128,20 @@ impl Benchmark {
 
 fn main() -> Result<()> {
     let benchmark = Benchmark::parse();
-    for part in
-        Part::value_variants().iter().filter(|part| benchmark.parts.is_empty() || benchmark.parts.contains(part))
+    for part in BenchmarkPart::value_variants()
+        .iter()
+        .filter(|part| benchmark.parts.is_empty() || benchmark.parts.contains(part))
     {
         match part {
-            Part::Ingest => benchmark.ingest_against_zstd(),
-            Part::Scale => benchmark.against_one_gb(&inputs::simulated(&benchmark.work, 10, false)?, 10, 3),
-            Part::Real => benchmark.real_files(),
-            Part::Chain => benchmark.chains(),
-            Part::Reports => benchmark.reports(),
-            Part::Symbols => benchmark.symbols(),
-            Part::Lab => benchmark.lab(),
-            Part::Compare => benchmark.comparisons(),
-            Part::Page => benchmark.pages(),
+            BenchmarkPart::Ingest => benchmark.ingest_against_zstd(),
+            BenchmarkPart::Scale => benchmark.against_one_gb(&inputs::simulated(&benchmark.work, 10, false)?, 10, 3),
+            BenchmarkPart::Real => benchmark.real_files(),
+            BenchmarkPart::Chain => benchmark.chains(),
+            BenchmarkPart::Reports => benchmark.reports(),
+            BenchmarkPart::Symbols => benchmark.symbols(),
+            BenchmarkPart::Lab => benchmark.lab(),
+            BenchmarkPart::Compare => benchmark.comparisons(),
+            BenchmarkPart::Page => benchmark.pages(),
         }?;
     }
     Ok(())

@@ -45,7 +45,7 @@ impl Job {
         Self { fresh_folder: Some(folder.to_owned()), ..self }
     }
 
-    /// For a command that writes nothing that is needed, or too much to keep.
+    /// Runs the command and returns the size of its output, which is not kept.
     pub fn output_size(&self) -> Result<u64> {
         let mut child = Command::new(&self.words[0]).args(&self.words[1..]).stdout(Stdio::piped()).spawn()?;
         let size = io::copy(child.stdout.as_mut().context("no output")?, &mut io::sink())?;
@@ -65,17 +65,19 @@ impl Job {
         let start = Instant::now();
         let done =
             command.stdout(if keeps_output { Stdio::piped() } else { Stdio::null() }).output().context("GNU time")?;
-        let (seconds, errors) = (start.elapsed().as_secs_f64(), String::from_utf8_lossy(&done.stderr));
+        let seconds = start.elapsed().as_secs_f64();
+        let errors = String::from_utf8_lossy(&done.stderr);
         ensure!(done.status.success(), "{:?} failed: {errors}", self.words);
         let used: Vec<f64> =
             errors.lines().last().unwrap_or_default().split(' ').map(str::parse).collect::<Result<_, _>>()?;
-        let (peak_mib, cpu_seconds) = (used[0] / 1024.0, used[1] + used[2]);
+        let peak_mib = used[0] / 1024.0;
+        let cpu_seconds = used[1] + used[2];
         Ok(Measured { seconds, peak_mib, cpu_seconds, output: done.stdout, messages: errors.into_owned() })
     }
 }
 
-/// Each job's median time and highest peak. The jobs take turns, so that a busy spell of the
-/// machine hits them all.
+/// Returns each job's median time and highest peak memory. The jobs take turns, so that other load on the machine
+/// affects them all alike.
 pub fn compare<const N: usize>(jobs: [&Job; N], runs: usize) -> Result<[Measured; N]> {
     let mut all: [Vec<Measured>; N] = std::array::from_fn(|_| Vec::new());
     for _ in 0..runs {
@@ -89,9 +91,10 @@ pub fn compare<const N: usize>(jobs: [&Job; N], runs: usize) -> Result<[Measured
     }))
 }
 
-/// Brings a file into the page cache, and writes back what making it left dirty.
+/// Reads a file into the page cache and flushes dirty pages, so that neither disturbs a measurement.
 pub fn warm(path: &Path) -> Result<()> {
-    let (mut file, mut block) = (fs::File::open(path)?, vec![0; 1 << 20]);
+    let mut file = fs::File::open(path)?;
+    let mut block = vec![0; 1 << 20];
     while file.read(&mut block)? > 0 {}
     ensure!(Command::new("sync").status()?.success(), "sync failed");
     Ok(())

@@ -1,9 +1,9 @@
-//! Reports and pages beside the ingest of their traces.
+//! Compares the time of reports and HTML pages with the time to ingest their traces.
 
 use anyhow::{Context, Result};
 
 use crate::measure::{Job, compare, warm};
-use crate::{Benchmark, beside_us, header, inputs, name};
+use crate::{Benchmark, inputs, name, print_header, sibling_program};
 
 /// Each report with the options that it needs; the output is the default table.
 const REPORTS: &[&str] = &[
@@ -42,15 +42,16 @@ const REPORTS: &[&str] = &[
 ];
 
 /// A report is stopped once it has taken this many times as long as the ingest.
-const SLOWEST_REPORT: f64 = 10.0;
+const MAX_TIME_RATIO: f64 = 10.0;
 
 impl Benchmark {
     pub fn chains(&self) -> Result<()> {
-        header("Links in the chain | wait-chain s | Time for each link / the first row's | Peak MiB");
+        print_header("Links in the chain | wait-chain s | Time for each link / the first row's | Peak MiB");
         let mut first_rate = None;
         for links in [100_000, 400_000] {
             self.ingest(&inputs::long_chain(&self.work, links)?, self.threads)?.run(false)?;
-            let job = Job::new(&[&beside_us("xparq")?, &"report", &"wait-chain", &self.lake(), &"--format", &"csv"]);
+            let job =
+                Job::new(&[&sibling_program("xparq")?, &"report", &"wait-chain", &self.lake(), &"--format", &"csv"]);
             let [ours] = compare([&job], self.runs.into())?;
             let rate = ours.seconds / f64::from(links);
             println!(
@@ -64,15 +65,16 @@ impl Benchmark {
     }
 
     pub fn pages(&self) -> Result<()> {
-        header("Page of | xparq html s | / ingest | Peak MiB | Page MB | Drawn after s");
-        let (page, profile) = (self.work.join("page.html"), self.work.join("browser-profile"));
-        // Not through a driver: its debugger makes the browser parse the chart library twice more.
+        print_header("Page of | xparq html s | / ingest | Peak MiB | Page MB | Drawn after s");
+        let page = self.work.join("page.html");
+        let profile = self.work.join("browser-profile");
+        // Chromium runs without a driver, because a driver's debugger makes it parse the chart library two more times.
         let browser = Job::new(&[&"chromium", &"--host-resolver-rules=MAP * ~NOTFOUND", &page])
             .with_words("--headless --no-sandbox --no-proxy-server --window-size=1300,900 --dump-dom")
             .with(format!("--user-data-dir={}", profile.display()))
             .starting_without(&profile);
         for trace in self.large()? {
-            let html = Job::new(&[&beside_us("xparq")?, &"html", &self.lake(), &"-o", &page]);
+            let html = Job::new(&[&sibling_program("xparq")?, &"html", &self.lake(), &"-o", &page]);
             warm(&trace)?;
             let [ingest, made] = compare([&self.ingest(&trace, self.threads)?, &html], usize::from(self.runs).min(3))?;
             let draw = |_| -> Result<f64> {
@@ -96,7 +98,8 @@ impl Benchmark {
     }
 
     pub fn reports(&self) -> Result<()> {
-        let (large, mut rows) = (self.large()?, vec![String::new(); REPORTS.len()]);
+        let large = self.large()?;
+        let mut rows = vec![String::new(); REPORTS.len()];
         for trace in &large {
             warm(trace)?;
             let [ingest] = compare([&self.ingest(trace, self.threads)?], self.runs.into())?;
@@ -104,8 +107,8 @@ impl Benchmark {
                 let (name, flags) = report.split_once(' ').unwrap_or((report, ""));
                 let job = Job::new(&[
                     &"timeout",
-                    &format!("{:.1}", SLOWEST_REPORT * ingest.seconds),
-                    &beside_us("xparq")?,
+                    &format!("{:.1}", MAX_TIME_RATIO * ingest.seconds),
+                    &sibling_program("xparq")?,
                     &"report",
                     &name,
                     &self.lake(),
@@ -115,12 +118,12 @@ impl Benchmark {
                 *row += &match compare([&job.with_words(flags)], usize::from(self.runs).min(3)) {
                     Ok([ours]) => format!(" {:.2} | {:.0} |", ours.seconds / ingest.seconds, ours.peak_mib),
                     Err(error) if error.to_string().contains("record them with") => " no events | - |".to_owned(),
-                    Err(error) if error.to_string().contains("status 124") => format!(" over {SLOWEST_REPORT} | - |"),
+                    Err(error) if error.to_string().contains("status 124") => format!(" over {MAX_TIME_RATIO} | - |"),
                     Err(error) => return Err(error),
                 };
             }
         }
-        header(&large.iter().fold("Report".to_owned(), |columns, trace| {
+        print_header(&large.iter().fold("Report".to_owned(), |columns, trace| {
             format!("{columns} | Time / ingest of {} | Peak MiB", name(trace))
         }));
         REPORTS.iter().zip(rows).for_each(|(report, row)| println!("| {report} |{row}"));

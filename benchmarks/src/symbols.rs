@@ -1,4 +1,4 @@
-//! Names for 100,000 frames beside llvm-symbolizer, and for a batch of traces.
+//! Compares the time to symbolize 100,000 frames with llvm-symbolizer's, and times a batch of traces of one build.
 
 use std::fmt::Write;
 use std::fs;
@@ -7,30 +7,31 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use xparq_simulator::{Format, Image, Machine, Stack, us};
 
-use crate::inputs::once;
+use crate::inputs::create_once;
 use crate::measure::{Job, compare};
-use crate::{Benchmark, beside_us, header};
+use crate::{Benchmark, print_header, sibling_program};
 
 const FILES: u64 = 100;
-const FUNCTIONS_IN_FILE: u64 = 500;
+const FUNCTIONS_PER_FILE: u64 = 500;
 const FRAMES: u64 = 100_000;
 const BATCH: u64 = 50;
 
-/// A DLL and its PDB, in which each function has several lines and an inlined call.
+/// Builds a DLL and its PDB, in which each function has several lines and an inlined call, and returns their folder.
 fn program(work: &Path) -> Result<PathBuf> {
-    once(work.join("large-program"), |folder| {
+    create_once(work.join("large-program"), |folder| {
         fs::create_dir_all(folder)?;
         let mut link = Job::new(&[&"lld-link", &format!("/out:{}/large.dll", folder.display())]);
         for file in 0..FILES {
             let mut source = format!("namespace part{file} {{\nvolatile int sink;\n");
             source += "__attribute__((always_inline)) inline int mix(int x) {\n sink = x;\n return x * 3 + sink;\n}\n";
-            for function in 0..FUNCTIONS_IN_FILE {
+            for function in 0..FUNCTIONS_PER_FILE {
                 writeln!(
                     source,
                     "int step{function}(int x) {{\n x += {function};\n x = mix(x);\n return x ^ sink;\n}}"
                 )?;
             }
-            let (path, object) = (folder.join(format!("{file}.cpp")), folder.join(format!("{file}.obj")));
+            let path = folder.join(format!("{file}.cpp"));
+            let object = folder.join(format!("{file}.obj"));
             fs::write(&path, source + "}\n")?;
             let flags = "--target=x86_64-pc-windows-msvc -g -gcodeview -c";
             Job::new(&[&"clang", &path, &"-o", &object]).with_words(flags).run(false)?;
@@ -60,9 +61,12 @@ fn trace_of(image: &Image, rvas: impl Iterator<Item = u64>) -> Vec<u8> {
 impl Benchmark {
     pub fn symbols(&self) -> Result<()> {
         let program = program(&self.work)?;
-        let (pdb, scratch) = (program.join("large.pdb"), self.work.join("symbols"));
-        let (image, batch, home) = (image_of(&pdb)?, scratch.join("batch"), scratch.join("home"));
-        // A function has 64 bytes or more.
+        let pdb = program.join("large.pdb");
+        let scratch = self.work.join("symbols");
+        let image = image_of(&pdb)?;
+        let batch = scratch.join("batch");
+        let home = scratch.join("home");
+        // Each function has at least 64 bytes, so these addresses all lie inside the DLL's code.
         let rvas = || (0..FRAMES).map(|number| 0x1000 + number * 7919 % FRAMES * 31);
         fs::create_dir_all(&batch)?;
         fs::write(scratch.join("all.etl"), trace_of(&image, rvas()))?;
@@ -72,7 +76,7 @@ impl Benchmark {
         }
         let ours = |input: &Path| -> Result<Job> {
             let words = format!("ingest --threads {}", self.threads);
-            let xparq = Job::new(&[&"env", &format!("XDG_CACHE_HOME={}", home.display()), &beside_us("xparq")?]);
+            let xparq = Job::new(&[&"env", &format!("XDG_CACHE_HOME={}", home.display()), &sibling_program("xparq")?]);
             let job = xparq.with_words(&words).with(input).with("--symbols").with(&program).with("--lake");
             Ok(job.with(home.join("lake")).starting_without(&home))
         };
@@ -82,7 +86,7 @@ impl Benchmark {
         let named = self.count_in(&home.join("lake"), "count(function) FROM frames")?;
         let batch = ours(&batch)?.run(false)?;
         let parsed = batch.messages.lines().find_map(|line| line.strip_prefix("symbols: parsed ")?.split(' ').next());
-        header(
+        print_header(
             "PDB MB | Frames | With a name | Ingest s | / llvm-symbolizer | Peak MiB | 50 traces s | PDBs parsed for them",
         );
         println!(

@@ -1,4 +1,4 @@
-//! What to fuzz, and the simulated input to start from.
+//! The fuzz targets, and the simulated inputs that seed them.
 
 use xparq_etl::providers::manifest::Manifest;
 use xparq_etl::providers::values::Values;
@@ -11,7 +11,7 @@ use xparq_simulator::{Event, Fields, Format, Header, Machine, Property, Thread, 
 pub struct Target {
     pub name: &'static str,
     pub seeds: fn() -> Vec<Vec<u8>>,
-    /// Whether the input was understood at all.
+    /// Feeds an input to the parser, and returns whether the parser accepted any of it.
     pub read: fn(&[u8]) -> bool,
 }
 
@@ -24,28 +24,30 @@ pub const TARGETS: [Target; 6] = [
     Target { name: "symbol-paths", seeds: symbol_paths, read: |text| symbol_path(text) > 0 },
 ];
 
-const BUFFER: usize = 2048;
-const BUFFER_HEADER: usize = 72;
-/// .NET, its rundown, JScript, and the power provider: xparq reads their events itself.
+const BUFFER_BYTES: usize = 2048;
+const BUFFER_HEADER_BYTES: usize = 72;
+/// The providers whose events xparq decodes itself: .NET, its rundown, JScript, and the power provider.
 const PROVIDERS: [u128; 4] = [
     0xe13c0d23_ccbc_4e12_931b_d9cc2eee27e4,
     0xa669021c_c450_4609_a035_5af59af4df18,
     0x57277741_3638_4a4b_bdba_0ac6e45da56c,
     0x331c3b3a_2005_44c2_ac5e_77220c37d6b4,
 ];
-/// Where a schema ends and its payload starts.
+/// The bytes that separate a schema from its payload in an input of the `schemas` target.
 const DIVIDER: &[u8] = b"<|>";
 
 fn ingest(etl: &[u8]) -> bool {
     let folder = tempfile::tempdir().expect("a scratch folder");
-    let (file, mut options) = (folder.path().join("trace.etl"), Options::default());
+    let file = folder.path().join("trace.etl");
+    let mut options = Options::default();
     std::fs::write(&file, etl).expect("room for a trace");
-    (options.chunk_bytes, options.threads) = (Some(2 * BUFFER), Some(1));
+    options.chunk_bytes = Some(2 * BUFFER_BYTES);
+    options.threads = Some(1);
     xparq_ingest::ingest(&[file], &folder.path().join("lake"), &options, &()).iter().all(Result::is_ok)
 }
 
 fn with_small_buffers(format: Format) -> Format {
-    Format { buffer_size: BUFFER, sample_interval_ns: Some(us(500)), ..format }
+    Format { buffer_size: BUFFER_BYTES, sample_interval_ns: Some(us(500)), ..format }
 }
 
 fn machine(format: Format) -> (Machine, Thread) {
@@ -70,7 +72,8 @@ fn order() -> Fields {
 }
 
 fn provider_trace() -> Vec<u8> {
-    let ((mut machine, thread), embedded) = (machine(Format::default()), Event::of(u128::MAX, 1));
+    let (mut machine, thread) = machine(Format::default());
+    let embedded = Event::of(u128::MAX, 1);
     let properties = [
         Property::of("Name", 2),
         Property::of("Count", 6),
@@ -112,11 +115,11 @@ fn traces() -> Vec<Vec<u8>> {
     formats().map(kernel_trace).into_iter().chain([provider_trace()]).collect()
 }
 
-/// What follows the headers of the buffers after the first.
+/// Returns the bytes after the header of each buffer but the first.
 fn bodies_of(etl: &[u8]) -> Vec<Vec<u8>> {
     let size_at = |at: usize| u32::from_le_bytes([etl[at], etl[at + 1], etl[at + 2], etl[at + 3]]) as usize;
     let starts = std::iter::successors(Some(0), |&at| Some(at + size_at(at)).filter(|&next| next < etl.len()));
-    starts.skip(1).map(|at| etl[at + BUFFER_HEADER..at + size_at(at)].to_vec()).collect()
+    starts.skip(1).map(|at| etl[at + BUFFER_HEADER_BYTES..at + size_at(at)].to_vec()).collect()
 }
 
 fn compressed_bodies() -> Vec<Vec<u8>> {
@@ -136,14 +139,15 @@ fn bodies() -> Vec<Vec<u8>> {
     plain.chain([provider_trace()]).flat_map(|etl| bodies_of(&etl)).collect()
 }
 
-/// Any bytes, as the records of a sound buffer.
+/// Ingests `input` as the records of an otherwise valid buffer.
 fn records(input: &[u8]) -> bool {
     let (mut machine, _) = machine(Format::default());
-    machine.log_raw(1, &[], &input[..input.len().min(BUFFER - BUFFER_HEADER - 8)]);
+    machine.log_raw(1, &[], &input[..input.len().min(BUFFER_BYTES - BUFFER_HEADER_BYTES - 8)]);
     ingest(&machine.finish().0)
 }
 
-/// Every opcode of every group of the kernel, and the first events of [`PROVIDERS`], in short scripts.
+/// Returns short scripts for `payloads` that cover the opcodes below 160 of every kernel group and of each of
+/// [`PROVIDERS`].
 fn payload_scripts() -> Vec<Vec<u8>> {
     let record = |group: u8, opcode: u8| {
         let payload = (0..12).fold(fields(), |payload, _| payload.u64(257));
@@ -153,7 +157,8 @@ fn payload_scripts() -> Vec<Vec<u8>> {
     (0..0x20).chain(0xFC..=0xFF).flat_map(|group| [0, 32, 64, 96, 128].map(|first| script(group, first))).collect()
 }
 
-/// Sound records with any payloads. Each is an opcode, a group, a version, a length, and the payload.
+/// Ingests valid records with arbitrary payloads. Each record in `script` is an opcode, a group, a version, a length,
+/// and the payload.
 fn payloads(mut script: &[u8]) -> bool {
     let (mut machine, thread) = machine(Format { wide: script.len().is_multiple_of(2), ..Format::default() });
     while let Some((&[opcode, group, version, length], rest)) = script.split_first_chunk() {
@@ -185,10 +190,12 @@ fn schemas_with_payloads() -> Vec<Vec<u8>> {
     embedded.chain(others).map(|schema: Vec<u8>| [&schema, DIVIDER, &order().bytes].concat()).collect()
 }
 
-/// Reads the first part of the input as each kind of schema, and the second as a payload by each that it is.
+/// Parses the first part of the input as each kind of schema, and decodes the second part with every schema that
+/// parsed.
 fn schemas(input: &[u8]) -> bool {
     let end = input.windows(DIVIDER.len()).position(|bytes| bytes == DIVIDER).unwrap_or(input.len());
-    let (bytes, payload) = (&input[..end], input.get(end + DIVIDER.len()..).unwrap_or(input));
+    let bytes = &input[..end];
+    let payload = input.get(end + DIVIDER.len()..).unwrap_or(input);
     let mut maps = event_info::ValueMaps::default();
     event_info::add_map(payload, &mut maps);
     tracelogging::provider_name(bytes);
@@ -217,22 +224,24 @@ fn symbol_path(text: &[u8]) -> usize {
 mod tests {
     use super::*;
 
-    /// XPARQ_SEEDS=5000 searches longer.
+    /// Set XPARQ_SEEDS=5000 to try more mutations than the default 100.
     #[test]
-    fn no_mutation_panics() {
+    fn no_parser_panics_on_mutated_input() {
         let count = std::env::var("XPARQ_SEEDS").map_or(100, |count| count.parse().unwrap());
         for target in TARGETS {
-            let (seeds, mut understood) = ((target.seeds)(), 0);
+            let seeds = (target.seeds)();
+            let mut accepted = 0;
             for number in 0..count {
                 let mut rng = fastrand::Rng::with_seed(number);
                 let mut input = rng.choice(&seeds).unwrap().clone();
                 for _ in 0..1 << rng.u8(..5) {
-                    let (at, filler) = (rng.usize(..input.len()), [0, 0xFF, 0x7F, rng.u8(..)][rng.usize(..4)]);
+                    let at = rng.usize(..input.len());
+                    let filler = [0, 0xFF, 0x7F, rng.u8(..)][rng.usize(..4)];
                     input.iter_mut().skip(at).take(rng.usize(1..=8)).for_each(|byte| *byte = filler);
                 }
-                understood += u64::from((target.read)(&input));
+                accepted += u64::from((target.read)(&input));
             }
-            assert!(understood > count / 10, "{}: only {understood} inputs got past the first check", target.name);
+            assert!(accepted > count / 10, "{}: only {accepted} inputs got past the first check", target.name);
         }
     }
 }
