@@ -66,10 +66,10 @@ pub fn print_warnings_once(warnings: &[Warning]) {
     PRINTED_WARNINGS.lock().unwrap_or_else(PoisonError::into_inner).extend_from_slice(warnings);
 }
 
-/// Returns the kind and the message of an engine `Error` or `ReportError`, and `None` for any other error.
+/// Returns the kind and the message of an engine `Error` or `QueryError`, and `None` for any other error.
 fn engine_kind_and_message<'a>(error: &'a (dyn Error + 'static)) -> Option<(ErrorKind, &'a Message)> {
     let own = error.downcast_ref::<xparq_engine::Error>().map(|error| (error.kind(), error.message()));
-    own.or_else(|| error.downcast_ref::<xparq_engine::ReportError>().map(|error| (error.kind(), error.message())))
+    own.or_else(|| error.downcast_ref::<xparq_engine::QueryError>().map(|error| (error.kind(), error.message())))
 }
 
 /// Returns the text of an error and of its causes, separated by colons.

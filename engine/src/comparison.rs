@@ -53,6 +53,7 @@ impl Comparison {
     }
 
     /// Returns the rows for display: the numbers are rounded, and the column `within` is left out if it is empty.
+    #[doc(hidden)]
     pub fn rounded_rows(&self, decimals: u8) -> Result<Rows, Error> {
         Ok(Rows::of_batch(changes_batch(&self.changes, Some(decimals.into()))?, self.warnings.clone()))
     }

@@ -1,5 +1,6 @@
 //! Opens a lake or trace files, and runs SQL on them.
 
+use std::fmt;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -75,6 +76,15 @@ pub struct Lake {
     pub(crate) is_on_cluster: bool,
     warnings: Arc<[Warning]>,
     temporary: Option<Arc<TemporaryLake>>,
+}
+
+impl fmt::Debug for Lake {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Lake")
+            .field("source", &self.source)
+            .field("traces", &self.traces().len())
+            .finish_non_exhaustive()
+    }
 }
 
 impl Lake {
@@ -166,6 +176,7 @@ impl Lake {
 
     /// Returns a handle that caches small intermediate results, such as wait chains, so that several reports compute
     /// them only once. The cache stays in memory until the handle is dropped.
+    #[doc(hidden)]
     pub fn memoizing(&self) -> Self {
         self.with_queries(self.queries.memoizing())
     }

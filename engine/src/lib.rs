@@ -18,7 +18,7 @@
 //! let mut options = ReportOptions::default();
 //! options.by = vec!["process_name".to_owned()];
 //! let mut rows = lake.report(&Report::named("weight")?, &options)?;
-//! for row in rows.one_by_one() {
+//! for row in rows.iter_rows() {
 //!     let row = row?;
 //!     println!("{:?}: {} ms", row.optional::<&str>("process_name")?, row.float("weight_ms")?);
 //! }
@@ -48,21 +48,30 @@ pub use error::Error;
 pub use export::ExportFormat;
 pub use ingestion::{ingest, symbolize};
 pub use lake::{Lake, OpenOptions};
-pub use listings::{describe_schema, list_functions, list_reports, list_traces, table_names, view_columns};
-pub use maintenance::{TraceLocation, change_tags, find_expired, find_traces, remove};
+pub use listings::{describe_schema, list_functions, list_reports, list_traces};
+pub use maintenance::{TraceLocation, change_tags, find_expired, find_traces, remove_trace};
 pub use page::Page;
-pub use printable::printable;
 pub use profile::StackSource;
 pub use rows::{Presentation, Rows};
-pub use scratch::{Scratch, abandon};
 pub use xparq_ingest::{
-    Diagnostic, Error as IngestError, Ingested, Observer, Options as IngestOptions, Severity, Status, Symbolized,
+    Diagnostic, Error as IngestError, Ingested, Observer, Options as IngestOptions, Phase, Severity, Status, Symbolized,
 };
-pub use xparq_lake::{Cancellation, ErrorKind, Message, Retention, Row, RowError, Selection, Warning, WarningKind};
+pub use xparq_lake::{
+    Cancellation, ErrorKind, FromValue, Message, Retention, Row, RowError, Selection, Value, Warning, WarningKind,
+};
 pub use xparq_queries::{
-    Change, CompareOptions, Error as ReportError, Layout, Moment, OptionType, Report, ReportOption, ReportOptions,
-    StatementEnd, Trace, Verdict, arrow, statement_end,
+    Change, CompareOptions, Error as QueryError, Layout, Moment, OptionType, Report, ReportOption, ReportOptions,
+    Trace, Verdict, arrow,
 };
 #[cfg(feature = "cluster")]
 pub use xparq_queries::{run_executor, run_scheduler};
 pub use xperf::{XperfAction, XperfStyle};
+
+// These serve the xparq command, and can change with any release.
+#[doc(hidden)]
+pub use {
+    listings::{table_names, view_columns},
+    printable::printable,
+    scratch::{Scratch, abandon},
+    xparq_queries::{StatementEnd, statement_end},
+};

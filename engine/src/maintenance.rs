@@ -91,7 +91,7 @@ pub fn change_tags(
 /// Deletes a trace, even a damaged one. It deletes only the files that xparq made. If other files remain, the folder
 /// stays and a warning is returned; otherwise the result is `None`. If the folder is a symbolic link, only the link is
 /// deleted.
-pub fn remove(trace_folder: &Path) -> Result<Option<Warning>, Error> {
+pub fn remove_trace(trace_folder: &Path) -> Result<Option<Warning>, Error> {
     xparq_lake::remove(trace_folder)?;
     let left = Folder::at(trace_folder).and_then(|folder| folder.entries()).unwrap_or_default();
     let message = format!("{} stays, with the files in it that xparq did not write", trace_folder.display());

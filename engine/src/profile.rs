@@ -55,6 +55,7 @@ pub(crate) fn weighted_stacks(
 ) -> Result<(impl Iterator<Item = Result<WeightedStack>> + use<>, Vec<Warning>)> {
     let mut options = filters.clone();
     options.parameters.clear();
+    options.limit = None;
     let bound = match source {
         StackSource::Samples => lake.bind_named("weight", "process_name,module,stack", options)?,
         StackSource::Waits => lake.bind_named("waits", "process_name,stack", options)?,

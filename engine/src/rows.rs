@@ -1,6 +1,7 @@
 //! The result of a query, report or listing: Arrow record batches, with their warnings.
 
 use std::any::Any;
+use std::fmt;
 use std::sync::Arc;
 
 use xparq_lake::{ColumnReader, Row, Warning};
@@ -98,7 +99,7 @@ impl Rows {
     }
 
     /// Returns the remaining rows one at a time. A [`Row`] gives its values by column name.
-    pub fn one_by_one(&mut self) -> impl Iterator<Item = Result<Row, Error>> {
+    pub fn iter_rows(&mut self) -> impl Iterator<Item = Result<Row, Error>> {
         Row::all_of(std::iter::from_fn(|| self.next_batch().transpose()))
     }
 
@@ -115,6 +116,12 @@ fn has_positive_value(batch: &RecordBatch, column: &str) -> Result<bool> {
         }
     }
     Ok(false)
+}
+
+impl fmt::Debug for Rows {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Rows").field("schema", &self.schema).field("warnings", &self.warnings).finish_non_exhaustive()
+    }
 }
 
 impl Iterator for Rows {

@@ -48,7 +48,7 @@ impl BufferHeader {
         self.flags & COMPRESSED != 0
     }
 
-    pub fn follows_a_loss(&self) -> bool {
+    pub fn has_loss_flag(&self) -> bool {
         self.flags & (EVENTS_LOST | BUFFER_LOST) != 0
     }
 

@@ -72,7 +72,7 @@ impl BufferWalk<'_> {
         let mut index = self.walk()?;
         self.check_compression(&index.buffers)?;
         if self.logfile.events_lost == 0 && self.logfile.buffers_lost == 0 {
-            let flagged = index.buffers.iter().filter(|buffer| buffer.header.follows_a_loss());
+            let flagged = index.buffers.iter().filter(|buffer| buffer.header.has_loss_flag());
             index.damage.extend(flagged.map(|buffer| Damage::LossFlagged { offset: buffer.offset }));
         }
         self.without_duplicates(index)

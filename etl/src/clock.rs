@@ -51,7 +51,7 @@ impl Rate {
 
 /// Turns one file's timestamps into nanoseconds since the trace's start.
 #[derive(Clone, Copy, Debug)]
-pub struct Clock {
+pub struct TraceClock {
     pub rate: Rate,
     /// The performance counter's rate, or `None` if the header's value is impossible. Disk response times use it,
     /// whichever clock stamps the records.
@@ -61,7 +61,7 @@ pub struct Clock {
     pub zero_ns: i64,
 }
 
-impl Clock {
+impl TraceClock {
     /// Converts a timestamp. Returns `None` if it is more than about 36 years from the start.
     #[inline(always)]
     pub fn ns(&self, ticks: i64) -> Option<i64> {

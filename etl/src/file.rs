@@ -3,7 +3,7 @@ use std::path::Path;
 
 use crate::buffer::{BufferHeader, HEADER_SIZE};
 use crate::buffer_index::{BufferIndex, BufferWalk, Damage};
-use crate::clock::Clock;
+use crate::clock::TraceClock;
 use crate::error::Error;
 use crate::logfile::LogfileHeader;
 use crate::positioned_file::PositionedFile;
@@ -17,7 +17,7 @@ const MAX_HEADER_END: u64 = HEADER_SIZE as u64 + u16::MAX as u64;
 pub struct EtlFile {
     pub header: LogfileHeader,
     /// Turns [`Record::ticks`] into nanoseconds since the trace's start.
-    pub clock: Clock,
+    pub clock: TraceClock,
     first_buffer: BufferHeader,
     file: PositionedFile,
 }

@@ -35,7 +35,7 @@ pub mod xpress;
 
 pub use buffer::BufferHeader;
 pub use buffer_index::{BufferEntry, BufferIndex, Damage};
-pub use clock::{Clock, Rate, filetime_to_unix_us};
+pub use clock::{Rate, TraceClock, filetime_to_unix_us};
 pub use error::Error;
 pub use file::EtlFile;
 pub use guid::Guid;

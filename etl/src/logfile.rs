@@ -1,5 +1,5 @@
 use crate::buffer::{BufferHeader, HEADER_SIZE};
-use crate::clock::{Clock, Rate};
+use crate::clock::{Rate, TraceClock};
 use crate::hooks;
 use crate::record::{Family, Record};
 
@@ -80,14 +80,14 @@ impl LogfileHeader {
     }
 
     /// Returns the trace's clock, or `None` if its type is unknown or its frequency is impossible.
-    pub fn clock(&self) -> Option<Clock> {
+    pub fn clock(&self) -> Option<TraceClock> {
         let hz = match self.clock_type {
             1 => self.performance_hz,
             2 => 10_000_000,
             3 => i64::from(self.cpu_mhz) * 1_000_000,
             _ => return None,
         };
-        Some(Clock {
+        Some(TraceClock {
             rate: Rate::new(hz)?,
             performance_counter: Rate::new(self.performance_hz),
             zero_ticks: self.start_ticks,

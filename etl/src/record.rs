@@ -167,7 +167,7 @@ impl<'a> Records<'a> {
     /// Whether the record just read may be damaged. If the next record's header is already corrupt, the damage may have
     /// begun inside this one.
     #[inline(always)]
-    pub fn may_have_torn_last(&self) -> bool {
+    pub fn last_may_be_damaged(&self) -> bool {
         !matches!(self.body.get(self.offset..), Some([_, _, 0x01..=0x15, 0xC0, ..])) && self.is_at_damage()
     }
 }

@@ -70,7 +70,8 @@ impl<'a> IngestBatch<'a> {
             lake.root.traces().or_else(|error| if lake.root.remote.is_none() { Ok(Vec::new()) } else { Err(error) })?;
         let mut by_source: HashMap<Source, Vec<StoredTrace>> = HashMap::default();
         // Unreadable stored traces are skipped here. The error is reported later if an input has the same trace id.
-        for stored in map_in_parallel(&folders, lake.root.readers(), StoredTrace::read).into_iter().flatten().flatten()
+        for stored in
+            map_in_parallel(&folders, lake.root.read_concurrency(), StoredTrace::read).into_iter().flatten().flatten()
         {
             if let Some(source) = stored.source.clone() {
                 by_source.entry(source).or_default().push(stored);

@@ -30,7 +30,7 @@ impl UserManifest {
         let text = decode_text(bytes).ok_or_else(|| "is neither UTF-8 nor UTF-16".to_owned());
         let parsed = text.and_then(|text| Ok((Manifest::parse(&text)?, text)));
         let (manifest, text) = parsed.map_err(IngestCause::BadTextFile).in_file(path)?;
-        if let Some(flaw) = &manifest.first_flaw {
+        if let Some(flaw) = &manifest.first_error {
             return Err(IngestCause::BadTextFile(flaw.clone())).in_file(path);
         }
         Ok(Arc::new(Self { hash: format!("{:016x}", xxh3_64(text.as_bytes())), text, manifest }))

@@ -67,7 +67,7 @@ impl<'a> FrameNamer<'a> {
                 rvas.push(rva);
             }
         }
-        let folders = nearby.sources.iter().flat_map(|trace| self.symbolizer.folders_beside(trace)).collect();
+        let folders = nearby.sources.iter().flat_map(|trace| self.symbolizer.ngen_pdb_folders(trace)).collect();
         let nearby = NearbyPdbs { files: nearby.packed.clone(), folders };
         let threads =
             if self.symbolizer.has_servers() { MAX_CONCURRENT_DOWNLOADS } else { rayon::current_num_threads() };

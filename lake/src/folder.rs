@@ -95,7 +95,7 @@ impl Folder {
     }
 
     /// How many threads are worth using to read many small files here.
-    pub fn readers(&self) -> usize {
+    pub fn read_concurrency(&self) -> usize {
         if self.remote.is_some() { MAX_CONCURRENT_REQUESTS } else { cpu_count() }
     }
 }

@@ -41,7 +41,7 @@ pub use filtered::is_filtered;
 pub use folder::Folder;
 pub use maintenance::{change_tags, locate_files, remove};
 pub use message::Message;
-pub use names::{ARCHIVE_ENDINGS, is_named_like_a_trace, is_trace_id, manifest_file, without_endings};
+pub use names::{ARCHIVE_EXTENSIONS, is_named_like_a_trace, is_trace_id, manifest_file, strip_extensions};
 pub use panics::catch_panic;
 pub use parallel::{cpu_count, map_in_parallel};
 pub use recipe::Recipe;

@@ -1,13 +1,13 @@
 //! How traces and their files are named.
 
-pub const ARCHIVE_ENDINGS: [&str; 4] = [".zip", ".7z", ".gz", ".diagsession"];
+pub const ARCHIVE_EXTENSIONS: [&str; 4] = [".zip", ".7z", ".gz", ".diagsession"];
 /// The name of a copy of `traces.parquet`. In an object store it preserves a trace's name while the trace is being
 /// ingested again.
 pub const PREVIOUS_TRACES_FILE: &str = "traces.previous";
 
 /// Removes the archive and `.etl` extensions, so that `run.etl.zip`, `run.zip` and `run.etl` all give `run`.
-pub fn without_endings(name: &str) -> &str {
-    ARCHIVE_ENDINGS.iter().chain(&[".etl"]).fold(name, |name, ending| name.strip_suffix(ending).unwrap_or(name))
+pub fn strip_extensions(name: &str) -> &str {
+    ARCHIVE_EXTENSIONS.iter().chain(&[".etl"]).fold(name, |name, ending| name.strip_suffix(ending).unwrap_or(name))
 }
 
 /// Whether a file's name says that it is a trace, as `run.etl.zip` does. `logs.zip` does not, and neither does
@@ -17,7 +17,7 @@ pub fn is_named_like_a_trace(name: &str) -> bool {
         return false;
     }
     let name = name.to_lowercase();
-    let endings = &name[without_endings(&name).len()..];
+    let endings = &name[strip_extensions(&name).len()..];
     endings.starts_with(".etl") || endings.ends_with(".diagsession")
 }
 

@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::folder::Folder;
 use crate::message;
 use crate::message::Message;
-use crate::names::{is_trace_id, without_endings};
+use crate::names::{is_trace_id, strip_extensions};
 use crate::parallel::map_in_parallel;
 use crate::stored::StoredTrace;
 use crate::table_reader::Tags;
@@ -179,7 +179,7 @@ pub fn select(lake: &Path, selection: &Selection) -> Result<(Vec<ListedTrace>, V
     let folders = if is_one_trace { vec![root.clone()] } else { root.traces()? };
     let mut traces = Vec::new();
     let mut warnings = Vec::new();
-    for result in map_in_parallel(&folders, root.readers(), |folder| read(folder, selection)) {
+    for result in map_in_parallel(&folders, root.read_concurrency(), |folder| read(folder, selection)) {
         match result {
             Ok(trace) => traces.extend(trace),
             Err(unreadable) => {
@@ -259,7 +259,7 @@ fn is_chosen(trace: &ListedTrace, selection: &Selection) -> bool {
 
 /// Whether `wanted` is the trace's name, with or without file extensions, or the start of its id.
 fn matches_name_or_id(trace: &ListedTrace, wanted: &str) -> bool {
-    without_endings(&trace.stored.name) == without_endings(wanted) || is_id_of(&trace.stored.trace_id, wanted)
+    strip_extensions(&trace.stored.name) == strip_extensions(wanted) || is_id_of(&trace.stored.trace_id, wanted)
 }
 
 fn is_id_of(id: &str, wanted: &str) -> bool {

@@ -6,7 +6,7 @@ use std::{fs, io};
 use walkdir::{DirEntry, WalkDir};
 use xparq_schema::{STAGING_FOLDER, TAGS, Table};
 
-use crate::error::{Cause, Error, LakeResultExt, Result};
+use crate::error::{Cause, Error, ErrorKind, LakeResultExt, Result};
 use crate::folder::Folder;
 use crate::locks::Lock;
 use crate::ownership::{self, is_own_file};
@@ -21,6 +21,11 @@ pub struct LakeWriter {
     /// The staging area. For a local lake it is inside the lake, so that a rename can commit a trace. For an object
     /// store it is in this machine's temporary folder.
     area: PathBuf,
+}
+
+/// Replacing a trace is also the repair for a damaged one. Any other failure to read it may pass, so it stops the commit.
+fn unless_damaged<T: Default>(read: Result<T>) -> Result<T> {
+    read.or_else(|error| if error.cause.kind() == ErrorKind::DamagedLake { Ok(T::default()) } else { Err(error) })
 }
 
 impl LakeWriter {
@@ -55,7 +60,7 @@ impl LakeWriter {
     ) -> Result<Option<StoredTrace>, E> {
         let destination = self.root.child(&staged.folder.trace_id);
         let _lock = self.lock(&staged.folder.trace_id)?;
-        let stored = StoredTrace::read(&destination).ok().flatten();
+        let stored = unless_damaged(StoredTrace::read(&destination))?;
         if stored.as_ref().map(replaces).transpose()? == Some(false) {
             return Ok(stored);
         }
@@ -70,8 +75,7 @@ impl LakeWriter {
             )?;
             return Ok(None);
         }
-        // Unreadable tags are dropped, because replacing a trace is also how users repair it.
-        let mut all = destination.tags().unwrap_or_default();
+        let mut all = unless_damaged(destination.tags())?;
         add_tags(&mut all);
         staged.folder.write_tags(&all)?;
         replace_folder(staged, &destination.path).in_file(&destination.path)?;

@@ -22,6 +22,7 @@ pub fn joins_across_traces(plan: &LogicalPlan) -> Result<Vec<String>> {
         }
         Ok(TreeNodeRecursion::Continue)
     })?;
+    keys.sort_unstable();
     keys.dedup();
     Ok(keys)
 }

@@ -56,10 +56,13 @@ impl LakeOptions {
     }
 }
 
-type BatchesByQuery = HashMap<String, Vec<RecordBatch>>;
+/// The key is the ids of the traces, and the SQL.
+type BatchesByQuery = HashMap<(Vec<String>, String), Vec<RecordBatch>>;
 
 struct OpenLake {
     path: PathBuf,
+    /// The traces that were chosen on opening, before any handle was narrowed.
+    traces: Arc<[Trace]>,
     warnings: Vec<String>,
     typed_warnings: Vec<Warning>,
     workers: Workers,
@@ -122,7 +125,8 @@ impl Lake {
             context.register_table(table.name, Arc::new(LakeTable::new(table, folders.clone())))?;
         }
         let warnings = typed_warnings.iter().map(Warning::to_string).collect();
-        let open = Arc::new(OpenLake { path: path.to_owned(), warnings, typed_warnings, workers });
+        let open =
+            Arc::new(OpenLake { path: path.to_owned(), traces: traces.clone(), warnings, typed_warnings, workers });
         Ok(Self {
             open,
             traces,
@@ -185,24 +189,28 @@ impl Lake {
         Self { planner: self.planner.narrowed_to(&traces), traces, ..self.clone() }
     }
 
+    pub(crate) fn traces_before_narrowing(&self) -> &[Trace] {
+        &self.open.traces
+    }
+
     pub(crate) fn workers(&self) -> &Workers {
         &self.open.workers
     }
 
-    /// Calls `compute`, unless this handle is memoizing and already has the result for `key`. The key must identify the
-    /// traces that the result covers, because narrowed handles share the cache.
+    /// Calls `compute`, unless this handle is memoizing and already has the result of `sql` for the same traces.
     pub(crate) fn memoized(
         &self,
-        key: &str,
+        sql: &str,
         compute: impl FnOnce() -> Result<Vec<RecordBatch>>,
     ) -> Result<Vec<RecordBatch>> {
         let Some(memo) = &self.memo else { return compute() };
         let known = || memo.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(batches) = known().get(key) {
+        let key = (self.traces.iter().map(|trace| trace.id.clone()).collect(), sql.to_owned());
+        if let Some(batches) = known().get(&key) {
             return Ok(batches.clone());
         }
         let batches = compute()?;
-        known().insert(key.to_owned(), batches.clone());
+        known().insert(key, batches.clone());
         Ok(batches)
     }
 }

@@ -186,7 +186,7 @@ impl TableProvider for LakeTable {
         let mut source =
             ParquetSource::new(self.schema.clone()).with_table_parquet_options(state.table_options().parquet.clone());
         let files: Vec<PartitionedFile> = if first.remote.is_some() || self.folders.readers == Readers::Executors {
-            map_in_parallel(&folders, first.readers(), |folder| self.object(folder))
+            map_in_parallel(&folders, first.read_concurrency(), |folder| self.object(folder))
                 .into_iter()
                 .collect::<Result<_>>()?
         } else {

@@ -68,7 +68,11 @@ impl Lake {
             })?;
             Ok(ComputedTable::new(crate::wait_chain::schema(), batches))
         };
-        let waits = expand_functions(statement, self.traces())?;
+        // All handles share a view, so what its functions say of traces must hold for those of any handle.
+        let is_view =
+            matches!(statement, Statement::Statement(inner) if matches!(**inner, ast::Statement::CreateView(_)));
+        let traces = if is_view { self.traces_before_narrowing() } else { self.traces() };
+        let waits = expand_functions(statement, traces)?;
         Ok(ComputedTables::new(waits.into_iter().map(chains_of).collect::<Result<_>>()?))
     }
 }

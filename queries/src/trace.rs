@@ -53,7 +53,7 @@ pub(crate) fn names(traces: &[&Trace]) -> String {
 
 /// Calls `read` for each trace, in parallel.
 pub(crate) fn for_each<T: Send>(traces: &[&Trace], read: impl Fn(&Trace) -> Result<T> + Sync) -> Result<Vec<T>> {
-    let threads = traces.first().map_or(1, |trace| trace.stored().folder.readers());
+    let threads = traces.first().map_or(1, |trace| trace.stored().folder.read_concurrency());
     map_in_parallel(traces, threads, |trace| read(trace)).into_iter().collect()
 }
 

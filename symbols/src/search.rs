@@ -101,7 +101,7 @@ impl<'a> Search<'a> {
     }
 
     /// WPR leaves the PDBs of precompiled .NET code in a folder beside the trace.
-    pub fn folders_beside(&self, trace: &Path) -> Vec<PathBuf> {
+    pub fn ngen_pdb_folders(&self, trace: &Path) -> Vec<PathBuf> {
         let folder = trace.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(".".as_ref());
         let named = [trace.file_name(), trace.file_stem()]
             .into_iter()

@@ -79,8 +79,8 @@ impl<'a> Symbolizer<'a> {
     }
 
     /// The folders beside a recording in which WPR has left the PDBs of precompiled .NET code.
-    pub fn folders_beside(&self, recording: &Path) -> Vec<PathBuf> {
-        self.search.folders_beside(recording)
+    pub fn ngen_pdb_folders(&self, recording: &Path) -> Vec<PathBuf> {
+        self.search.ngen_pdb_folders(recording)
     }
 
     /// Returns the symbol at each RVA, or `None` where there is none. If the PDB could not be used, this also returns

@@ -3,7 +3,7 @@
 use serde_json::json;
 use xparq_simulator::{Format, Frame, Image, Machine, Operation, Stack, ms, us};
 
-use crate::harness::{Decoded, has};
+use crate::harness::{DecodedTrace, has};
 
 #[test]
 fn a_thread_that_no_record_describes_takes_its_pid_from_a_stack_or_has_none() {
@@ -12,7 +12,7 @@ fn a_thread_that_no_record_describes_takes_its_pid_from_a_stack_or_has_none() {
     let (walked, unwalked) = (machine.thread(app, 104), machine.thread(app, 108));
     machine.at(ms(1)).call(walked, &Stack::of(&[Frame::outside(0x5000)])).run(0, walked);
     machine.run(1, unwalked);
-    let who = Decoded::of(machine).rows("cswitch", "tid pid process_name");
+    let who = DecodedTrace::of(machine).rows("cswitch", "tid pid process_name");
     assert_eq!(who, json!([[104, 100, null], [108, null, null]]));
 }
 
@@ -22,7 +22,10 @@ fn a_name_given_late_names_the_thread() {
     let app = machine.process(100, "app.exe");
     let thread = machine.start_thread(app, 104);
     machine.at(ms(5)).name_thread(thread, "Zeichner \u{1F3A8}");
-    assert_eq!(Decoded::of(machine).rows_where("threads", "name", has("tid", 104)), json!([["Zeichner \u{1F3A8}"]]));
+    assert_eq!(
+        DecodedTrace::of(machine).rows_where("threads", "name", has("tid", 104)),
+        json!([["Zeichner \u{1F3A8}"]])
+    );
 }
 
 #[test]
@@ -36,7 +39,7 @@ fn a_reused_file_key_names_each_file_in_its_time() {
     machine.at(ms(3)).close_file(r"C:\first.txt");
     machine.at(ms(6)).hard_fault(thread, ms(4), r"C:\second.txt", 4096);
     machine.at(ms(7));
-    let trace = Decoded::of(machine);
+    let trace = DecodedTrace::of(machine);
     assert_eq!(trace.rows("diskio", "path process_name priority"), json!([[r"C:\first.txt", "app.exe", "Normal"]]));
     assert_eq!(
         trace.rows("hardfaults", "path tid duration_ns size_bytes"),
@@ -57,7 +60,7 @@ fn an_address_belongs_to_the_image_that_is_mapped_at_the_time() {
     machine.at(ms(3)).sample(0);
     machine.at(ms(4)).load(app, &new);
     machine.at(ms(5)).sample(0);
-    let trace = Decoded::of(machine);
+    let trace = DecodedTrace::of(machine);
     assert_eq!(trace.rows("samples", "stack"), json!([["old.dll!0x40"], ["?!0x10000040"], ["new.dll!0x40"]]));
     let images = trace.rows("images", "path load_ns unload_ns");
     assert_eq!(images, json!([[r"C:\Apps\Old.dll", null, ms(2)], [r"C:\Apps\new.dll", ms(4), null]]));
@@ -71,6 +74,6 @@ fn weight_is_the_time_since_the_last_sample_but_a_gap_counts_one_interval() {
     machine.after(us(1));
     machine.log(0, 0x0F48, 2, machine.fields().u32(0).u32(1_250).u32(10_000));
     [9125, 9900].into_iter().for_each(|at_us| machine.at(us(at_us)).sample(0));
-    let weights = Decoded::of(machine).rows("samples", "weight_ns");
+    let weights = DecodedTrace::of(machine).rows("samples", "weight_ns");
     assert_eq!(weights, json!([1000, 1100, 900, 1000, 125, 125].map(|weight_us| [us(weight_us)])));
 }

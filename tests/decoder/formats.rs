@@ -4,12 +4,12 @@ use serde_json::json;
 use xparq_ingest::Options;
 use xparq_simulator::{Clock, Format, Header, Machine, busy_trace, ms, random_trace, reason};
 
-use crate::harness::{Decoded, has};
+use crate::harness::{DecodedTrace, has};
 use crate::schedules::assert_is_true;
 
 fn check(format: Format) {
     let (etl, truth) = random_trace(7, 3000, format.clone());
-    assert_is_true(&Decoded::with(&etl, &Options::default()), &truth, &format, &format!("{format:?}"));
+    assert_is_true(&DecodedTrace::with(&etl, &Options::default()), &truth, &format, &format!("{format:?}"));
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn cpus_past_256_keep_their_numbers() {
     machine.at(ms(2)).run(515, high);
     machine.at(ms(5)).wait(low, reason::EXECUTIVE);
     machine.at(ms(9)).wait(high, reason::EXECUTIVE);
-    let trace = Decoded::of(machine);
+    let trace = DecodedTrace::of(machine);
     assert_eq!(trace.rows_where("cswitch", "cpu run_ns", has("pid", 100)), json!([[3, ms(4)], [515, ms(7)]]));
     assert_eq!(trace.rows("traces", "cpu_count"), json!([[700]]));
 }
@@ -44,7 +44,7 @@ fn cpus_past_256_keep_their_numbers() {
 fn more_than_seven_counters_in_a_header_are_skipped() {
     let etl = busy_trace(5, Format { header: Header::WithManyCounters, ..Format::default() });
     assert_eq!(
-        Decoded::with(&etl, &Options::default()).rows("cswitch", "tid run_ns"),
+        DecodedTrace::with(&etl, &Options::default()).rows("cswitch", "tid run_ns"),
         json!([[104, ms(5)], [0, null]])
     );
 }

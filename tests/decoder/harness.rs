@@ -9,13 +9,13 @@ use xparq_simulator::Machine;
 
 use crate::division::{assert_division_does_not_matter, decode};
 
-pub struct Decoded {
+pub struct DecodedTrace {
     tables: HashMap<&'static str, Vec<Row>>,
     /// Each stack's frames, joined by semicolons.
     stacks: HashMap<i64, String>,
 }
 
-impl Decoded {
+impl DecodedTrace {
     pub fn with(etl: &[u8], options: &Options) -> Self {
         let tables: HashMap<_, Vec<Row>> = decode(etl, options)
             .into_iter()
@@ -65,7 +65,7 @@ impl Decoded {
     }
 }
 
-/// A condition for [`Decoded::rows_where`].
+/// A condition for [`DecodedTrace::rows_where`].
 pub fn has(column: &str, value: i64) -> impl Fn(&Row) -> bool {
     move |row| row.optional(column).unwrap() == Some(value)
 }

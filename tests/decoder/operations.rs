@@ -5,7 +5,7 @@ use xparq_ingest::Options;
 use xparq_lake::Row;
 use xparq_simulator::{Fields, Machine, ms};
 
-use crate::harness::Decoded;
+use crate::harness::DecodedTrace;
 use crate::scripts::{fill, in_many_chunks, running};
 
 fn file_operation(machine: &mut Machine, hook: u16, (object, key): (u64, u64), path: &str) {
@@ -30,7 +30,7 @@ fn a_delete_or_rename_that_is_logged_twice_is_one_operation() {
         });
         fill(&mut machine).at(ms(time_ms + 2)).log(1, 0x044C, 3, Fields::new(true).pointers(&[1, 0]).u32(0));
     }
-    let trace = Decoded::of(machine);
+    let trace = DecodedTrace::of(machine);
     let rows = json!([
         ["Delete", ms(2), r"C:\a", r"C:\a"],
         ["Rename", ms(2), null, r"C:\a"],
@@ -68,7 +68,7 @@ fn a_disk_io_takes_its_path_from_the_file_operations_on_its_key() {
     let paths = json!([[null], [r"C:\a.txt"], [r"C:\a.txt"], [r"C:\b.txt"], [r"C:\b.txt"], [null]]);
     let mut options = Options::default();
     options.tables = vec!["diskio".to_owned()];
-    assert_eq!(Decoded::with(&machine.finish().0, &options).rows("diskio", "path"), paths);
+    assert_eq!(DecodedTrace::with(&machine.finish().0, &options).rows("diskio", "path"), paths);
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn commits_are_in_time_order_whenever_they_are_freed() {
     };
     (0..300).for_each(|page| log(0x0262, page, 0x1000));
     (0..300).rev().step_by(2).for_each(|page| log(0x0263, page, 0x8000));
-    let trace = Decoded::of(machine);
+    let trace = DecodedTrace::of(machine);
     let page =
         |row: &Row| (row.get::<u64>("address").unwrap() >> 12, row.optional::<i64>("free_ns").unwrap().is_none());
     let pages: Vec<_> = trace.table("commits").iter().map(page).collect();

@@ -5,7 +5,7 @@ use xparq_lake::Row;
 use xparq_simulator::{Format, Truth, random_format, random_trace, us};
 
 use crate::division::{assert_division_does_not_matter, divided};
-use crate::harness::Decoded;
+use crate::harness::DecodedTrace;
 
 /// The rows must be the truth's, in any order.
 #[track_caller]
@@ -26,7 +26,7 @@ fn assert_same_rows(rows: Value, truth: impl Iterator<Item = Value>, context: &s
     );
 }
 
-pub fn assert_is_true(trace: &Decoded, truth: &Truth, format: &Format, context: &str) {
+pub fn assert_is_true(trace: &DecodedTrace, truth: &Truth, format: &Format, context: &str) {
     let records: u64 = trace.table("event_counts").iter().map(|row| row.get::<u64>("count").unwrap()).sum();
     assert_eq!(records, truth.records, "{context}");
     let is_loss = |row: &Row| row.text("severity").unwrap() == "loss";
@@ -92,7 +92,7 @@ fn random_schedules_come_back_true_for_any_threads_and_chunks() {
         let options = divided(rng.u8(1..=5).into(), 1 << rng.u8(10..=18));
         let context =
             format!("seed {seed}, {:?} threads, {:?} bytes, {format:?}", options.threads, options.chunk_bytes);
-        assert_is_true(&Decoded::with(&etl, &options), &truth, &format, &context);
+        assert_is_true(&DecodedTrace::with(&etl, &options), &truth, &format, &context);
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 use xparq_simulator::{Event, Fields, Format, Image, Machine, Stack, ms, reason, us};
 
-use crate::harness::{Decoded, has};
+use crate::harness::{DecodedTrace, has};
 use crate::scripts::{APP, KERNEL, fill, in_many_chunks, running, sample};
 
 #[test]
@@ -22,7 +22,7 @@ fn one_late_user_half_serves_all_kernel_halves_across_chunks_and_cpus() {
     machine.after(ms(14_000)).run(1, thread);
     machine.after(us(5)).call(thread, &Stack::default());
 
-    let trace = Decoded::of(machine);
+    let trace = DecodedTrace::of(machine);
     let expected: Vec<_> = (1..=60).map(|step| [format!("app.exe!0x10;ntoskrnl.exe!{step:#x}")]).collect();
     assert_eq!(trace.rows("samples", "stack"), json!(expected));
     // The sampled instruction is the stack's leaf, and no return address.
@@ -42,7 +42,7 @@ fn a_kernel_half_gets_no_user_half_from_after_its_thread_left_the_kernel() {
     // Here the thread may be in one call throughout.
     sample(fill(&mut machine), (100, 104), &[KERNEL + 3]);
     sample(fill(&mut machine), (100, 104), &[KERNEL + 4, APP + 5]);
-    let trace = Decoded::of(machine);
+    let trace = DecodedTrace::of(machine);
     let stacks = json!([
         ["ntoskrnl.exe!0x1"],
         ["app.exe!0x2"],
@@ -68,7 +68,7 @@ fn a_precompiled_method_is_named_by_the_rundown() {
         .wide_text("Bake")
         .wide_text("void ()");
     machine.event(thread, &Event::of(0xa669021c_c450_4609_a035_5af59af4df18, 144), method);
-    let stacks = Decoded::of(machine).rows("samples", "stack");
+    let stacks = DecodedTrace::of(machine).rows("samples", "stack");
     // A return address just past the method is that of its last call.
     assert_eq!(stacks, json!([["app.exe!Oven.Bake;app.exe!Oven.Bake"], ["app.exe!Oven.Bake;app.exe!0x1100"]]));
 }
@@ -91,7 +91,7 @@ fn providers_stacks_come_from_the_cache_and_join_by_match_id() {
     log(5, 6, matching(6).u64(KERNEL + 5));
     log(18, 6, matching(5).u64(APP + 9));
     fill(&mut machine).log(0, 0x1823, 2, Fields::new(true).u64(0x7000).pointers(&[APP + 2, APP + 1]));
-    let trace = Decoded::of(machine);
+    let trace = DecodedTrace::of(machine);
     let stacks = [
         "app.exe!0x1;app.exe!0x2",
         "app.exe!0x1;app.exe!0x2",

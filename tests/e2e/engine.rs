@@ -7,7 +7,7 @@ use std::thread;
 use xparq_engine::arrow::array::RecordBatchReader;
 use xparq_engine::{
     Cancellation, Error, ErrorKind, ExportFormat, IngestOptions, Lake, Observer, OpenOptions, Report, ReportOptions,
-    Rows, Selection, StackSource, WarningKind,
+    Rows, Selection, StackSource, WarningKind, XperfAction, XperfStyle,
 };
 use xparq_simulator::{Format, busy_trace, random_trace};
 
@@ -37,7 +37,7 @@ fn only(lake: &Lake, name: &str) -> Lake {
 }
 
 fn numbers(mut rows: Rows, column: &str) -> Result<Vec<f64>, Error> {
-    rows.one_by_one().map(|row| Ok(row?.float(column)?)).collect()
+    rows.iter_rows().map(|row| Ok(row?.float(column)?)).collect()
 }
 
 fn query(lake: &Lake, sql: &str) -> Result<Vec<f64>, Error> {
@@ -81,7 +81,8 @@ fn one_open_lake_answers_several_threads_each_about_its_own_trace() {
 #[test]
 fn narrowing_reads_no_file_and_applies_to_views_too() {
     let (bench, lake) = three_traces();
-    lake.sql("CREATE VIEW mine AS SELECT * FROM samples WHERE pid = 100").unwrap().for_each(drop);
+    let view = "CREATE VIEW mine AS SELECT * FROM samples WHERE pid = 100 AND has_events(trace_id, 'samples')";
+    only(&lake, "a").sql(view).unwrap().for_each(drop);
     std::fs::rename(bench.path("lake"), bench.path("away")).unwrap();
     let narrowed = only(&lake, "b");
     std::fs::rename(bench.path("away"), bench.path("lake")).unwrap();
@@ -251,6 +252,7 @@ fn every_result_carries_the_warning_of_lost_events() {
         lake.sql("SELECT 1").unwrap().warnings().to_vec(),
         lake.export(ExportFormat::Folded(StackSource::Samples), &ReportOptions::default(), &mut folded).unwrap(),
         lake.trace_page().unwrap().warnings,
+        lake.xperf(&XperfAction::named("profile"), XperfStyle::default(), &mut Vec::new()).unwrap(),
     ];
     for warnings in all {
         let losses: Vec<_> = warnings.iter().filter(|warning| warning.kind == WarningKind::LostEvents).collect();

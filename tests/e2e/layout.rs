@@ -26,10 +26,12 @@ type Module = Vec<String>;
 fn a_crate_uses_only_the_crates_below_it() {
     for (folder, allowed) in LAYERS {
         let manifest = fs::read_to_string(repository().join(folder).join("Cargo.toml")).unwrap();
-        let dependencies = manifest.split("\n[").find(|section| section.starts_with("dependencies]")).unwrap_or_default();
+        let dependencies =
+            manifest.split("\n[").find(|section| section.starts_with("dependencies]")).unwrap_or_default();
         let names = dependencies.lines().filter_map(|line| line.split(['.', ' ']).next());
-        let used: BTreeSet<&str> =
-            names.filter_map(|name| if name == "datafusion" { Some(name) } else { name.strip_prefix("xparq-") }).collect();
+        let used: BTreeSet<&str> = names
+            .filter_map(|name| if name == "datafusion" { Some(name) } else { name.strip_prefix("xparq-") })
+            .collect();
         assert_eq!(used, allowed.split_whitespace().collect(), "{folder}");
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use xparq_simulator::{
-    Event, Fields, Format, Frame, Header, Image, Interrupt, Machine, Operation, Stack, Thread, ms, reason, us,
+    Event, Fields, Format, Frame, Image, Interrupt, Machine, Operation, Stack, Thread, ms, reason, us,
 };
 
 use crate::harness::Bench;

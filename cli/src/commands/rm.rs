@@ -59,7 +59,7 @@ pub fn run(arguments: &RmArguments) -> anyhow::Result<()> {
             print_message("would delete", what);
             return Ok(());
         }
-        let warning = xparq_engine::remove(folder)?;
+        let warning = xparq_engine::remove_trace(folder)?;
         print_message("deleted", what);
         print_warnings(warning.as_slice());
         Ok(())

@@ -172,9 +172,11 @@ pub fn saturated_disk(usage: &[Series], edges_ms: &[f64]) -> Option<Value> {
     )
 }
 
-/// Describes the first warning about missing events, or returns `None` if there is none.
+/// Describes the warnings about missing events, or returns `None` if there are none.
 pub fn losses(warnings: &[Warning]) -> Option<Value> {
-    finding("doubt", "Events are missing from this trace".to_owned(), warnings.first()?.to_string(), "diagnostics")
+    let texts: Vec<String> = warnings.iter().map(Warning::to_string).collect();
+    let title = "Events are missing from this trace".to_owned();
+    finding("doubt", title, texts.join("; "), "diagnostics").filter(|_| !texts.is_empty())
 }
 
 /// Describes the samples that have no function name, or returns `None` if they are less than `HIGH_UNRESOLVED_PCT` of

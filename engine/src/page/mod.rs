@@ -13,21 +13,12 @@ mod waits;
 use serde_json::Value;
 use xparq_lake::Warning;
 use xparq_queries::ReportOptions;
+use xparq_web::{CHART_LIBRARY, SCRIPTS, STYLE};
 
 use crate::comparison::Comparison;
 use crate::error::Error;
 use crate::lake::Lake;
 
-const CHART_LIBRARY: &str = include_str!(concat!(env!("OUT_DIR"), "/plotly.js"));
-const STYLE: &str = include_str!("../../../web/page.css");
-const SCRIPTS: [&str; 6] = [
-    include_str!("../../../web/elements.js"),
-    include_str!("../../../web/charts.js"),
-    include_str!("../../../web/flame.js"),
-    include_str!("../../../web/trace.js"),
-    include_str!("../../../web/several.js"),
-    include_str!("../../../web/main.js"),
-];
 /// Chromium compiles a script with this first line in one pass, which is quicker for a large script.
 const COMPILE_HINT: &str = "//# allFunctionsCalledOnLoad";
 /// This policy keeps the page from loading or sending anything, even if a name from a trace were ever run as a script.

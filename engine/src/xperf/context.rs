@@ -1,7 +1,9 @@
 //! Gives an xperf action its trace and its time range, and runs queries and reports for it.
 
+use std::cell::RefCell;
+
 use chrono::NaiveDateTime;
-use xparq_lake::{ErrorKind, Row, message};
+use xparq_lake::{ErrorKind, Row, Warning, message};
 use xparq_queries::{BoundReport, Moment, ReportOptions, Trace};
 
 use super::action::{XperfAction, XperfStyle};
@@ -14,12 +16,15 @@ pub struct ActionContext<'a> {
     pub action: &'a XperfAction,
     pub style: XperfStyle,
     range_ns: Option<(i64, i64)>,
+    /// The lake's warnings, and those of the reports that the action has used, each once.
+    pub warnings: RefCell<Vec<Warning>>,
 }
 
 impl<'a> ActionContext<'a> {
     pub fn new(lake: &'a Lake, action: &'a XperfAction, style: XperfStyle) -> Result<Self> {
         let trace = lake.only_trace("xperf's text")?;
-        let mut context = Self { lake, trace, action, style, range_ns: None };
+        let warnings = RefCell::new([lake.warnings(), &lake.losses()?].concat());
+        let mut context = Self { lake, trace, action, style, range_ns: None, warnings };
         context.range_ns = match action.values("range") {
             None => None,
             Some([from]) => Some((context.time_ns(from)?, trace.end_ns + 1)),
@@ -100,7 +105,14 @@ impl<'a> ActionContext<'a> {
         options.range =
             self.range_ns.map(|(from_ns, until_ns)| (Moment::Nanoseconds(from_ns), Moment::Nanoseconds(until_ns)));
         options.parameters.extend(interval_ns.map(|ns| ("interval".to_owned(), format!("{ns}ns"))));
-        self.lake.bind_named(name, &by.join(","), options)
+        let bound = self.lake.bind_named(name, &by.join(","), options)?;
+        let mut warnings = self.warnings.borrow_mut();
+        for warning in &bound.typed_warnings {
+            if !warnings.contains(warning) {
+                warnings.push(warning.clone());
+            }
+        }
+        Ok(bound)
     }
 
     /// Runs one of xparq's reports over the range. Actions build on the reports so that both give the same numbers.

@@ -14,7 +14,7 @@ mod system;
 
 use std::io::Write;
 
-use xparq_lake::{Message, message};
+use xparq_lake::{Message, Warning, message};
 
 pub use self::action::{XperfAction, XperfStyle};
 use self::context::ActionContext;
@@ -79,9 +79,12 @@ impl XperfAction {
 }
 
 impl Lake {
-    /// Writes the action's text for a single trace, and fails unless exactly one is chosen. Unlike xperf, it accepts a
-    /// trace that has lost events, so check [`Lake::losses`] first.
-    pub fn xperf(&self, action: &XperfAction, style: XperfStyle, out: &mut dyn Write) -> Result<(), Error> {
-        action.writer()?(&ActionContext::new(self, action, style)?, out)
+    /// Writes what xperf would for the one chosen trace, and returns the warnings. Unlike xperf, it does not refuse a
+    /// trace that has lost events.
+    pub fn xperf(&self, action: &XperfAction, style: XperfStyle, out: &mut dyn Write) -> Result<Vec<Warning>, Error> {
+        let write = action.writer()?;
+        let context = ActionContext::new(self, action, style)?;
+        write(&context, out)?;
+        Ok(context.warnings.into_inner())
     }
 }

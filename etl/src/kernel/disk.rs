@@ -1,6 +1,6 @@
 //! Disk I/O, which is logged when it completes.
 
-use crate::clock::Clock;
+use crate::clock::TraceClock;
 use crate::hooks;
 use crate::record::Record;
 
@@ -30,7 +30,7 @@ pub struct DiskIo {
 
 impl DiskIo {
     #[inline(always)]
-    pub fn parse(record: &Record, clock: &Clock) -> Option<Self> {
+    pub fn parse(record: &Record, clock: &TraceClock) -> Option<Self> {
         if record.version < 2 {
             return None;
         }

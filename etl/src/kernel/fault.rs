@@ -1,6 +1,6 @@
 //! Hard page faults, which are logged when they end.
 
-use crate::clock::Clock;
+use crate::clock::TraceClock;
 use crate::record::Record;
 
 #[derive(Clone, Copy, Debug)]
@@ -15,7 +15,7 @@ pub struct HardFault {
 
 impl HardFault {
     #[inline(always)]
-    pub fn parse(record: &Record, clock: &Clock) -> Option<Self> {
+    pub fn parse(record: &Record, clock: &TraceClock) -> Option<Self> {
         let mut fields = record.payload();
         Some(Self {
             start_ns: clock.ns(fields.i64()?)?,

@@ -57,7 +57,7 @@ impl<'a> FileOperation<'a> {
     }
 
     /// Whether Windows may log this operation as two records.
-    pub fn can_be_half(&self) -> bool {
+    pub fn may_be_paired(&self) -> bool {
         PAIRED_HOOKS.iter().any(|pair| pair.contains(&self.hook))
     }
 

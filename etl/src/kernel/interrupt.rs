@@ -1,6 +1,6 @@
 //! DPCs and ISRs, which are logged when they end.
 
-use crate::clock::Clock;
+use crate::clock::TraceClock;
 use crate::hooks;
 use crate::record::Record;
 
@@ -16,7 +16,7 @@ pub enum InterruptKind {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Interrupt {
+pub struct InterruptRun {
     pub start_ns: i64,
     pub routine: u64,
     pub kind: InterruptKind,
@@ -25,9 +25,9 @@ pub struct Interrupt {
     pub wide: bool,
 }
 
-impl Interrupt {
+impl InterruptRun {
     #[inline(always)]
-    pub fn parse(record: &Record, clock: &Clock) -> Option<Self> {
+    pub fn parse(record: &Record, clock: &TraceClock) -> Option<Self> {
         let mut fields = record.payload();
         let (start_ns, routine) = (clock.ns(fields.i64()?)?, fields.pointer()?);
         let (kind, vector) = match record.hook {

@@ -3,12 +3,12 @@
 
 use super::disk::DiskIo;
 use super::fault::HardFault;
-use super::interrupt::Interrupt;
+use super::interrupt::InterruptRun;
 use super::sample::Sample;
 use super::scheduling::{Switch, Wake};
 use super::stack::StackHalf;
 use super::sysconfig;
-use crate::clock::Clock;
+use crate::clock::TraceClock;
 use crate::hooks;
 use crate::payload::Payload;
 use crate::record::{Family, Record};
@@ -18,7 +18,7 @@ pub enum ParsedRecord<'a> {
     Switch(Switch),
     SwitchBatch,
     Wake(Wake),
-    Interrupt(Interrupt),
+    Interrupt(InterruptRun),
     DiskIo(DiskIo),
     DiskInit {
         irp: u64,
@@ -34,7 +34,7 @@ pub enum ParsedRecord<'a> {
 impl<'a> ParsedRecord<'a> {
     /// Parses a record that was logged at `ts_ns`. Returns `None` if it is malformed, or if it starts after `ts_ns`.
     #[inline(always)]
-    pub fn parse(record: &Record<'a>, ts_ns: i64, clock: &Clock) -> Option<Self> {
+    pub fn parse(record: &Record<'a>, ts_ns: i64, clock: &TraceClock) -> Option<Self> {
         Some(match record.hook {
             hooks::SAMPLE => Self::Sample(Sample::parse(record)?),
             hooks::SWITCH => Self::Switch(Switch::parse(record)?),
@@ -44,7 +44,7 @@ impl<'a> ParsedRecord<'a> {
                 Self::Stack(StackHalf::parse(record, clock)?)
             }
             hooks::DPC | hooks::TIMER_DPC | hooks::THREADED_DPC | hooks::ISR | hooks::MSI_ISR | hooks::PASSIVE_ISR => {
-                Self::Interrupt(Interrupt::parse(record, clock).filter(|parsed| parsed.start_ns <= ts_ns)?)
+                Self::Interrupt(InterruptRun::parse(record, clock).filter(|parsed| parsed.start_ns <= ts_ns)?)
             }
             hooks::DISK_READ | hooks::DISK_WRITE | hooks::DISK_FLUSH => Self::DiskIo(DiskIo::parse(record, clock)?),
             hooks::DISK_READ_INIT | hooks::DISK_WRITE_INIT | hooks::DISK_FLUSH_INIT => {

@@ -1,6 +1,6 @@
 //! Registry operations, which are logged when they end, and the records that name key blocks.
 
-use crate::clock::Clock;
+use crate::clock::TraceClock;
 use crate::hooks;
 use crate::payload::Payload;
 use crate::record::Record;
@@ -15,7 +15,7 @@ pub struct RegistryOperation<'a> {
 }
 
 impl<'a> RegistryOperation<'a> {
-    pub fn parse(record: &Record<'a>, clock: &Clock) -> Option<Self> {
+    pub fn parse(record: &Record<'a>, clock: &TraceClock) -> Option<Self> {
         let mut fields = record.payload();
         let start = fields.i64().filter(|_| record.version >= 2)?;
         let (status, index, key_block) = (fields.u32()?, fields.u32()?, fields.pointer()?);

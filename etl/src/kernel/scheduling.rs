@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::clock::Clock;
+use crate::clock::TraceClock;
 use crate::record::{NO_ID, Record};
 
 pub const THREAD_STATES: [&str; 10] = [
@@ -124,7 +124,12 @@ impl Switch {
 /// Returns `None` if the batch ends inside a packet or a time is out of range. `each` has then been called for the
 /// switches before that point.
 #[inline(always)]
-pub fn expand_batch(record: &Record, clock: &Clock, os_build: u32, mut each: impl FnMut(i64, Switch)) -> Option<()> {
+pub fn expand_batch(
+    record: &Record,
+    clock: &TraceClock,
+    os_build: u32,
+    mut each: impl FnMut(i64, Switch),
+) -> Option<()> {
     let mut fields = record.payload();
     let mut ticks = fields.i64()?;
     let (tids, _) = fields.bytes(64)?.as_chunks::<4>();

@@ -1,13 +1,13 @@
 //! Stack records: a kernel or user half, as addresses or as a key into the stack cache.
 
 use super::is_kernel_address;
-use crate::clock::Clock;
+use crate::clock::TraceClock;
 use crate::hooks;
 use crate::payload::Payload;
 use crate::record::Record;
 
 /// Windows stops a stack walk at this many frames.
-pub const WALK_LIMIT: usize = 192;
+pub const MAX_WALK_FRAMES: usize = 192;
 /// The most frames that a stack half may have. A call tree needs memory that grows with the square of the depth.
 const MAX_HALF_FRAMES: usize = 1024;
 
@@ -16,14 +16,14 @@ const MAX_HALF_FRAMES: usize = 1024;
 pub struct Addresses<'a> {
     pub bytes: &'a [u8],
     pub wide: bool,
-    /// Whether the walk reached [`WALK_LIMIT`], in which case the outermost frames are missing.
+    /// Whether the walk reached [`MAX_WALK_FRAMES`], in which case the outermost frames are missing.
     pub is_truncated: bool,
 }
 
 impl<'a> Addresses<'a> {
     #[inline(always)]
     pub fn new(bytes: &'a [u8], wide: bool) -> Self {
-        Self { bytes, wide, is_truncated: bytes.len() == WALK_LIMIT * if wide { 8 } else { 4 } }
+        Self { bytes, wide, is_truncated: bytes.len() == MAX_WALK_FRAMES * if wide { 8 } else { 4 } }
     }
 
     #[inline(always)]
@@ -74,7 +74,7 @@ pub struct StackHalf<'a> {
 
 impl<'a> StackHalf<'a> {
     #[inline(always)]
-    pub fn parse(record: &Record<'a>, clock: &Clock) -> Option<Self> {
+    pub fn parse(record: &Record<'a>, clock: &TraceClock) -> Option<Self> {
         let mut fields = record.payload();
         let (event_ns, pid, tid) = (clock.ns(fields.i64()?)?, fields.u32()?, fields.u32()?);
         let (is_kernel, content) = if record.hook == hooks::STACK {

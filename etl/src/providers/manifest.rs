@@ -19,7 +19,7 @@ pub struct Manifest {
     /// The events' schemas, keyed by provider, id and version.
     pub events: HashMap<(Guid, u16, u16), Arc<EventSchema>>,
     /// Why the first invalid event was left out of `events`, or `None` if all were valid.
-    pub first_flaw: Option<String>,
+    pub first_error: Option<String>,
     fields: usize,
 }
 
@@ -130,7 +130,7 @@ impl Manifest {
                 Ok((key, schema)) => drop(self.events.insert(key, schema)),
                 Err(flaw) => {
                     _ = self
-                        .first_flaw
+                        .first_error
                         .get_or_insert(format!("event {}: {flaw}", event.attribute("value").unwrap_or("?")))
                 }
             }

@@ -94,7 +94,7 @@ impl Schemas {
         let mut logged = Vec::new();
         for (text, pids) in by_text {
             let manifest = Manifest::parse(&String::from_utf8_lossy(&text)).ok();
-            unreadable += u64::from(manifest.as_ref().is_none_or(|manifest| manifest.first_flaw.is_some()));
+            unreadable += u64::from(manifest.as_ref().is_none_or(|manifest| manifest.first_error.is_some()));
             let Some(manifest) = manifest else { continue };
             pids.into_iter().for_each(|pid| schemas.add_manifest(&manifest, Some(pid)));
             logged.push(manifest);

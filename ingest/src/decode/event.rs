@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use xparq_etl::Clock;
+use xparq_etl::TraceClock;
 use xparq_etl::kernel::disk::DiskIo;
 use xparq_etl::kernel::fault::HardFault;
-use xparq_etl::kernel::interrupt::Interrupt;
+use xparq_etl::kernel::interrupt::InterruptRun;
 use xparq_etl::kernel::sample::Sample;
 use xparq_etl::kernel::scheduling::{Switch, Wake};
 use xparq_etl::kernel::stack::StackHalf;
@@ -18,7 +18,7 @@ pub enum Body {
     Sample(Sample),
     Switch(Switch),
     Wake(Wake),
-    Interrupt(Interrupt),
+    Interrupt(InterruptRun),
     DiskInit {
         irp: u64,
     },
@@ -70,7 +70,7 @@ pub struct LoadedChunk<'a> {
     pub disk_ios: Vec<DiskIo>,
     pub faults: Vec<HardFault>,
     /// The unparsed records that [`Body::Other`] refers to, each with its file's clock.
-    pub other_records: Vec<(&'a [u8], &'a Clock)>,
+    pub other_records: Vec<(&'a [u8], &'a TraceClock)>,
     /// The I/Os that are in flight when the chunk ends.
     pub unfinished_ios: Vec<ChunkEvent>,
     /// The CPU and start time of each interrupt that is running when the chunk ends.

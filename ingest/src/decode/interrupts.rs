@@ -1,6 +1,6 @@
 //! The `dpcisr` table.
 
-use xparq_etl::kernel::interrupt::{Interrupt, InterruptKind};
+use xparq_etl::kernel::interrupt::{InterruptKind, InterruptRun};
 
 use super::event::{ChunkEvent, LoadedChunk};
 use crate::catalog::Catalog;
@@ -60,13 +60,13 @@ impl InterruptRows {
     pub fn add(
         &mut self,
         event: &ChunkEvent,
-        interrupt: &Interrupt,
+        interrupt: &InterruptRun,
         interrupted: Option<ThreadKey>,
         frame: FrameRef,
         sampling: &Sampling,
     ) {
         let &ChunkEvent { ts_ns, cpu, .. } = event;
-        let &Interrupt { start_ns, kind, vector, .. } = interrupt;
+        let &InterruptRun { start_ns, kind, vector, .. } = interrupt;
         let nesting = &mut self.nesting[usize::from(cpu)];
         let exclusive_ns = ts_ns - start_ns - nesting.take_since(start_ns);
         nesting.0.push((start_ns, ts_ns));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use xparq_etl::kernel::memory::{Allocation, COMMIT};
-use xparq_etl::{Clock, Record};
+use xparq_etl::{Record, TraceClock};
 use xparq_schema::{Table, VIRTUALALLOC};
 
 use super::commits::CommitRow;
@@ -90,7 +90,7 @@ impl TableDecoder for AllocationRows {
     type Payload<'a> = Allocation;
     type Carried = Committed;
 
-    fn parse<'a>(record: &Record<'a>, _: &Clock) -> Option<Self::Payload<'a>> {
+    fn parse<'a>(record: &Record<'a>, _: &TraceClock) -> Option<Self::Payload<'a>> {
         Allocation::parse(record)
     }
 

@@ -1,7 +1,7 @@
 //! The `pmcsamples` table.
 
 use xparq_etl::kernel::sample::CounterSample;
-use xparq_etl::{Clock, NO_ID, Record};
+use xparq_etl::{NO_ID, Record, TraceClock};
 use xparq_schema::{PMCSAMPLES, Table};
 
 use super::decoder::{ColumnLookups, RowContext, RowInput, SurveyedRecord, TableDecoder};
@@ -25,7 +25,7 @@ impl TableDecoder for CounterRows {
     type Payload<'a> = CounterSample;
     type Carried = ();
 
-    fn parse<'a>(record: &Record<'a>, _: &Clock) -> Option<Self::Payload<'a>> {
+    fn parse<'a>(record: &Record<'a>, _: &TraceClock) -> Option<Self::Payload<'a>> {
         CounterSample::parse(record)
     }
 

@@ -1,7 +1,7 @@
 //! The trait that a table's decoder implements, and the arguments that it gets at each step.
 
 use foldhash::HashSet;
-use xparq_etl::{Clock, Record};
+use xparq_etl::{Record, TraceClock};
 use xparq_schema::Table;
 
 use crate::catalog::Catalog;
@@ -24,7 +24,7 @@ pub trait TableDecoder: Default {
     type Carried: Default;
 
     /// Parses a record. Returns `None` if it cannot be read, and the record then goes to `events` instead.
-    fn parse<'a>(record: &Record<'a>, clock: &Clock) -> Option<Self::Payload<'a>>;
+    fn parse<'a>(record: &Record<'a>, clock: &TraceClock) -> Option<Self::Payload<'a>>;
 
     /// Returns the sampled tid and address if the record is a profiler sample, whose header names no thread.
     /// Returns `None` for any other record.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use xparq_etl::hooks;
 use xparq_etl::kernel::file::{DISPOSITIONS, FileEnd, FileOperation};
-use xparq_etl::{Clock, Record};
+use xparq_etl::{Record, TraceClock};
 use xparq_schema::{FILEIO, Table};
 
 use super::decoder::{ColumnLookups, LinkedChunk, RowContext, RowInput, SurveyedRecord, TableDecoder};
@@ -95,7 +95,7 @@ impl FileRows {
             self.objects.insert(file.object, None);
         }
         let previous = self.by_irp.insert(file.irp, LatestIrpRecord::Row(self.rows.len()));
-        if file.can_be_half() {
+        if file.may_be_paired() {
             self.paired_rows.push((self.rows.len(), previous));
         }
         let operation = FileOperation { text: None, ..*file };
@@ -172,7 +172,7 @@ impl TableDecoder for FileRows {
     type Payload<'a> = FileRecord<'a>;
     type Carried = OpenFiles;
 
-    fn parse<'a>(record: &Record<'a>, _: &Clock) -> Option<Self::Payload<'a>> {
+    fn parse<'a>(record: &Record<'a>, _: &TraceClock) -> Option<Self::Payload<'a>> {
         match record.hook {
             hooks::FILE_OPERATION_END => FileEnd::parse(record).map(FileRecord::End),
             _ => FileOperation::parse(record).map(FileRecord::Begin),

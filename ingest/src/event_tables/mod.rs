@@ -12,7 +12,7 @@ mod power;
 mod registry;
 mod syscalls;
 
-use xparq_etl::{Clock, Record};
+use xparq_etl::{Record, TraceClock};
 use xparq_schema::Table;
 
 use self::decoder::{ColumnLookups, LinkedChunk, RowInput, SurveyedRecord, TableDecoder};
@@ -35,7 +35,7 @@ macro_rules! table_decoders {
         }
 
         impl<'a> ListedPayload<'a> {
-            pub fn parse(record: &Record<'a>, clock: &Clock) -> Option<Self> {
+            pub fn parse(record: &Record<'a>, clock: &TraceClock) -> Option<Self> {
                 $(if takes::<$module::$decoder>(record) {
                     return $module::$decoder::parse(record, clock).map(Self::$decoder);
                 })*

@@ -1,7 +1,7 @@
 //! The `network` table.
 
 use xparq_etl::kernel::network::Packet;
-use xparq_etl::{Clock, Record};
+use xparq_etl::{Record, TraceClock};
 use xparq_schema::{NETWORK, Table};
 
 use super::decoder::{ColumnLookups, RowContext, RowInput, SurveyedRecord, TableDecoder};
@@ -16,7 +16,7 @@ impl TableDecoder for PacketRows {
     type Payload<'a> = Packet;
     type Carried = ();
 
-    fn parse<'a>(record: &Record<'a>, _: &Clock) -> Option<Self::Payload<'a>> {
+    fn parse<'a>(record: &Record<'a>, _: &TraceClock) -> Option<Self::Payload<'a>> {
         Packet::parse(record)
     }
 

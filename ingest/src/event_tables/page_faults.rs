@@ -1,7 +1,7 @@
 //! The `pagefaults` table.
 
 use xparq_etl::kernel::memory::PageFault;
-use xparq_etl::{Clock, Record};
+use xparq_etl::{Record, TraceClock};
 use xparq_schema::{PAGEFAULTS, Table};
 
 use super::decoder::{ColumnLookups, RowContext, RowInput, TableDecoder};
@@ -16,7 +16,7 @@ impl TableDecoder for PageFaultRows {
     type Payload<'a> = PageFault;
     type Carried = ();
 
-    fn parse<'a>(record: &Record<'a>, _: &Clock) -> Option<Self::Payload<'a>> {
+    fn parse<'a>(record: &Record<'a>, _: &TraceClock) -> Option<Self::Payload<'a>> {
         PageFault::parse(record)
     }
 

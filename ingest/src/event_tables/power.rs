@@ -1,7 +1,7 @@
 //! The `cpupower` table.
 
 use xparq_etl::kernel::power::PowerChange;
-use xparq_etl::{Clock, Record};
+use xparq_etl::{Record, TraceClock};
 use xparq_schema::{CPUPOWER, Table};
 
 use super::decoder::{ColumnLookups, RowContext, RowInput, TableDecoder};
@@ -15,7 +15,7 @@ impl TableDecoder for PowerRows {
     type Payload<'a> = PowerChange;
     type Carried = ();
 
-    fn parse<'a>(record: &Record<'a>, _: &Clock) -> Option<Self::Payload<'a>> {
+    fn parse<'a>(record: &Record<'a>, _: &TraceClock) -> Option<Self::Payload<'a>> {
         PowerChange::parse(record)
     }
 

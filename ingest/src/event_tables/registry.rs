@@ -1,7 +1,7 @@
 //! The `registry` table.
 
 use xparq_etl::kernel::registry::RegistryOperation;
-use xparq_etl::{Clock, Record};
+use xparq_etl::{Record, TraceClock};
 use xparq_etl::{hooks, non_empty};
 use xparq_schema::{REGISTRY, Table};
 
@@ -47,7 +47,7 @@ impl TableDecoder for RegistryRows {
     type Payload<'a> = RegistryOperation<'a>;
     type Carried = ();
 
-    fn parse<'a>(record: &Record<'a>, clock: &Clock) -> Option<Self::Payload<'a>> {
+    fn parse<'a>(record: &Record<'a>, clock: &TraceClock) -> Option<Self::Payload<'a>> {
         RegistryOperation::parse(record, clock)
     }
 

@@ -1,7 +1,7 @@
 //! The `syscalls` table. An exit record is paired with its thread's latest unpaired enter record, on any CPU.
 
 use foldhash::HashMap;
-use xparq_etl::{Clock, Record, hooks};
+use xparq_etl::{Record, TraceClock, hooks};
 use xparq_schema::{SYSCALLS, Table};
 
 use super::decoder::{ColumnLookups, LinkedChunk, RowContext, RowInput, TableDecoder};
@@ -66,7 +66,7 @@ impl TableDecoder for SyscallRows {
     type Payload<'a> = SyscallRecord;
     type Carried = OpenCalls;
 
-    fn parse<'a>(record: &Record<'a>, _: &Clock) -> Option<Self::Payload<'a>> {
+    fn parse<'a>(record: &Record<'a>, _: &TraceClock) -> Option<Self::Payload<'a>> {
         Some(match record.hook {
             hooks::SYSCALL_ENTER => SyscallRecord::Enter { routine: record.payload().pointer()? },
             _ => SyscallRecord::Exit { status: record.payload().u32()? },

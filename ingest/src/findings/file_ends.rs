@@ -18,7 +18,7 @@ pub enum IrpRecord {
 
 impl IrpRecord {
     pub fn of(operation: &FileOperation) -> Self {
-        if operation.can_be_half() {
+        if operation.may_be_paired() {
             Self::Paired(Box::new((FileOperation { text: None, ..*operation }, operation.argument())))
         } else {
             Self::Other

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use xparq_etl::LogfileHeader;
 use xparq_etl::kernel::image::file_name;
-use xparq_lake::ARCHIVE_ENDINGS;
+use xparq_lake::ARCHIVE_EXTENSIONS;
 use xparq_symbols::OpenPdb;
 
 use super::file::TraceFile;
@@ -79,7 +79,7 @@ pub fn open_traces(path: &Path, options: &Options) -> Result<OpenedInput> {
 /// Returns the name for the trace in an archive. `run.etl.zip` and `run.7z` both give `run.etl`.
 pub fn name_inside(archive: &Path) -> String {
     let archive_name = &*archive.file_name().unwrap_or_default().to_string_lossy();
-    let stem = ARCHIVE_ENDINGS.iter().find_map(|ending| without_ending(archive_name, ending));
+    let stem = ARCHIVE_EXTENSIONS.iter().find_map(|ending| without_ending(archive_name, ending));
     match stem {
         Some(stem) if without_ending(stem, ".etl").is_none() => format!("{stem}.etl"),
         _ => stem.unwrap_or(archive_name).to_owned(),

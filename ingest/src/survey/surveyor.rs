@@ -85,7 +85,7 @@ impl<'a> Surveyor<'a> {
         let mut active_ns = (i64::MAX, i64::MIN);
         while let Some((offset, record)) = records.next() {
             // A partly written record still parses, but its time or duration would corrupt every sum.
-            if records.may_have_torn_last() && !self.buffer.is_cut_short() {
+            if records.last_may_be_damaged() && !self.buffer.is_cut_short() {
                 break;
             }
             self.findings.counts.add(&record);
@@ -300,6 +300,7 @@ impl<'a> Surveyor<'a> {
             (first_chunk, last_chunk) = (first_chunk.min(chunk), last_chunk.max(chunk));
             self.findings.edges.add(chunk, cpu, CpuEdge::of_switch(edge));
         });
+        self.findings.observations.active_files.insert(self.buffer.file);
         if first_chunk < last_chunk {
             self.copy_to_chunks(first_chunk..last_chunk + 1, bytes, when);
         }

@@ -6,7 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, DictionaryArray, Int32Array, ListArray};
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::Field;
-use xparq_etl::kernel::stack::WALK_LIMIT;
+use xparq_etl::kernel::stack::MAX_WALK_FRAMES;
 use xparq_lake::{Folder, StagedFolder};
 use xparq_schema::STACKS;
 use xxhash_rust::xxh3::xxh3_64;
@@ -69,7 +69,7 @@ pub fn write<Stack: Sync>(
         let columns = Columns::of(&indexes)
             .id("stack_id", |&index| Some(StackId::from_index(number * STACKS_PER_ROW_GROUP + index)))
             .int64("text_hash", |&index| Some(hash(index)))
-            .int32("truncated_at", |&index| is_truncated(&group[index]).then_some(WALK_LIMIT as i32))
+            .int32("truncated_at", |&index| is_truncated(&group[index]).then_some(MAX_WALK_FRAMES as i32))
             .array("frame_ids", lists(Arc::new(Int32Array::from(ids))))
             .array("frames", lists(Arc::new(DictionaryArray::new(codes.clone(), texts.clone()))));
         writer.append(number, encoder.row_group(&writer, columns.finish()).in_file(writer.path())?)

@@ -1,7 +1,7 @@
 //! Patterns such as `{build}/{test}/{run}.etl`, which match the end of a path.
 
 use regex::Regex;
-use xparq_lake::{ARCHIVE_ENDINGS, Tags};
+use xparq_lake::{ARCHIVE_EXTENSIONS, Tags};
 
 use crate::error::{Error, IngestCause, Result};
 
@@ -32,7 +32,7 @@ impl TagPattern {
             return Err(refuse("it needs at least one {KEY}, as in {build}/{test}/{run}.etl"));
         }
         // A pattern that ends in a slash names folders, with any file in the last one.
-        let endings = ARCHIVE_ENDINGS.map(regex::escape).join("|");
+        let endings = ARCHIVE_EXTENSIONS.map(regex::escape).join("|");
         let end = if with_slashes.ends_with('/') { "/[^/]+".to_owned() } else { format!("(?:{endings})?") };
         let expression = Regex::new(&format!("(?i)(?:^|/){expression}{}{end}$", literal(rest)));
         Ok(Self { keys, expression: expression.map_err(|cause| refuse(&cause.to_string()))? })

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use foldhash::{HashMap, HashSet};
-use xparq_lake::{ARCHIVE_ENDINGS, Tags, Warning, WarningKind, decode_text};
+use xparq_lake::{ARCHIVE_EXTENSIONS, Tags, Warning, WarningKind, decode_text};
 
 use crate::error::{Error, IngestCause, Result, WithFilePath};
 use crate::outcome::Observer;
@@ -77,7 +77,7 @@ fn is_sibling_run(name: &str, path: &str, end: &str) -> bool {
 /// Returns the suffixes of `path` that start at a path component, longest first. Each comes with and without the
 /// archive extension and `.etl`. `path` must be in lower case.
 fn ends_of(path: &str) -> impl Iterator<Item = &str> {
-    let unpacked = ARCHIVE_ENDINGS.iter().find_map(|ending| path.strip_suffix(ending)).unwrap_or(path);
+    let unpacked = ARCHIVE_EXTENSIONS.iter().find_map(|ending| path.strip_suffix(ending)).unwrap_or(path);
     let forms = [path, unpacked, unpacked.strip_suffix(".etl").unwrap_or(unpacked)];
     let starts = [0].into_iter().chain(path.match_indices('/').map(|(at, _)| at + 1));
     starts.flat_map(move |start| forms.into_iter().filter_map(move |form| form.get(start..)))

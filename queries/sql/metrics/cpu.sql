@@ -8,5 +8,6 @@
 -- @cause
 SELECT trace_id, process_item(process_name) AS item, sum(cpu_ns) / 1e6 AS value
 FROM cpu_time($from_ns, $until_ns)
+-- This leaves out the idle threads, and keeps time whose thread is unknown.
 WHERE coalesce(tid <> 0, true) AND $process_filter
 GROUP BY trace_id, process_name

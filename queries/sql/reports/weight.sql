@@ -14,6 +14,8 @@
 -- @column weight_pct: That time as a share of all CPUs' time in the range (WPA's % Weight).
 -- @column sample_pct: The share of all samples taken in the range, idle ones included.
 -- @column inclusive_ms if function: By function: the weight of samples with it anywhere on the stack. Recursion counts once.
+
+-- docs/writing-reports.md explains the variables, and the columns capacity_ns and group_number that come with named.
 WITH taken AS (
   SELECT $ids, count(*) AS samples, sum(weight_ns) AS weight_ns, 0 AS inclusive_ns
   FROM samples
@@ -41,5 +43,6 @@ SELECT $groups,
   percent(sum(samples), max(all_samples)) AS sample_pct,
   sum(inclusive_ns) / 1e6 AS inclusive_ms
 FROM (SELECT *, sum(samples) OVER (PARTITION BY group_number) AS all_samples FROM $named(facts))
+-- The filter comes last, so that sample_pct is of all samples.
 WHERE $process_filter
 GROUP BY ALL

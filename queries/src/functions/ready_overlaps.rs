@@ -23,11 +23,15 @@ pub fn ready_overlaps() -> ScalarUDF {
 
 fn evaluate(arguments: &[ColumnarValue]) -> Result<ColumnarValue> {
     let arguments = ColumnarValue::values_to_arrays(arguments)?;
-    let bound = |argument: usize, row| arguments[argument].as_primitive::<Int64Type>().value(row);
+    let bound = |argument: usize, row| {
+        let times = arguments[argument].as_primitive::<Int64Type>();
+        times.is_valid(row).then(|| times.value(row))
+    };
     let mut result = ListBuilder::new(ListBuilder::new(Int64Builder::new()));
     for (row, switches) in arguments[0].as_list::<i32>().iter().enumerate() {
         let switches = switches.as_ref().map(read).transpose()?.unwrap_or_default();
-        for ((thread, holder), [count, sum, max]) in add_up(switches, bound(1, row), bound(2, row)) {
+        let (from_ns, until_ns) = (bound(1, row).unwrap_or(i64::MIN), bound(2, row).unwrap_or(i64::MAX));
+        for ((thread, holder), [count, sum, max]) in add_up(switches, from_ns, until_ns) {
             result.values().append_value([thread, holder, count, sum, max].map(Some));
         }
         result.append(true);

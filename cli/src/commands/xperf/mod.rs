@@ -57,7 +57,8 @@ pub fn run(words: &[String]) -> Result<()> {
 
 /// Returns whether the action succeeded. If the trace lacks its events, the other actions still run.
 fn run_step(lake: &Lake, command: &CommandLine, step: &XperfStep, out: &mut dyn Write) -> Result<bool> {
-    let write = |out: &mut dyn Write| lake.xperf(&step.action, command.style, out).map_err(in_xperf_syntax);
+    // Scripts expect no more on standard error than xperf writes, and lost events have been reported already.
+    let write = |out: &mut dyn Write| lake.xperf(&step.action, command.style, out).map(drop).map_err(in_xperf_syntax);
     let result = match &step.output {
         Some(file) => write_to(Some(file), |out| write(out)),
         None => write(out),
@@ -81,7 +82,7 @@ fn run_step(lake: &Lake, command: &CommandLine, step: &XperfStep, out: &mut dyn 
 /// Fails if the trace has lost events or time inversions, unless `-tle` or `-tti` allows them. Scripts look for these
 /// exact words and the exit status, and then try again with the flag.
 fn refuse_lossy(lake: &Lake, command: &CommandLine) -> Result<()> {
-    for row in lake.sql("SELECT kind, count, message, severity FROM diagnostics WHERE severity <> 'note'")?.one_by_one()
+    for row in lake.sql("SELECT kind, count, message, severity FROM diagnostics WHERE severity <> 'note'")?.iter_rows()
     {
         let row = row?;
         let count = row.int("count")?;
