@@ -29,7 +29,7 @@ pub enum Value<'a> {
     Null,
     Bool(bool),
     Int(i64),
-    Address(u64),
+    Unsigned(u64),
     Float(f64),
     Text(&'a str),
     List(ArrayRef),
@@ -42,7 +42,7 @@ impl Display for Value<'_> {
             Self::Null => f.pad(""),
             Self::Bool(value) => value.fmt(f),
             Self::Int(value) => value.fmt(f),
-            Self::Address(value) => value.fmt(f),
+            Self::Unsigned(value) => value.fmt(f),
             Self::Float(value) => value.fmt(f),
             Self::Text(value) => f.pad(value),
             Self::List(items) => write!(f, "[{} items]", items.len()),
@@ -62,7 +62,7 @@ macro_rules! integers_from_values {
             fn from_value(value: Value) -> Option<Self> {
                 match value {
                     Value::Int(number) => i128::from(number).try_into().ok(),
-                    Value::Address(number) => i128::from(number).try_into().ok(),
+                    Value::Unsigned(number) => i128::from(number).try_into().ok(),
                     _ => None,
                 }
             }
@@ -78,6 +78,7 @@ impl FromValue<'_> for f64 {
         match value {
             Value::Float(number) => Some(number),
             Value::Int(number) => Some(number as f64),
+            Value::Unsigned(number) => Some(number as f64),
             _ => None,
         }
     }
@@ -182,7 +183,7 @@ impl<'a> ColumnReader<'a> {
             TypedArray::Bool(flags) => Value::Bool(flags.value(row)),
             TypedArray::Int32(numbers) => Value::Int(numbers[row].into()),
             TypedArray::Int64(numbers) => Value::Int(numbers[row]),
-            TypedArray::Address(numbers) => Value::Address(numbers[row]),
+            TypedArray::Address(numbers) => Value::Unsigned(numbers[row]),
             TypedArray::Float(numbers) => Value::Float(numbers[row]),
             TypedArray::Text(texts) => Value::Text(texts.value(row)),
             TypedArray::LargeText(texts) => Value::Text(texts.value(row)),

@@ -58,7 +58,7 @@ impl DecodedTrace {
             Cell::Null => Value::Null,
             Cell::Bool(value) => value.into(),
             Cell::Int(value) => value.into(),
-            Cell::Address(value) => value.into(),
+            Cell::Unsigned(value) => value.into(),
             Cell::Text(value) => value.into(),
             other => panic!("{column} is {other:?}"),
         }

@@ -150,7 +150,7 @@ fn a_read_only_lake_queries_but_writes_and_defines_nothing() {
         format!("CREATE EXTERNAL TABLE outside STORED AS PARQUET LOCATION '{}'", bench.path("lake").display()),
         "CREATE VIEW mine AS SELECT 1".to_owned(),
         "SELECT 1 AS n INTO mine".to_owned(),
-        "SELECT 1; DROP TABLE samples".to_owned(),
+        "DROP TABLE samples; SELECT 1".to_owned(),
         "SET datafusion.execution.batch_size = 1".to_owned(),
     ];
     for statement in statements {

@@ -63,7 +63,7 @@ fn a_region_that_is_unfinished_or_missing_fails_the_gate() {
         ("fewer --metric region_total", "missing", "Lab/Load", "5 of 5"),
         ("gone --metric region", "missing", "Lab/Load", "5 of 5"),
         ("new-hang --metric elapsed", "unfinished", "Lab/Save", "5 of 5"),
-        ("hangs-once --range Load#2", "missing", "--range Load#2", "1 of 5"),
+        ("hangs-once --range Load#2", "missing", "range Load#2", "1 of 5"),
         ("crashed --metric cpu:app", "missing", "app.exe", "5 of 5"),
     ] {
         let failed = bench.fails(&line(flags), 3, &["Broken runs", runs]);

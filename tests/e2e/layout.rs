@@ -43,17 +43,25 @@ fn read_modules(folder: &Path, module: &[String], sources: &mut BTreeMap<Module,
         let child = [module, &[name]].concat();
         if path.is_dir() {
             read_modules(&path, &child, sources);
-        } else if path.extension().is_some_and(|ending| ending == "rs") {
+        } else if path.extension().is_some_and(|ending| ending == "rs") && !child.concat().ends_with("_tests") {
             sources.insert(if is_folders_own { module.to_vec() } else { child }, fs::read_to_string(path).unwrap());
         }
     }
 }
 
+/// Turns `use super::{a, b};` into `use super::a super::b`.
+fn without_braces(line: &str) -> String {
+    let Some((prefix, items)) = line.split_once("::{") else { return line.to_owned() };
+    items.split(',').map(|item| format!("{prefix}::{} ", item.trim())).collect()
+}
+
 /// The modules that the code names through `crate::`, `super::` and `self::`, outside its comments and tests.
 fn imports(module: &Module, sources: &BTreeMap<Module, String>) -> Vec<Module> {
     let code = sources[module].split("#[cfg(test)]\nmod tests {").next().unwrap();
-    let lines = code.lines().filter(|line| !line.trim_start().starts_with("//"));
-    let paths = lines.flat_map(|line| line.split(|letter: char| !letter.is_alphanumeric() && !"_:$".contains(letter)));
+    let lines =
+        code.lines().filter(|line| !line.trim_start().starts_with("//")).map(without_braces).collect::<Vec<_>>();
+    let paths =
+        lines.iter().flat_map(|line| line.split(|letter: char| !letter.is_alphanumeric() && !"_:$".contains(letter)));
     let resolve = |path: &str| {
         let (first, rest) = path.split_once("::")?;
         let mut found = match first {

@@ -98,7 +98,7 @@ fn an_absurd_timestamp_is_told_and_makes_no_endless_timeline() {
     let header = Fields::new(true).raw(&[2, 0, 0x11, 0xC0]).u16(32).u16(0x0F2E).i64(machine.ticks() + (1 << 52));
     machine.log_raw(1, &header.bytes, &[0; 16]);
     let bench = Bench::new();
-    bench.ingest("trace.etl", &machine.finish().0, "").says(&["timestamp", "--range"]);
+    bench.ingest("trace.etl", &machine.finish().0, "").says(&["timestamp", "choose a range"]);
     capped(&bench, "report weight lake").succeeded().says(&["timestamp"]);
     assert_eq!(capped(&bench, "report weight-timeline lake").says(&["1000000 intervals"]).status, Some(1));
     capped(&bench, "html lake -o page.html").succeeded();

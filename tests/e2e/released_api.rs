@@ -191,7 +191,8 @@ fn a_program_lists_reports_and_views_and_parses_moments() {
     let (summary, manual, _): (&'static str, String, Option<usize>) =
         (tree.summary(), tree.manual(), tree.table_rows());
     assert!(!summary.is_empty() && manual.contains("inclusive_ms"));
-    assert!(tree.is_tree() && tree.has_stacks(&ReportOptions::default()));
+    assert!(tree.is_tree() && !tree.has_stacks(&ReportOptions::default()));
+    assert!(Report::named("waits").unwrap().has_stacks(&ReportOptions::default()));
 
     let View { name, meaning, sql, .. } = xparq_queries::views().find(|view| view.name == "thread_states").unwrap();
     let _: (&'static str, &'static str, &String) = (name, sql, &meaning);

@@ -149,7 +149,7 @@ fn a_failing_or_silent_server_costs_only_its_own_names_and_bounded_tries() {
         let with_password = bad.url.replace("://", "://user:secret@");
         assert!(
             !symbolize(&format!("srv*cache*{with_password}"))
-                .says(&["could not be asked", cause])
+                .says(&["could not reach the symbol server", cause])
                 .stderr
                 .contains("secret")
         );

@@ -1,6 +1,6 @@
 //! Image records, and the records by which a merge identifies images.
 
-use super::is_kernel_address;
+use super::address::is_kernel_address;
 use super::process::Stage;
 use crate::guid::Guid;
 use crate::payload::{Payload, non_empty};

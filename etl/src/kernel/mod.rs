@@ -3,6 +3,7 @@
 //! A parser returns `None` if the payload is too short or its version is older than those it knows. Extra bytes at the
 //! end are accepted, because Windows adds fields without raising the version.
 
+mod address;
 pub mod disk;
 pub mod fault;
 pub mod file;
@@ -19,8 +20,4 @@ pub mod scheduling;
 pub mod stack;
 pub mod sysconfig;
 
-/// Kernel addresses have their top bit set.
-#[inline]
-pub fn is_kernel_address(address: u64, wide: bool) -> bool {
-    address >> if wide { 63 } else { 31 } != 0
-}
+pub use self::address::is_kernel_address;

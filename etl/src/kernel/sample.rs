@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::is_kernel_address;
+use super::address::is_kernel_address;
 use crate::payload::non_empty;
 use crate::record::Record;
 

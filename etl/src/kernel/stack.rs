@@ -1,6 +1,6 @@
 //! Stack records: a kernel or user half, as addresses or as a key into the stack cache.
 
-use super::is_kernel_address;
+use super::address::is_kernel_address;
 use crate::clock::TraceClock;
 use crate::hooks;
 use crate::payload::Payload;

@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::CLR;
+use super::known::CLR;
 use crate::guid::Guid;
 use crate::kernel::stack::{Addresses, HalfContent};
 use crate::payload::Payload;

@@ -1,7 +1,7 @@
 //! The events in which .NET, JScript and V8 name JIT-compiled code, which is outside any image.
 
 use super::header::EventHeader;
-use super::{CLR, CLR_RUNDOWN, JSCRIPT};
+use super::known::{CLR, CLR_RUNDOWN, JSCRIPT};
 use crate::kernel::process::Stage;
 use crate::payload::non_empty;
 

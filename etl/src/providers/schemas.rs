@@ -6,9 +6,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::header::EventHeader;
+use super::known::NAMES;
 use super::manifest::Manifest;
 use super::schema::EventSchema;
-use super::{NAMES, event_info, tracelogging};
+use super::{event_info, tracelogging};
 use crate::guid::Guid;
 use crate::hooks;
 use crate::record::{Family, RecordKind};

@@ -2,8 +2,8 @@
 
 use arrow_array::cast::AsArray;
 use foldhash::HashMap;
-use xparq_etl::providers::KERNEL_POWER;
 use xparq_etl::providers::header::EventHeader;
+use xparq_etl::providers::known::KERNEL_POWER;
 use xparq_etl::{Family, Guid};
 
 use super::provider_events::{EventDescription, EventKinds};

@@ -7,8 +7,8 @@ use std::ops::ControlFlow;
 
 use datafusion::sql::parser::{CopyToSource, Statement};
 use datafusion::sql::sqlparser::ast::{
-    self, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, Query, Select, SelectItem,
-    TableAlias, TableFactor, TableFunctionArgs, Value, VisitMut, VisitorMut, visit_expressions,
+    self, Cte, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, ObjectName, Query, Select, SelectItem,
+    TableAlias, TableFactor, TableFunctionArgs, Value, VisitMut, VisitorMut, With, visit_expressions, visit_relations,
 };
 use xparq_lake::ErrorKind;
 
@@ -21,7 +21,7 @@ use crate::trace::{self, Trace};
 /// Expands the calls in `statement`, and returns the argument of each call of `wait_chains`. Each such call is replaced
 /// by a reference to the computed table with the same index.
 pub fn expand_functions(statement: &mut Statement, traces: &[Trace]) -> Result<Vec<Query>> {
-    let mut expander = Expander { traces, waits: Vec::new() };
+    let mut expander = Expander { traces, waits: Vec::new(), enclosing: Vec::new() };
     match statement {
         Statement::Statement(inner) => apply(inner, &mut expander)?,
         Statement::Explain(explain) => return expand_functions(&mut explain.statement, traces),
@@ -66,15 +66,17 @@ fn arguments_of(function: &str, names: &[&str], given: &[FunctionArg]) -> Result
 /// Converts a table argument, which is a table's name or a query in parentheses, to a query.
 fn as_query(argument: &Expr) -> Result<Box<Query>> {
     match argument {
-        Expr::Subquery(query) => return Ok(query.clone()),
-        Expr::Identifier(name) => {
-            if let FunctionBody::Table(query) = FunctionBody::parse(&format!("SELECT * FROM {name}"))? {
-                return Ok(query);
-            }
-        }
-        _ => {}
+        Expr::Subquery(query) => Ok(query.clone()),
+        Expr::Identifier(name) => parse_query(&format!("SELECT * FROM {name}")),
+        _ => Err(sql_error(format!("{argument} is neither a table's name nor a query in parentheses"))),
     }
-    Err(sql_error(format!("{argument} is neither a table's name nor a query in parentheses")))
+}
+
+fn parse_query(sql: &str) -> Result<Box<Query>> {
+    match FunctionBody::parse(sql)? {
+        FunctionBody::Table(query) => Ok(query),
+        FunctionBody::Value(_) => Err(sql_error(format!("{sql} is not a query"))),
+    }
 }
 
 fn derived_table(subquery: Box<Query>, alias: Option<TableAlias>, default_name: &str) -> TableFactor {
@@ -86,9 +88,32 @@ fn derived_table(subquery: Box<Query>, alias: Option<TableAlias>, default_name: 
 struct Expander<'a> {
     traces: &'a [Trace],
     waits: Vec<Query>,
+    /// The `WITH` clause of each query that is being visited, outermost first, and how many of its tables lie behind.
+    enclosing: Vec<(Option<With>, usize)>,
 }
 
 impl Expander<'_> {
+    /// The argument of `wait_chains` runs as a query of its own, so it takes along the `WITH` tables that it can see.
+    fn standing_alone(&self, waits: Query) -> Result<Query> {
+        let visible = self.enclosing.iter().filter_map(|(with, defined)| Some((with.as_ref()?, *defined)));
+        let tables: Vec<&Cte> =
+            visible.clone().flat_map(|(with, defined)| with.cte_tables.iter().take(defined)).collect();
+        let is_defined = |name: &ObjectName| {
+            tables.iter().any(|table| table.alias.name.to_string().to_lowercase() == lower_case(name))
+        };
+        let search =
+            visit_relations(
+                &waits,
+                |name| if is_defined(name) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) },
+            );
+        if search.is_continue() {
+            return Ok(waits);
+        }
+        let recursive = if visible.clone().any(|(with, _)| with.recursive) { "RECURSIVE " } else { "" };
+        let tables: Vec<String> = tables.iter().map(ToString::to_string).collect();
+        parse_query(&format!("WITH {recursive}{} SELECT * FROM ({waits})", tables.join(", "))).map(|query| *query)
+    }
+
     fn instantiate<Body: VisitMut + Clone>(
         &mut self,
         function: &SqlFunction,
@@ -157,7 +182,8 @@ impl Expander<'_> {
             *factor = derived_table(self.instantiate(function, body, &given.args)?, alias.take(), &name);
         } else if name == "wait_chains" {
             let index = Expr::value(Value::Number(self.waits.len().to_string(), false));
-            self.waits.push(*as_query(&arguments_of(&name, &["waits"], &given.args)?[0])?);
+            let waits = as_query(&arguments_of(&name, &["waits"], &given.args)?[0])?;
+            self.waits.push(self.standing_alone(*waits)?);
             *called = Ident::new(COMPUTED_TABLE).into();
             *given =
                 TableFunctionArgs { args: vec![FunctionArg::Unnamed(FunctionArgExpr::Expr(index))], settings: None };
@@ -179,6 +205,20 @@ fn calls_expanded_function(expr: &Expr) -> bool {
 
 impl VisitorMut for Expander<'_> {
     type Break = Error;
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
+        self.enclosing.push((query.with.clone(), 0));
+        ControlFlow::Continue(())
+    }
+
+    /// The first queries that are visited inside another are those of its `WITH` clause, in order.
+    fn post_visit_query(&mut self, _: &mut Query) -> ControlFlow<Error> {
+        self.enclosing.pop();
+        if let Some((_, defined)) = self.enclosing.last_mut() {
+            *defined += 1;
+        }
+        ControlFlow::Continue(())
+    }
 
     /// Names each column that has no alias after the text that the user wrote, so that the expansion does not show in
     /// its name.

@@ -14,7 +14,12 @@ impl Report {
         let report = self.0;
         let mut lines = vec![report.prose.join("\n"), String::new()];
         if let Some(need) = report.need {
-            lines.push(format!("- Needs {} (xperf flags `{}`).", need.source.description, need.xperf_arguments()));
+            let later = need.source.later_commands[0].map(|command| format!(", then `{command}`")).unwrap_or_default();
+            lines.push(format!(
+                "- Needs {} (xperf flags `{}`{later}).",
+                need.source.description,
+                need.xperf_arguments()
+            ));
         }
         if !report.dimensions.is_empty() {
             let [all, default] = [&report.dimensions, &report.default_dimensions]
