@@ -22,7 +22,12 @@ impl Guid {
 
 impl fmt::Display for Guid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let hex = format!("{:032x}", self.0);
-        write!(f, "{}-{}-{}-{}-{}", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..])
+        let mut text = [b'-'; 36];
+        let digit_places = (0..36).filter(|place| ![8, 13, 18, 23].contains(place));
+        for (place, digit) in digit_places.zip(self.0.to_be_bytes().into_iter().flat_map(|byte| [byte >> 4, byte & 15]))
+        {
+            text[place] = b"0123456789abcdef"[usize::from(digit)];
+        }
+        f.write_str(str::from_utf8(&text).map_err(|_| fmt::Error)?)
     }
 }

@@ -6,10 +6,10 @@ use foldhash::HashMap;
 
 use crate::index::Buffer;
 
+const PIECE_BYTES: usize = 64 << 10;
 const MIN_BYTES: usize = 1 << 20;
 /// Larger chunks do not fit in the CPU's cache. They are used only if a trace would otherwise have more than
-/// [`PREFERRED_MAX_CHUNKS`], because each chunk is a row group whose metadata stays in memory until the file is
-/// closed.
+/// [`PREFERRED_MAX_CHUNKS`], because the survey keeps some bytes for each thread in each chunk.
 const PREFERRED_MAX_BYTES: usize = 4 << 20;
 const PREFERRED_MAX_CHUNKS: usize = 1024;
 const MAX_BYTES: usize = 16 << 20;
@@ -27,10 +27,39 @@ pub struct Chunks {
     pub max_bytes: usize,
 }
 
+/// Some bytes of records that were logged from one time to another.
+pub struct TimedBytes {
+    pub first_ns: i64,
+    pub last_ns: i64,
+    pub bytes: usize,
+}
+
+/// Estimates when each buffer's records were logged: until the same CPU's next buffer starts, or the trace ends.
+pub fn estimated_times(buffers: &[Buffer], end_ns: Option<i64>) -> Vec<TimedBytes> {
+    let mut timed: Vec<(&Buffer, i64)> = buffers.iter().filter_map(|buffer| Some((buffer, buffer.first_ns?))).collect();
+    timed.sort_unstable_by_key(|(buffer, _)| buffer.rank);
+    let end_ns = timed.iter().map(|&(_, first_ns)| first_ns).max().max(end_ns).unwrap_or(0);
+    let estimate = |(index, &(buffer, first_ns)): (usize, &(&Buffer, i64))| {
+        let next =
+            timed.get(index + 1).filter(|(next, _)| (next.file, next.header.cpu) == (buffer.file, buffer.header.cpu));
+        TimedBytes {
+            first_ns,
+            last_ns: next.map_or(end_ns, |next| next.1).max(first_ns),
+            bytes: buffer.header.body_size(),
+        }
+    };
+    timed.iter().enumerate().map(estimate).collect()
+}
+
 impl Chunks {
-    pub fn cut(buffers: &[Buffer], chunk_bytes: usize) -> Self {
-        let mut starts: Vec<(i64, usize)> =
-            buffers.iter().filter_map(|buffer| Some((buffer.first_ns?, buffer.header.body_size()))).collect();
+    /// Cuts time so that each chunk has about `chunk_bytes` of `logged`. One buffer for each of many CPUs is far more
+    /// than that, so a large buffer's bytes are taken to be spread evenly over its time.
+    pub fn cut(buffers: &[Buffer], logged: &[TimedBytes], chunk_bytes: usize) -> Self {
+        let pieces = |&TimedBytes { first_ns, last_ns, bytes }: &TimedBytes| {
+            let count = bytes.div_ceil(PIECE_BYTES).max(1);
+            (0..count as i64).map(move |piece| (first_ns + (last_ns - first_ns) / count as i64 * piece, bytes / count))
+        };
+        let mut starts: Vec<(i64, usize)> = logged.iter().flat_map(pieces).collect();
         starts.sort_unstable();
         let mut cuts = Vec::new();
         let mut bytes = 0;

@@ -5,18 +5,18 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 use xparq_lake::{LakeWriter, StoredTrace, Tags, Warning, WarningKind, manifest_file, message};
 use xparq_schema::{
-    DIAGNOSTICS, EVENT_COUNTS, FILES, FRAMES, IMAGES, MARKS, PROCESSES, PROCESSMEMORY, SYSCONFIG, THREADS, TRACES,
-    Table,
+    DIAGNOSTICS, EVENT_COUNTS, FILES, FRAMES, MARKS, PROCESSES, PROCESSMEMORY, SYSCONFIG, THREADS, TRACES, Table,
 };
 
 use crate::capacity::{cpu_count, warn_of_impossible_capacity, warn_of_shared_buffers, warn_of_uneven_end};
 use crate::catalog::Catalog;
 use crate::choice::Choice;
-use crate::chunks::Chunks;
+use crate::chunks::{Chunks, estimated_times};
 use crate::decode::{SurveyedTrace, decode};
 use crate::decoder_version::DECODER_VERSION;
 use crate::diagnostics::{Diagnostic, DiagnosticKind, Severity};
 use crate::error::{Error, IngestCause, Result, WithFilePath};
+use crate::findings::Findings;
 use crate::frame_names::FrameNamer;
 use crate::ids::{Id, StackRef};
 use crate::index::index;
@@ -30,6 +30,10 @@ use crate::store::{Columns, write_small_table};
 use crate::survey::survey;
 use crate::tables::{frames, lifetimes, stacks, summary};
 use crate::wrap::Wrap;
+
+/// If a chunk is this much larger than it was meant to be, the trace is cut and surveyed again, up to so many times.
+const MAX_WELCOME_EXCESS_BYTES: usize = 32 << 20;
+const MAX_RECUTS: usize = 3;
 
 /// The state that all traces of a batch share.
 pub struct Pipeline<'a> {
@@ -56,7 +60,7 @@ impl Pipeline<'_> {
         let buffers = index(recording, &mut diagnostic_counts)?;
         let chunk_bytes =
             self.options.chunk_bytes.unwrap_or_else(|| Chunks::suitable_size(&buffers, rayon::current_num_threads()));
-        let chunks = Chunks::cut(&buffers, chunk_bytes);
+        let mut chunks = Chunks::cut(&buffers, &estimated_times(&buffers, recording.end_ns()), chunk_bytes);
         stopwatch.serial("index");
 
         let (trace_id, mut findings) = survey(recording, &buffers, &chunks, &advance)?;
@@ -77,9 +81,20 @@ impl Pipeline<'_> {
             },
         };
         findings.routes.sort(&buffers);
-        if let Some(size) =
-            (0..chunks.count()).map(|chunk| findings.routes.bytes_of(chunk)).find(|&size| size > chunks.max_bytes)
-        {
+        let largest_chunk = |findings: &Findings, chunks: &Chunks| {
+            (0..chunks.count()).map(|chunk| findings.routes.bytes_of(chunk)).max().unwrap_or(0)
+        };
+        // A burst on many CPUs at once defeats the estimate. The survey has then seen when the bytes were logged.
+        for _ in 0..MAX_RECUTS {
+            if largest_chunk(&findings, &chunks) <= chunk_bytes.saturating_add(MAX_WELCOME_EXCESS_BYTES) {
+                break;
+            }
+            chunks = Chunks::cut(&buffers, &std::mem::take(&mut findings).routes.timed_bytes(), chunk_bytes);
+            findings = survey(recording, &buffers, &chunks, &|_| check_cancelled())?.1;
+            findings.routes.sort(&buffers);
+        }
+        let size = largest_chunk(&findings, &chunks);
+        if size > chunks.max_bytes {
             let reason = format!(
                 "{} MiB of its events claim nearly the same time, so its timestamps cannot be right",
                 size >> 20
@@ -147,7 +162,6 @@ impl Pipeline<'_> {
         let record_count = counts.values().map(|tally| tally.count).sum();
         let small_tables: [SmallTable; _] = [
             (&FRAMES, &|| frames::columns(&frames)),
-            (&IMAGES, &|| lifetimes::images(&catalog)),
             (&FILES, &|| lifetimes::files(&catalog)),
             (&THREADS, &|| lifetimes::threads(&catalog, &start_frames)),
             (&PROCESSES, &|| lifetimes::processes(&catalog)),
@@ -169,7 +183,10 @@ impl Pipeline<'_> {
             ids.extend(store.frames_of(stack).iter().map(|&frame| decoded.frames.get(frame).map_or(1, Id::number)));
         };
         let (times, stacks_written) = rayon::join(
-            || small_tables.par_iter().with_max_len(1).map(write).collect::<Result<Vec<_>>>(),
+            || {
+                lifetimes::write_images(&staging.folder, &catalog)
+                    .and_then(|()| small_tables.par_iter().with_max_len(1).map(write).collect::<Result<Vec<_>>>())
+            },
             || stacks::write(&staging.folder, stack_order, add_frame_ids, |&stack| store.is_truncated(stack), &frames),
         );
         stacks_written?;

@@ -32,6 +32,13 @@ impl Recording {
         &self.files[0].etl.header
     }
 
+    /// Returns when the last logger stopped, by the files' headers, or `None` if none was stopped.
+    pub fn end_ns(&self) -> Option<i64> {
+        let closed = self.files.iter().map(|file| &file.etl.header).filter(|header| header.was_closed());
+        let length_100ns = closed.map(|header| header.end_time.saturating_sub(self.header().start_time)).max()?;
+        Some(length_100ns.clamp(0, 1 << 53) * 100)
+    }
+
     pub fn size(&self) -> u64 {
         self.files.iter().map(|file| file.etl.size()).sum()
     }

@@ -4,6 +4,7 @@ mod attribution;
 mod division;
 mod formats;
 mod harness;
+mod large_traces;
 mod operations;
 mod schedules;
 mod scripts;

@@ -85,3 +85,23 @@ fn commits_are_in_time_order_whenever_they_are_freed() {
     let pages: Vec<_> = trace.table("commits").iter().map(page).collect();
     assert_eq!(pages, (0..300).map(|page| (page, page % 2 == 0)).collect::<Vec<_>>());
 }
+
+#[test]
+fn an_arena_that_is_committed_from_its_start_each_time_counts_each_page_once() {
+    let (mut machine, _) = running(in_many_chunks());
+    let mut log = |hook, first: u64, pages: u64, flags| {
+        let payload = Fields::new(true).pointers(&[first << 12, pages << 12]).u32(100).u32(flags);
+        machine.after(ms(1)).log(0, hook, 2, payload);
+    };
+    (1..=200).for_each(|pages| log(0x0262, 1000, pages, 0x1000));
+    log(0x0263, 1050, 10, 0x4000);
+    log(0x0262, 1000, 201, 0x1000);
+    let trace = DecodedTrace::of(machine);
+    let pages = |row: &Row| {
+        let is_freed = row.optional::<i64>("free_ns").unwrap().is_some();
+        (row.get::<u64>("address").unwrap() >> 12, row.int("size_bytes").unwrap() >> 12, is_freed)
+    };
+    let one_by_one = (1000..1200).map(|page| (page, 1, (1050..1060).contains(&page)));
+    let expected: Vec<_> = one_by_one.chain([(1050, 10, false), (1200, 1, false)]).collect();
+    assert_eq!(trace.table("commits").iter().map(pages).collect::<Vec<_>>(), expected);
+}

@@ -24,9 +24,9 @@ pub struct MappedImage {
     pub lifetime: Lifetime,
     pub checksum: u32,
     pub pe_timestamp: u32,
-    pub file_version: Option<String>,
+    pub file_version: Option<Arc<String>>,
     pub module: ModuleId,
-    pdb: Option<PdbIdentity>,
+    pdb: Option<Arc<PdbIdentity>>,
     in_kernel: bool,
 }
 
@@ -46,8 +46,16 @@ pub struct Images {
 }
 
 impl Images {
-    pub fn new(definitions: &Definitions, drives: &DriveLetters, files: &[String], processes: &mut Processes) -> Self {
+    /// Takes the image records out of `definitions`.
+    pub fn new(
+        definitions: &mut Definitions,
+        drives: &DriveLetters,
+        files: &[String],
+        processes: &mut Processes,
+    ) -> Self {
         let mut all = mappings(definitions, processes);
+        definitions.images = Vec::new();
+        definitions.image_details = Vec::new();
         add_drive_letters(&mut all, drives, files);
         let modules = identify_modules(&mut all);
         let mapping = |image: &MappedImage| Mapping {
@@ -55,7 +63,7 @@ impl Images {
             addresses: image.base..image.base.saturating_add(image.size),
             lifetime: image.lifetime,
         };
-        Self { map: AddressMap::new(all.iter().map(mapping).collect()), all, modules }
+        Self { map: AddressMap::new(all.len(), |index| mapping(&all[index])), all, modules }
     }
 
     pub fn module(&self, id: ModuleId) -> &Arc<Module> {
@@ -76,6 +84,7 @@ impl MappedImage {
 fn mappings(definitions: &Definitions, processes: &mut Processes) -> Vec<MappedImage> {
     let mut timestamps = HashMap::default();
     let mut pdbs = HashMap::default();
+    let mut distinct_pdbs: HashMap<PdbIdentity, Arc<PdbIdentity>> = HashMap::default();
     let mut versions = HashMap::default();
     for (RecordTime { ts_ns, .. }, detail) in &definitions.image_details {
         match detail {
@@ -84,15 +93,17 @@ fn mappings(definitions: &Definitions, processes: &mut Processes) -> Vec<MappedI
             }
             ImageDetail::Pdb { pid, base, name, guid, age } => {
                 let pdb = PdbIdentity { name: name.clone(), guid: Uuid::from_u128(guid.0), age: *age };
-                pdbs.entry((*ts_ns, *pid, *base)).or_insert(pdb);
+                let shared = distinct_pdbs.entry(pdb).or_insert_with_key(|pdb| Arc::new(pdb.clone()));
+                pdbs.entry((*ts_ns, *pid, *base)).or_insert_with(|| shared.clone());
             }
             ImageDetail::Version { size, pe_timestamp, version } => {
-                versions.insert((u64::from(*size), *pe_timestamp), version);
+                versions.insert((u64::from(*size), *pe_timestamp), version.clone().map(Arc::new));
             }
             ImageDetail::Other => {}
         }
     }
-    let mut all: Vec<MappedImage> = Vec::new();
+    // Memory that is reserved but not used costs nothing, while growing would need the list twice.
+    let mut all: Vec<MappedImage> = Vec::with_capacity(definitions.images.len());
     let mut latest: HashMap<(Option<ProcessKey>, u64), usize> = HashMap::default();
     for (RecordTime { ts_ns, .. }, record) in &definitions.images {
         // A driver's load record can carry the pid of the process that loaded it, while its rundown record has 0.
@@ -126,10 +137,10 @@ fn mappings(definitions: &Definitions, processes: &mut Processes) -> Vec<MappedI
         }
         if image.pe_timestamp == 0 {
             image.pe_timestamp = timestamps.get(&identity).copied().unwrap_or(record.pe_timestamp);
-            image.file_version = versions.get(&(image.size, image.pe_timestamp)).and_then(|version| (*version).clone());
+            image.file_version = versions.get(&(image.size, image.pe_timestamp)).cloned().flatten();
         }
         if image.pdb.is_none() {
-            image.pdb = pdbs.get(&identity).filter(|pdb| !pdb.name.is_empty()).map(|pdb| (*pdb).clone());
+            image.pdb = pdbs.get(&identity).filter(|pdb| !pdb.name.is_empty()).cloned();
         }
     }
     all
@@ -152,12 +163,18 @@ fn add_drive_letters(images: &mut [MappedImage], drives: &DriveLetters, files: &
 fn identify_modules(images: &mut [MappedImage]) -> Vec<Arc<Module>> {
     let mut modules = Vec::new();
     let mut ids: HashMap<Module, ModuleId> = HashMap::default();
+    // Thousands of processes can map the same file, so its name is put in lower case only once.
+    let mut by_path = HashMap::default();
     for image in images {
-        let module = Module { name: file_name(&image.path).to_lowercase(), size: image.size, pdb: image.pdb.take() };
-        image.module = *ids.entry(module).or_insert_with_key(|module| {
-            modules.push(Arc::new(module.clone()));
-            ModuleId::from_index(modules.len() - 1)
-        });
+        image.module = *by_path.entry((image.path.clone(), image.size, image.pdb.take())).or_insert_with_key(
+            |(path, size, pdb)| {
+                let module = Module { name: file_name(path).to_lowercase(), size: *size, pdb: pdb.as_deref().cloned() };
+                *ids.entry(module).or_insert_with_key(|module| {
+                    modules.push(Arc::new(module.clone()));
+                    ModuleId::from_index(modules.len() - 1)
+                })
+            },
+        );
     }
     modules
 }

@@ -85,7 +85,7 @@ impl JitCode {
                 lifetime,
             });
         }
-        Self { methods, map: AddressMap::new(mappings), precompiled }
+        Self { methods, map: AddressMap::new(mappings.len(), |index| mappings[index].clone()), precompiled }
     }
 
     /// Returns the precompiled method at `rva` in `module`, or `None` if no process's runtime named one there.

@@ -47,12 +47,22 @@ impl Catalog {
         let logging = Logging::new(findings);
         let Findings { definitions, observations, diagnostics, .. } = findings;
         let drives = DriveLetters::new(&definitions.system_info);
-        let files = FileNames::new(&definitions.file_names, &std::mem::take(&mut definitions.file_objects), &drives);
-        let mut processes = Processes::new(&definitions.processes);
-        let threads = Threads::new(&definitions.threads, observations, cpu_count, &mut processes, diagnostics);
+        let files = FileNames::new(
+            &std::mem::take(&mut definitions.file_names),
+            &std::mem::take(&mut definitions.file_objects),
+            &drives,
+        );
+        let mut processes = Processes::new(&std::mem::take(&mut definitions.processes));
+        let threads = Threads::new(
+            &std::mem::take(&mut definitions.threads),
+            observations,
+            cpu_count,
+            &mut processes,
+            diagnostics,
+        );
         let images = Images::new(definitions, &drives, &files.paths, &mut processes);
         let sampling = Sampling::new(&definitions.intervals, observations, first_sample_ns, diagnostics);
-        let registry_keys = FileNames::new(&definitions.key_blocks, &[], &drives);
+        let registry_keys = FileNames::new(&std::mem::take(&mut definitions.key_blocks), &[], &drives);
         let jit = JitCode::new(&std::mem::take(&mut definitions.jit), &images, &mut processes);
         for (&pid, &seen_ns) in observations.processes.iter().collect::<std::collections::BTreeMap<_, _>>() {
             processes.owner_or_inferred(pid, seen_ns);

@@ -81,11 +81,7 @@ pub fn decode(
         if ticket.run(|carried| rows.link(carried, chunk)).is_some() {
             rows.spill_commits(&commits).in_file(&folder.path)?;
             for (table, writer) in tables.iter().zip(&writers).filter(|(table, _)| trace.choice.keeps(table)) {
-                let group = rows
-                    .columns(table, &dictionaries)
-                    .and_then(|columns| encoder.row_group(writer, columns))
-                    .in_file(writer.path())?;
-                writer.append(chunk, group)?;
+                writer.append(chunk, rows.columns(table, &dictionaries).in_file(writer.path())?, encoder)?;
             }
             let share = |chunks: usize| trace.recording.size() * chunks as u64 / count as u64;
             advance(share(chunk + 1) - share(chunk))?;

@@ -24,41 +24,63 @@ struct Commit {
     free_ns: Option<i64>,
 }
 
-/// The ranges that are currently committed, by process and start address. No two overlap.
+/// A process and an address in it.
+type Place = (Option<ProcessKey>, u64);
+
 #[derive(Default)]
-pub struct Committed(BTreeMap<(Option<ProcessKey>, u64), Commit>);
+pub struct Committed {
+    /// The ranges that are currently committed, by their start. No two overlap.
+    commits: BTreeMap<Place, Commit>,
+    /// The same pages with neighbours joined, as each start's end. An arena that is committed from its start again and
+    /// again is one span here, however many commits it has.
+    spans: BTreeMap<Place, u64>,
+}
+
+/// Returns the ranges in `map` that overlap `pages`, in ascending order.
+fn overlapping<T>(
+    map: &BTreeMap<Place, T>,
+    end_of: fn(&T) -> u64,
+    process: Option<ProcessKey>,
+    pages: Range<u64>,
+) -> Vec<Range<u64>> {
+    let downwards = map.range((process, 0)..(process, pages.end)).rev().map(|(place, value)| place.1..end_of(value));
+    let mut ranges: Vec<Range<u64>> = downwards.take_while(|range| range.end > pages.start).collect();
+    ranges.reverse();
+    ranges
+}
 
 impl Committed {
-    /// Returns the start addresses of the committed ranges that overlap `pages`, in ascending order.
-    fn overlapping(&self, process: Option<ProcessKey>, pages: &Range<u64>) -> Vec<u64> {
-        let downwards = self.0.range((process, 0)..(process, pages.end)).rev();
-        let mut starts: Vec<u64> =
-            downwards.take_while(|(_, commit)| commit.pages.end > pages.start).map(|(key, _)| key.1).collect();
-        starts.reverse();
-        starts
-    }
-
     fn insert(&mut self, context: RowContext, pages: Range<u64>) {
         if !pages.is_empty() {
-            self.0.insert((context.attribution.process, pages.start), Commit { context, pages, free_ns: None });
+            self.commits.insert((context.attribution.process, pages.start), Commit { context, pages, free_ns: None });
         }
     }
 
     /// Commits `pages`. A page that is already committed stays attributed to the call that committed it first.
     fn commit(&mut self, context: RowContext, pages: Range<u64>) {
+        let process = context.attribution.process;
+        let mut joined = pages.clone();
         let mut next = pages.start;
-        for start in self.overlapping(context.attribution.process, &pages) {
-            self.insert(context, next..start);
-            next = self.0[&(context.attribution.process, start)].pages.end;
+        let touching = pages.start.saturating_sub(1)..pages.end.saturating_add(1);
+        for span in overlapping(&self.spans, |end| *end, process, touching) {
+            self.insert(context, next..span.start);
+            self.spans.remove(&(process, span.start));
+            joined = joined.start.min(span.start)..joined.end.max(span.end);
+            next = span.end;
         }
         self.insert(context, next..pages.end);
+        self.spans.insert((process, joined.start), joined.end);
     }
 
     fn free(&mut self, freeing: RowContext, freed: Range<u64>, ended: &mut Vec<Commit>) {
-        for start in self.overlapping(freeing.attribution.process, &freed) {
-            let Some(Commit { context, pages, .. }) = self.0.remove(&(freeing.attribution.process, start)) else {
-                continue;
-            };
+        let process = freeing.attribution.process;
+        for span in overlapping(&self.spans, |end| *end, process, freed.clone()) {
+            self.spans.remove(&(process, span.start));
+            let left_over = [span.start..freed.start, freed.end..span.end].into_iter().filter(|rest| !rest.is_empty());
+            self.spans.extend(left_over.map(|rest| ((process, rest.start), rest.end)));
+        }
+        for range in overlapping(&self.commits, |commit| commit.pages.end, process, freed.clone()) {
+            let Some(Commit { context, pages, .. }) = self.commits.remove(&(process, range.start)) else { continue };
             self.insert(context, pages.start..freed.start);
             self.insert(context, freed.end..pages.end);
             ended.push(Commit {
@@ -117,7 +139,7 @@ impl TableDecoder for AllocationRows {
         if chunk.is_last {
             let exit_ns =
                 |commit: &Commit| chunk.catalog.processes.get(commit.context.attribution.process?).lifetime.end_ns;
-            let left = std::mem::take(&mut committed.0).into_values();
+            let left = std::mem::take(&mut committed.commits).into_values();
             self.commits.extend(left.map(|commit| Commit { free_ns: exit_ns(&commit), ..commit }));
         }
         self.commits

@@ -120,8 +120,7 @@ impl CommitSorter {
             rows.push(row);
             heads.extend(runs[number].next(&file).in_file(writer.path())?.map(|row| Reverse((row, number))));
             if rows.len() == ROWS_PER_GROUP || heads.is_empty() {
-                let group = encoder.row_group(writer, CommitRow::columns(&rows, texts)).in_file(writer.path())?;
-                writer.append(groups, group)?;
+                writer.append(groups, CommitRow::columns(&rows, texts), &mut encoder)?;
                 groups += 1;
                 rows.clear();
             }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::chunks::TimedBytes;
 use crate::index::Buffer;
 
 /// A run of records in one buffer that were all logged in one chunk.
@@ -11,6 +12,9 @@ pub struct Slice {
     pub buffer: u32,
     /// The byte range within the buffer's body, after decompression.
     pub bytes: Range<u32>,
+    /// The times of its first and last record.
+    pub first_ns: i64,
+    pub last_ns: i64,
 }
 
 /// A copy of a record that is also needed by chunks other than the one in which it was logged: a deferred stack, a
@@ -57,6 +61,15 @@ impl Routes {
 
     pub fn bytes_of(&self, chunk: usize) -> usize {
         self.slices_of(chunk).iter().map(|slice| slice.bytes.len()).sum()
+    }
+
+    pub fn timed_bytes(&self) -> Vec<TimedBytes> {
+        let timed = |&Slice { first_ns, last_ns, ref bytes, .. }: &Slice| TimedBytes {
+            first_ns,
+            last_ns: last_ns.max(first_ns),
+            bytes: bytes.len(),
+        };
+        self.slices.iter().map(timed).collect()
     }
 
     /// Returns the cross-chunk records that `chunk` needs, in the same order as [`Self::slices_of`].

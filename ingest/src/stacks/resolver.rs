@@ -10,6 +10,9 @@ use crate::catalog::Catalog;
 use crate::ids::{FrameRef, Id, MethodId, ProcessKey, StackRef};
 
 const RECENT_STACKS: usize = 4096;
+/// The cache of frames is emptied at this size. Its keys include the process, so in a trace of many short processes
+/// it would otherwise grow with the events.
+const MAX_CACHED_FRAMES: usize = 200_000;
 
 /// The process and the time at which an address is to be resolved.
 #[derive(Clone, Copy)]
@@ -48,6 +51,8 @@ pub struct Resolver<'a> {
     store: &'a StackStore,
     /// A cache of frames. The key is the address, and then the process key packed with the return-address flag.
     frames: HashMap<(u64, u32), Resolved<FrameRef>>,
+    /// A copy of the part of the shared store that this worker has used, which needs no lock.
+    frame_refs: HashMap<StackFrame, FrameRef>,
     /// A small cache in front of the shared map, so that frequent stacks need no lock.
     recent_stacks: Vec<Option<(Fingerprint, Resolved<StackRef>)>>,
     scratch: Vec<FrameRef>,
@@ -59,6 +64,7 @@ impl<'a> Resolver<'a> {
             catalog,
             store,
             frames: HashMap::default(),
+            frame_refs: HashMap::default(),
             recent_stacks: vec![None; RECENT_STACKS],
             scratch: Vec::new(),
         }
@@ -78,6 +84,12 @@ impl<'a> Resolver<'a> {
             Some(known) if known.valid_ns.contains(&context.ts_ns) => known.clone(),
             _ => {
                 let resolved = self.locate(address, wide, is_return, Context { process, ..context });
+                if self.frames.len() >= MAX_CACHED_FRAMES {
+                    self.frames.clear();
+                    if self.frame_refs.len() >= 4 * MAX_CACHED_FRAMES {
+                        self.frame_refs.clear();
+                    }
+                }
                 self.frames.insert(key, resolved.clone());
                 resolved
             }
@@ -85,7 +97,7 @@ impl<'a> Resolver<'a> {
     }
 
     #[inline(never)]
-    fn locate(&self, address: u64, wide: bool, is_return: bool, context: Context) -> Resolved<FrameRef> {
+    fn locate(&mut self, address: u64, wide: bool, is_return: bool, context: Context) -> Resolved<FrameRef> {
         let Catalog { images, jit, .. } = self.catalog;
         let Context { mut process, ts_ns } = context;
         let mut located = images.map.locate(process, address, ts_ns);
@@ -105,7 +117,11 @@ impl<'a> Resolver<'a> {
             Some(image) => Place::InImage { module: image.module, rva: address - image.base },
             None => Place::Outside { process, address, method },
         };
-        Resolved { value: self.store.intern_frame(StackFrame { place, is_return }), valid_ns: located.valid_ns }
+        let frame = self.frame_refs.entry(StackFrame { place, is_return });
+        Resolved {
+            value: *frame.or_insert_with_key(|frame| self.store.intern_frame(*frame)),
+            valid_ns: located.valid_ns,
+        }
     }
 
     /// Returns the stack made of an event's two halves, of which one may be empty. `addresses` is called only if

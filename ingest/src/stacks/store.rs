@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use foldhash::HashMap;
 
@@ -11,6 +12,7 @@ use crate::interner::SliceInterner;
 use crate::workers::{into_inner, lock};
 
 const SHARDS: usize = 256;
+const MIN_CACHED_PER_SHARD: usize = 1750;
 /// Truncated stacks have a shard of their own, which keeps them apart from whole ones with the same frames.
 const TRUNCATED_SHARD: usize = SHARDS - 1;
 
@@ -56,6 +58,10 @@ pub struct StackStore {
     frames: Mutex<Frames>,
     /// The frames of each stack, root first. A [`StackRef`] encodes the shard and the stack's number within it.
     stacks: Vec<Mutex<SliceInterner<FrameRef>>>,
+    /// About how many distinct stacks there are.
+    stack_count: AtomicUsize,
+    /// A cache, which holds at most twice as many entries as there are stacks. A fingerprint includes the process, so
+    /// many processes of one program would otherwise repeat every stack here.
     by_fingerprint: Vec<Mutex<HashMap<Fingerprint, Resolved<StackRef>>>>,
 }
 
@@ -64,6 +70,7 @@ impl Default for StackStore {
         Self {
             frames: Mutex::default(),
             stacks: (0..SHARDS).map(|_| Mutex::default()).collect(),
+            stack_count: AtomicUsize::new(0),
             by_fingerprint: (0..SHARDS).map(|_| Mutex::default()).collect(),
         }
     }
@@ -81,7 +88,11 @@ impl StackStore {
     pub fn intern_stack(&self, frames: &[FrameRef], is_truncated: bool) -> StackRef {
         let hash = foldhash::quality::FixedState::default().hash_one(frames) as usize;
         let shard = if is_truncated { TRUNCATED_SHARD } else { hash % TRUNCATED_SHARD };
-        StackRef::from_index(lock(&self.stacks[shard]).intern(frames) * SHARDS + shard)
+        let index = lock(&self.stacks[shard]).intern(frames) * SHARDS + shard;
+        if !is_truncated && index > self.stack_count.load(Ordering::Relaxed) {
+            self.stack_count.store(index, Ordering::Relaxed);
+        }
+        StackRef::from_index(index)
     }
 
     pub fn cached_stack(&self, fingerprint: Fingerprint) -> Option<Resolved<StackRef>> {
@@ -89,7 +100,11 @@ impl StackStore {
     }
 
     pub fn cache_stack(&self, fingerprint: Fingerprint, stack: Resolved<StackRef>) {
-        lock(&self.by_fingerprint[(fingerprint[1] >> 32) as usize % SHARDS]).insert(fingerprint, stack);
+        let mut shard = lock(&self.by_fingerprint[(fingerprint[1] >> 32) as usize % SHARDS]);
+        if shard.len() >= MIN_CACHED_PER_SHARD.max(2 * self.stack_count.load(Ordering::Relaxed) / SHARDS) {
+            shard.clear();
+        }
+        shard.insert(fingerprint, stack);
     }
 
     pub fn finish(self) -> FinishedStacks {

@@ -1,12 +1,13 @@
 //! Builds named Arrow columns from rows. A getter returns `None` for NULL.
 
-use std::fmt::Display;
+use std::fmt::{Display, Write};
 use std::hash::Hash;
 use std::sync::Arc;
 
 use arrow_array::builder::{ListBuilder, StringBuilder};
+use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, Int64Type, TimestampMicrosecondType, UInt64Type};
-use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, DictionaryArray, PrimitiveArray, StringArray};
+use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, BooleanArray, DictionaryArray, PrimitiveArray, StringArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::ArrowError;
 use foldhash::HashMap;
@@ -55,7 +56,22 @@ impl<T: Hash + Eq + Display> Texts<T> {
     pub fn finish(self) -> ArrayRef {
         let mut values: Vec<_> = self.0.into_iter().collect();
         values.sort_unstable_by_key(|value| value.1);
-        dictionary(values.iter().map(|value| value.0.to_string()))
+        let mut texts = StringBuilder::with_capacity(values.len(), 0);
+        for (value, _) in values {
+            // Writing to a builder cannot fail.
+            let _ = write!(texts, "{value}");
+            texts.append_value("");
+        }
+        Arc::new(texts.finish())
+    }
+}
+
+fn own_bytes(array: &dyn Array) -> usize {
+    match (array.as_any_dictionary_opt(), array.as_list_opt::<i32>(), array.as_map_opt()) {
+        (Some(coded), ..) => coded.keys().get_buffer_memory_size(),
+        (_, Some(lists), _) => own_bytes(lists.values()),
+        (.., Some(maps)) => own_bytes(maps.keys()) + own_bytes(maps.values()),
+        _ => array.get_buffer_memory_size(),
     }
 }
 
@@ -68,6 +84,11 @@ impl Columns {
     pub fn and(mut self, more: Self) -> Self {
         self.arrays.extend(more.arrays);
         self
+    }
+
+    /// Returns about how much memory the rows take, without the dictionaries, which most chunks share.
+    pub fn own_bytes(&self) -> usize {
+        self.arrays.iter().map(|(_, array)| own_bytes(array)).sum()
     }
 
     pub fn get(&self, name: &str) -> Result<&ArrayRef, ArrowError> {

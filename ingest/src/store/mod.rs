@@ -4,6 +4,8 @@ mod bit_packing;
 mod columns;
 mod dictionary_builder;
 mod encoder;
+mod known_values;
+mod levels;
 mod pages;
 #[cfg(test)]
 mod round_trip_tests;

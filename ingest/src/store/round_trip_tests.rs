@@ -90,6 +90,13 @@ fn values_of(array: &dyn Array) -> Vec<String> {
     (0..array.len()).map(value).collect()
 }
 
+/// Chunks share the dictionaries of some columns, and build their own for others.
+fn with_own_dictionary(array: ArrayRef, is_wanted: bool) -> ArrayRef {
+    let coded = array.as_any().downcast_ref::<DictionaryArray<Int32Type>>().filter(|_| is_wanted);
+    let Some(texts) = coded.and_then(|coded| coded.downcast_dict::<StringArray>()) else { return array };
+    Arc::new(texts.into_iter().collect::<DictionaryArray<Int32Type>>())
+}
+
 fn columns_of(table: &Table, arrays: &[ArrayRef]) -> Columns {
     let rows = vec![(); arrays[0].len()];
     let named = table.columns().skip(1).zip(arrays);
@@ -111,7 +118,15 @@ fn random_columns_of_every_table_read_back_as_they_were_written() {
         };
         let arrays: Vec<ArrayRef> = table.columns().skip(1).map(sliced).collect();
         let writer = TableWriter::create(&folder, table).unwrap();
-        writer.append(0, encoder.row_group(&writer, columns_of(table, &arrays)).unwrap()).unwrap();
+        // The rows come as three chunks, the last one first.
+        let mut cuts = [0, random.usize(..=count), random.usize(..=count), count];
+        cuts.sort_unstable();
+        for (number, ends) in cuts.windows(2).enumerate().rev() {
+            let part = |array: &ArrayRef| with_own_dictionary(array.slice(ends[0], ends[1] - ends[0]), seed % 2 == 0);
+            writer
+                .append(number, columns_of(table, &arrays.iter().map(part).collect::<Vec<_>>()), &mut encoder)
+                .unwrap();
+        }
         writer.finish().unwrap();
 
         let reader = ParquetRecordBatchReaderBuilder::try_new(File::open(folder.file_of(table)).unwrap()).unwrap();
@@ -145,7 +160,7 @@ fn the_encoder_refuses_a_column_of_the_wrong_type_or_length() {
             .unwrap();
     let refusal = |times: ArrayRef| {
         let columns = columns_of(&MARKS, &[times, Arc::new(StringArray::from(vec!["Start"]))]);
-        Encoder::default().row_group(&writer, columns).err().unwrap().to_string()
+        writer.append(0, columns, &mut Encoder::default()).unwrap_err().to_string()
     };
     assert!(
         refusal(Arc::new(Int32Array::from(vec![1])))

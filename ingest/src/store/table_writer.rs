@@ -1,4 +1,4 @@
-//! Appends row groups to a Parquet file in their order, whichever worker finishes first.
+//! Gathers the rows of consecutive chunks into row groups, and writes those in order, whichever worker finishes first.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -9,17 +9,52 @@ use std::time::{Duration, Instant};
 use arrow_schema::Schema;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::ColumnDescPtr;
+use rayon::prelude::*;
 use xparq_lake::StagedFolder;
 use xparq_schema::Table;
 
+use super::columns::Columns;
+use super::encoder::Encoder;
 use super::pages::ColumnChunk;
+use super::type_check::check_type;
 use crate::error::{Result, WithFilePath};
 use crate::workers::{into_inner, lock};
 
-struct WriterState {
-    file: SerializedFileWriter<File>,
+/// A row group ends with the chunk that brings it to either size. Its rows wait in memory until then, while smaller
+/// groups would make footers long and queries slow.
+const GROUP_ROWS: usize = 100_000;
+const GROUP_BYTES: usize = 12 << 20;
+
+/// Puts numbered items back in order.
+struct InOrder<T> {
     next: usize,
-    early: BTreeMap<usize, Vec<ColumnChunk>>,
+    early: BTreeMap<usize, T>,
+}
+
+impl<T> InOrder<T> {
+    fn new() -> Self {
+        Self { next: 0, early: BTreeMap::new() }
+    }
+
+    /// Adds an item, and returns those whose turn has come.
+    fn add(&mut self, number: usize, item: T) -> impl Iterator<Item = T> {
+        self.early.insert(number, item);
+        std::iter::from_fn(|| self.early.remove(&self.next).inspect(|_| self.next += 1))
+    }
+}
+
+/// A row group that is not yet encoded.
+#[derive(Default)]
+struct RowGroup {
+    number: usize,
+    parts: Vec<Columns>,
+    rows: usize,
+    bytes: usize,
+}
+
+struct OutputFile {
+    file: SerializedFileWriter<File>,
+    groups: InOrder<Vec<ColumnChunk>>,
     busy: Duration,
 }
 
@@ -28,21 +63,22 @@ pub struct TableWriter {
     trace_id: String,
     schema: Schema,
     columns: Vec<ColumnDescPtr>,
-    output: Mutex<WriterState>,
+    /// The chunks' rows, and the group that they are filling.
+    input: Mutex<(InOrder<Columns>, RowGroup)>,
+    output: Mutex<OutputFile>,
 }
 
 impl TableWriter {
-    /// Starts a large table, whose row groups come from an [`super::Encoder`].
     pub fn create(folder: &StagedFolder, table: &Table) -> Result<Self> {
         let path = folder.file_of(table);
         let (file, _) = folder.create(table)?.into_serialized_writer().in_file(&path)?;
-        let columns = file.schema_descr().columns().to_vec();
         Ok(Self {
             path,
             trace_id: folder.trace_id.clone(),
             schema: table.arrow_schema(),
-            columns,
-            output: Mutex::new(WriterState { file, next: 0, early: BTreeMap::new(), busy: Duration::ZERO }),
+            columns: file.schema_descr().columns().to_vec(),
+            input: Mutex::new((InOrder::new(), RowGroup::default())),
+            output: Mutex::new(OutputFile { file, groups: InOrder::new(), busy: Duration::ZERO }),
         })
     }
 
@@ -50,41 +86,59 @@ impl TableWriter {
         &self.path
     }
 
-    pub(super) fn trace_id(&self) -> &str {
-        &self.trace_id
-    }
-
-    pub(super) fn schema(&self) -> &Schema {
-        &self.schema
-    }
-
-    pub(super) fn columns(&self) -> &[ColumnDescPtr] {
-        &self.columns
-    }
-
-    /// Appends the row group `number`, or holds it until all earlier ones have arrived. It must be called once for
-    /// every number from 0 up, even if the group is empty.
-    pub fn append(&self, number: usize, group: Vec<ColumnChunk>) -> Result<()> {
-        let output = &mut *lock(&self.output);
-        let start = Instant::now();
-        output.early.insert(number, group);
-        while let Some(group) = output.early.remove(&output.next) {
-            output.next += 1;
-            if !group.is_empty() {
-                let mut writer = output.file.next_row_group().in_file(&self.path)?;
-                group
-                    .into_iter()
-                    .try_for_each(|chunk| writer.append_column(&chunk.bytes, chunk.summary))
-                    .in_file(&self.path)?;
-                writer.close().in_file(&self.path)?;
-            }
+    /// Adds a chunk's rows, and encodes each group that they complete. Every number from 0 up must come once, also
+    /// those of chunks without rows.
+    pub fn append(&self, number: usize, columns: Columns, encoder: &mut Encoder) -> Result<()> {
+        // An empty chunk is checked too, so that any test of a table finds a forgotten or mistyped column.
+        for field in self.schema.fields().iter().skip(1) {
+            check_type(field, columns.get(field.name()).in_file(&self.path)?, columns.rows).in_file(&self.path)?;
         }
-        output.busy += start.elapsed();
+        for RowGroup { number, parts, .. } in self.complete_groups(number, columns) {
+            let chunks = self.columns.iter().map(|column| encoder.column_chunk(column, &self.trace_id, &parts));
+            self.write(number, chunks.collect::<Result<_, _>>().in_file(&self.path)?)?;
+        }
         Ok(())
     }
 
-    /// Closes the file, and returns the total time that appending took.
+    fn complete_groups(&self, number: usize, columns: Columns) -> Vec<RowGroup> {
+        let (chunks, open) = &mut *lock(&self.input);
+        let mut complete = Vec::new();
+        for part in chunks.add(number, columns).filter(|part| part.rows > 0) {
+            open.rows += part.rows;
+            open.bytes += part.own_bytes();
+            open.parts.push(part);
+            if open.rows >= GROUP_ROWS || open.bytes >= GROUP_BYTES {
+                let next = RowGroup { number: open.number + 1, ..RowGroup::default() };
+                complete.push(std::mem::replace(open, next));
+            }
+        }
+        complete
+    }
+
+    fn write(&self, number: usize, chunks: Vec<ColumnChunk>) -> Result<()> {
+        let OutputFile { file, groups, busy } = &mut *lock(&self.output);
+        let start = Instant::now();
+        for chunks in groups.add(number, chunks) {
+            let mut writer = file.next_row_group().in_file(&self.path)?;
+            chunks
+                .into_iter()
+                .try_for_each(|chunk| writer.append_column(&chunk.bytes, chunk.summary))
+                .in_file(&self.path)?;
+            writer.close().in_file(&self.path)?;
+        }
+        *busy += start.elapsed();
+        Ok(())
+    }
+
+    /// Writes the last group and the footer. Returns the time spent in writing, which one worker does at a time.
     pub fn finish(self) -> Result<Duration> {
+        let RowGroup { number, parts, .. } = std::mem::take(&mut lock(&self.input).1);
+        if !parts.is_empty() {
+            // No chunk is left for the other threads, so they share this group's columns.
+            let encode = |encoder: &mut Encoder, column| encoder.column_chunk(column, &self.trace_id, &parts);
+            let chunks = self.columns.par_iter().map_init(Encoder::default, encode);
+            self.write(number, chunks.collect::<Result<_, _>>().in_file(&self.path)?)?;
+        }
         let output = into_inner(self.output);
         output.file.close().in_file(&self.path)?;
         Ok(output.busy)

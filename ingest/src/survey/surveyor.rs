@@ -62,7 +62,7 @@ impl<'a> Surveyor<'a> {
             file,
             buffer,
             chunks,
-            slice: Slice { chunk: 0, buffer: index as u32, bytes: 0..0 },
+            slice: Slice { chunk: 0, buffer: index as u32, bytes: 0..0, first_ns: 0, last_ns: 0 },
             window: 0..0,
             edge: CpuEdge::default(),
             user_mode,
@@ -189,7 +189,9 @@ impl<'a> Surveyor<'a> {
             self.window = self.chunks.window(chunk);
             self.slice.chunk = chunk as u32;
             self.slice.bytes.start = offset as u32;
+            self.slice.first_ns = ts_ns;
         }
+        self.slice.last_ns = ts_ns;
         self.slice.bytes.end = (offset + record.bytes.len()) as u32;
     }
 

@@ -1,13 +1,18 @@
 //! The `processes`, `threads`, `processmemory`, `images` and `files` tables.
 
 use xparq_etl::kernel::memory::{COUNTER_COLUMNS, MemoryCounters};
+use xparq_lake::StagedFolder;
+use xparq_schema::IMAGES;
 use xparq_symbols::PdbIdentity;
 
 use crate::catalog::Catalog;
 use crate::catalog::images::MappedImage;
+use crate::error::Result;
 use crate::findings::definitions::{Definitions, RecordTime};
 use crate::ids::{FrameId, Id, ProcessKey, ThreadKey};
-use crate::store::{Columns, to_i32};
+use crate::store::{Columns, Encoder, TableWriter, to_i32};
+
+const IMAGES_PER_PIECE: usize = 50_000;
 
 pub fn processes(catalog: &Catalog) -> Columns {
     let rows: Vec<_> = catalog.processes.all.iter().enumerate().collect();
@@ -60,23 +65,33 @@ pub fn process_memory(definitions: &Definitions, catalog: &Catalog) -> Columns {
         .finish()
 }
 
-pub fn images(catalog: &Catalog) -> Columns {
+/// A trace of a software build has millions of images, so this table is written in pieces.
+pub fn write_images(folder: &StagedFolder, catalog: &Catalog) -> Result<()> {
+    let writer = TableWriter::create(folder, &IMAGES)?;
+    let mut encoder = Encoder::default();
+    for (number, rows) in catalog.images.all.chunks(IMAGES_PER_PIECE).enumerate() {
+        writer.append(number, images(rows, catalog), &mut encoder)?;
+    }
+    writer.finish().map(drop)
+}
+
+fn images(rows: &[MappedImage], catalog: &Catalog) -> Columns {
     let module = |image: &MappedImage| catalog.images.module(image.module);
     let known = |value: u32| (value != 0).then_some(i64::from(value));
-    Columns::of(&catalog.images.all)
+    Columns::of(rows)
         .id("process_key", |image| Some(image.process))
         .int32("pid", |image| to_i32(image.pid))
-        .text("name", |image| Some(&module(image).name).filter(|name| !name.is_empty()))
-        .text("path", |image| Some(&image.path).filter(|path| !path.is_empty()))
+        .interned("name", |image| Some(&module(image).name).filter(|name| !name.is_empty()))
+        .interned("path", |image| Some(&image.path).filter(|path| !path.is_empty()))
         .address("base", |image| Some(image.base))
         .int64("size", |image| image.size.try_into().ok())
         .int64("load_ns", |image| image.lifetime.start_ns)
         .int64("unload_ns", |image| image.lifetime.end_ns)
         .int64("checksum", |image| known(image.checksum))
         .int64("pe_timestamp", |image| known(image.pe_timestamp))
-        .text("file_version", |image| image.file_version.as_ref())
+        .interned("file_version", |image| image.file_version.as_ref())
         .finish()
-        .and(pdb_columns(&catalog.images.all, |image| module(image).pdb.as_ref()))
+        .and(pdb_columns(rows, |image| module(image).pdb.as_ref()))
 }
 
 pub fn files(catalog: &Catalog) -> Columns {

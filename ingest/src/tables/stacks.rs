@@ -13,12 +13,12 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::frames::FrameRow;
 use super::stored_rows::numbered_rows;
-use crate::error::{Result, WithFilePath};
+use crate::error::Result;
 use crate::ids::{Id, StackId};
 use crate::store::{Columns, Encoder, TableWriter, Texts};
 use crate::workers::run_in_order;
 
-const STACKS_PER_ROW_GROUP: usize = 8192;
+const STACKS_PER_JOB: usize = 8192;
 
 /// Writes a stored trace's `stacks` table again to `staged`, with the new names in `frames`.
 pub fn rewrite(trace: &Folder, staged: &StagedFolder, frames: &[FrameRow]) -> Result<()> {
@@ -43,7 +43,7 @@ pub fn write<Stack: Sync>(
     let text_hashes: Vec<u64> =
         texts.as_string::<i32>().iter().map(|text| xxh3_64(text.unwrap_or_default().as_bytes())).collect();
     let writer = TableWriter::create(folder, &STACKS)?;
-    let groups: Vec<&[Stack]> = stacks.chunks(STACKS_PER_ROW_GROUP).collect();
+    let groups: Vec<&[Stack]> = stacks.chunks(STACKS_PER_JOB).collect();
     run_in_order(groups.len(), Encoder::default, |encoder, number| {
         let group = groups[number];
         let mut ids = Vec::with_capacity(32 * group.len());
@@ -67,12 +67,12 @@ pub fn write<Stack: Sync>(
         };
         let indexes: Vec<usize> = (0..group.len()).collect();
         let columns = Columns::of(&indexes)
-            .id("stack_id", |&index| Some(StackId::from_index(number * STACKS_PER_ROW_GROUP + index)))
+            .id("stack_id", |&index| Some(StackId::from_index(number * STACKS_PER_JOB + index)))
             .int64("text_hash", |&index| Some(hash(index)))
             .int32("truncated_at", |&index| is_truncated(&group[index]).then_some(MAX_WALK_FRAMES as i32))
             .array("frame_ids", lists(Arc::new(Int32Array::from(ids))))
             .array("frames", lists(Arc::new(DictionaryArray::new(codes.clone(), texts.clone()))));
-        writer.append(number, encoder.row_group(&writer, columns.finish()).in_file(writer.path())?)
+        writer.append(number, columns.finish(), encoder)
     })?;
     writer.finish().map(drop)
 }
