@@ -17,7 +17,6 @@ pub enum StackSource {
 }
 
 pub(crate) struct WeightedStack {
-    pub trace_id: String,
     pub process: String,
     /// The frames, root first. A sample without a stack has its module as the only frame, and a wait without a stack
     /// has no frames.
@@ -37,7 +36,6 @@ impl WeightedStack {
             StackSource::Waits => ("count", "off_cpu_ms"),
         };
         Ok(Self {
-            trace_id: row.get("trace_id")?,
             process: row.optional("process_name")?.unwrap_or("Unknown").to_owned(),
             frames,
             count: row.int(count)?,
@@ -53,9 +51,7 @@ pub(crate) fn weighted_stacks(
     source: StackSource,
     filters: &ReportOptions,
 ) -> Result<(impl Iterator<Item = Result<WeightedStack>> + use<>, Vec<Warning>)> {
-    let mut options = filters.clone();
-    options.parameters.clear();
-    options.limit = None;
+    let options = filters.only_filters();
     let bound = match source {
         StackSource::Samples => lake.bind_named("weight", "process_name,module,stack", options)?,
         StackSource::Waits => lake.bind_named("waits", "process_name,stack", options)?,

@@ -12,7 +12,7 @@ use crate::remote::{Remote, is_url};
 const MAX_CONCURRENT_REQUESTS: usize = 32;
 
 /// A lake, or one trace's folder in it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Folder {
     /// The path, or the URL.
     pub path: PathBuf,

@@ -9,10 +9,12 @@
 //!
 //! This crate serves xparq's other crates, and can change with any release. Programs use `xparq-engine`.
 
+mod cache;
 mod cancellation;
 mod error;
 mod filtered;
 mod folder;
+mod index;
 mod locks;
 mod maintenance;
 mod message;
@@ -35,6 +37,7 @@ mod upload;
 mod warning;
 mod writer;
 
+pub use cache::StoredResult;
 pub use cancellation::Cancellation;
 pub use error::{Cause, Error, ErrorKind};
 pub use filtered::is_filtered;

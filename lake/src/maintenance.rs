@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use crate::cache::forget_results;
 use crate::error::{Cause, LakeResultExt, Result};
 use crate::folder::Folder;
 use crate::names::is_trace_id;
@@ -55,5 +56,9 @@ pub fn remove(trace_folder: &Path) -> Result<()> {
     if (is_misnamed || !is_trace_id(&name)) && !trace.path.is_symlink() {
         return Err(Cause::RenamedFolder).in_file(&trace.path);
     }
-    lake.remove(&trace, &name)
+    lake.remove(&trace, &name)?;
+    if lake.root.remote.is_none() {
+        forget_results(&lake.root.path, &name);
+    }
+    Ok(())
 }

@@ -1,5 +1,6 @@
 use std::collections::BTreeSet;
 
+use serde::{Deserialize, Serialize};
 use xparq_schema::Table;
 
 use crate::message;
@@ -8,7 +9,7 @@ use crate::row::{Row, RowError};
 
 /// The decoder version and the ingest options that decide which rows a file yields, as recorded in `traces`. Ids in the
 /// tables are comparable only between ingests with the same recipe.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {
     pub decoder_version: i32,
     pub tables_left_out: Option<String>,

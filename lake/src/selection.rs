@@ -9,6 +9,7 @@ use xparq_schema::{TABLES, TRACES};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::folder::Folder;
+use crate::index::{self, IndexEntry};
 use crate::message;
 use crate::message::Message;
 use crate::names::{is_trace_id, strip_extensions};
@@ -55,6 +56,15 @@ fn written(folder: &Folder) -> Option<SystemTime> {
 }
 
 impl ListedTrace {
+    fn indexed(entry: IndexEntry) -> Self {
+        Self {
+            label: entry.stored.name.clone(),
+            written: Some(entry.written()),
+            stored: entry.stored,
+            tags: entry.tags,
+        }
+    }
+
     /// Returns `None` if the trace has been removed since the lake was listed.
     fn read(folder: &Folder, tags: Tags) -> Result<Option<Self>> {
         let written = written(folder);
@@ -101,7 +111,7 @@ fn read<'a>(folder: &'a Folder, selection: &Selection) -> Result<Option<ListedTr
     let unreadable = |error, tags, trace| Box::new(Unreadable { folder, error, tags, trace });
     // Tags are read first, because that is quick and can make reading `traces.parquet` unnecessary.
     match folder.tags() {
-        Ok(tags) if !has_chosen_tags(&tags, selection) && selection.traces.is_empty() => Ok(None),
+        Ok(tags) if is_ruled_out_by(&tags, selection) => Ok(None),
         Ok(tags) => ListedTrace::read(folder, tags.clone()).map_err(|error| unreadable(error, Some(tags), None)),
         // A newer format may store tags differently. In that case the error from `traces.parquet` is the more useful
         // one, because it names the format.
@@ -113,6 +123,11 @@ fn read<'a>(folder: &'a Folder, selection: &Selection) -> Result<Option<ListedTr
     }
 }
 
+/// A trace that the selection may name is never ruled out early, so that an unknown name can be told from other tags.
+fn is_ruled_out_by(tags: &Tags, selection: &Selection) -> bool {
+    !has_chosen_tags(tags, selection) && selection.traces.is_empty()
+}
+
 fn left_out(reason: impl Into<Message>) -> Warning {
     Warning::new(WarningKind::TraceLeftOut, message!("left out: "(reason.into())))
 }
@@ -120,7 +135,7 @@ fn left_out(reason: impl Into<Message>) -> Warning {
 /// Leaves out, with a warning, the folders that xparq did not make. A renamed trace is still read, if it is whole.
 fn without_foreign_folders(mut traces: Vec<ListedTrace>, warnings: &mut Vec<Warning>) -> Result<Vec<ListedTrace>> {
     let is_renamed = |trace: &ListedTrace| trace.stored.folder.name() != trace.stored.trace_id;
-    traces.sort_by_key(is_renamed);
+    traces.sort_by_cached_key(|trace| (is_renamed(trace), trace.stored.folder.name()));
     let mut kept = Vec::new();
     let mut folders = HashMap::<String, PathBuf>::default();
     for trace in traces {
@@ -179,7 +194,15 @@ pub fn select(lake: &Path, selection: &Selection) -> Result<(Vec<ListedTrace>, V
     let folders = if is_one_trace { vec![root.clone()] } else { root.traces()? };
     let mut traces = Vec::new();
     let mut warnings = Vec::new();
-    for result in map_in_parallel(&folders, root.read_concurrency(), |folder| read(folder, selection)) {
+    let mut unindexed = Vec::new();
+    for (folder, entry) in folders.iter().zip(index::entries(&root, &folders)) {
+        match entry {
+            Some(entry) if is_ruled_out_by(&entry.tags, selection) => {}
+            Some(entry) => traces.push(ListedTrace::indexed(entry)),
+            None => unindexed.push(folder),
+        }
+    }
+    for result in map_in_parallel(&unindexed, root.read_concurrency(), |folder| read(folder, selection)) {
         match result {
             Ok(trace) => traces.extend(trace),
             Err(unreadable) => {

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
+use serde::{Deserialize, Serialize};
 use xparq_schema::{DIAGNOSTICS, FORMAT_VERSION, TRACES};
 
 use crate::error::{Cause, Error, LakeResultExt, Result};
@@ -37,7 +38,7 @@ const COLUMNS: &[&str] = &[
 ];
 
 /// A file as it was when it was ingested.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Source {
     pub path: String,
     pub size: i64,
@@ -67,8 +68,9 @@ pub struct DiagnosticRow {
 }
 
 /// A trace's row of `traces`, and the folder that holds the trace.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StoredTrace {
+    #[serde(skip)]
     pub folder: Folder,
     pub trace_id: String,
     pub name: String,

@@ -1,16 +1,19 @@
 //! Queries on Apache DataFusion Ballista. Its scheduler and executors must know xparq's tables and
 //! functions, so they are started from here.
 
+use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use ballista::prelude::{SessionConfigExt, SessionContextExt};
 use ballista_core::serde::BallistaLogicalExtensionCodec;
 use ballista_executor::executor_process::{ExecutorProcessConfig, start_executor_process};
 use ballista_scheduler::cluster::BallistaCluster;
 use ballista_scheduler::config::SchedulerConfig;
-use ballista_scheduler::scheduler_process::start_server;
+use ballista_scheduler::scheduler_process::{create_scheduler, start_grpc_service};
+use ballista_scheduler::scheduler_server::SchedulerServer;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::arrow::ipc::reader::StreamReader;
 use datafusion::arrow::ipc::writer::StreamWriter;
@@ -21,11 +24,12 @@ use datafusion::execution::TaskContext;
 use datafusion::logical_expr::{Extension, LogicalPlan};
 use datafusion::prelude::{SessionConfig, SessionContext};
 use datafusion_proto::logical_plan::LogicalExtensionCodec;
+use datafusion_proto::protobuf::{LogicalPlanNode, PhysicalPlanNode};
 use url::Url;
 use xparq_lake::{ErrorKind, Folder};
 
 use crate::computed_table::ComputedTable;
-use crate::error::{Error, Result};
+use crate::error::{Error, MAX_WAIT_FOR_EXECUTOR, Result};
 use crate::functions::add_functions;
 use crate::lake_table::{LakeTable, Readers, TraceFolder, TraceFolders};
 use crate::session;
@@ -79,9 +83,28 @@ pub fn run_scheduler(address: SocketAddr, host: &str) -> Result<(), Error> {
         override_logical_codec: Some(Arc::new(TableCodec::default())),
         ..SchedulerConfig::default()
     };
-    let serve =
-        async { start_server(BallistaCluster::new_from_config(&config).await?, address, Arc::new(config)).await };
+    let serve = async {
+        let scheduler = create_scheduler(BallistaCluster::new_from_config(&config).await?, Arc::new(config)).await?;
+        tokio::spawn(cancel_jobs_without_executors(scheduler.clone()));
+        start_grpc_service(address, scheduler).await
+    };
     new_runtime(None)?.block_on(serve).map_err(|cause| Error::new(ErrorKind::Io, format!("{address}: {cause}")))
+}
+
+/// Ballista would keep a job for ever that arrives while there is no executor.
+async fn cancel_jobs_without_executors(scheduler: SchedulerServer<LogicalPlanNode, PhysicalPlanNode>) {
+    let mut waiting_since = HashMap::new();
+    loop {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        let jobs = scheduler.state.task_manager.get_running_job_cache();
+        waiting_since.retain(|job, _| jobs.contains_key(job) && !scheduler.is_ready());
+        for job in jobs.keys() {
+            if waiting_since.entry(job.clone()).or_insert_with(Instant::now).elapsed() > MAX_WAIT_FOR_EXECUTOR {
+                // This fails only while the scheduler shuts down.
+                let _ = scheduler.cancel_job(job.clone()).await;
+            }
+        }
+    }
 }
 
 /// Runs an executor until the process ends. It listens on `address` and on the next port, and keeps

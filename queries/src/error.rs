@@ -1,5 +1,11 @@
+use std::time::Duration;
+
+use datafusion::arrow::error::ArrowError;
 use datafusion::error::DataFusionError;
 use xparq_lake::{ErrorKind, Message, RowError};
+
+/// How long a query on a cluster waits while there is no executor.
+pub const MAX_WAIT_FOR_EXECUTOR: Duration = Duration::from_secs(30);
 
 /// Why a lake could not be opened or a query not answered.
 #[derive(Debug, thiserror::Error)]
@@ -63,6 +69,20 @@ impl From<DataFusionError> for Error {
         {
             return Self::new(of_lake.cause.kind(), of_lake.message());
         }
-        Self::new(ErrorKind::Sql, error.strip_backtrace())
+        let text = error.strip_backtrace();
+        // A cluster's errors arrive as text, and xparq's scheduler cancels a job for only one reason.
+        if cfg!(feature = "cluster") && text.ends_with(" failed: Cancelled") {
+            let seconds = MAX_WAIT_FOR_EXECUTOR.as_secs();
+            let message =
+                format!("the cluster has had no executor for {seconds} s; start one with `xparq cluster executor`");
+            return Self::new(ErrorKind::Io, message);
+        }
+        Self::new(ErrorKind::Sql, text)
+    }
+}
+
+impl From<ArrowError> for Error {
+    fn from(error: ArrowError) -> Self {
+        DataFusionError::from(error).into()
     }
 }

@@ -56,6 +56,9 @@ impl LakeOptions {
     }
 }
 
+/// A larger result is computed again, so that a long job does not hold on to it.
+const MAX_MEMOIZED_BYTES: usize = 32 << 20;
+
 /// The key is the ids of the traces, and the SQL.
 type BatchesByQuery = HashMap<(Vec<String>, String), Vec<RecordBatch>>;
 
@@ -93,7 +96,7 @@ fn local_context(options: &LakeOptions, readers: Readers) -> Result<SessionConte
     if let Some(folder) = &options.temp_dir {
         environment = environment.with_temp_file_path(folder);
     }
-    Ok(SessionContext::new_with_state(session::state(config, environment)?))
+    Ok(SessionContext::new_with_state(session::local_state(config, environment)?))
 }
 
 #[cfg(feature = "cluster")]
@@ -210,7 +213,9 @@ impl Lake {
             return Ok(batches.clone());
         }
         let batches = compute()?;
-        known().insert(key, batches.clone());
+        if batches.iter().map(RecordBatch::get_array_memory_size).sum::<usize>() <= MAX_MEMOIZED_BYTES {
+            known().insert(key, batches.clone());
+        }
         Ok(batches)
     }
 }

@@ -3,18 +3,18 @@
 use datafusion::arrow::array::RecordBatch;
 use datafusion::sql::parser::{DFParser, Statement};
 use datafusion::sql::sqlparser::ast;
-use xparq_lake::{Row, Warning, WarningKind, message};
+use xparq_lake::{Row, Value, Warning, WarningKind, message};
 
 use crate::computed_table::{ComputedTable, ComputedTables};
 use crate::error::{Error, Result};
-use crate::functions::expand_functions;
+use crate::functions::{TableCall, expand_functions};
 use crate::lake::Lake;
 use crate::needs::incomplete_table;
 use crate::planner::RunningQuery;
+use crate::query_source::{Batches, InputTable, QuerySource};
 use crate::rows::Rows;
 use crate::sql_text::comment_hides_a_line;
 use crate::trace::Trace;
-use crate::wait_chain::{ChainSource, wait_chains};
 
 impl Lake {
     /// Runs statements separated by semicolons, and gives the rows of the last. Those before it can
@@ -57,29 +57,39 @@ impl Lake {
         self.workers().run(&self.cancellation, self.planner.clone().start(statement, computed))
     }
 
-    /// Replaces the calls of xparq's functions, and computes the table of each call of `wait_chains`.
+    /// Replaces the calls of xparq's functions, and computes the tables of those that are Rust.
     fn expand(&self, statement: &mut Statement) -> Result<ComputedTables> {
-        let chains_of = |waits: ast::Query| {
-            let batches = self.memoized(&format!("wait_chains({waits})"), || {
-                let query =
-                    self.start_statement(Statement::Statement(Box::new(ast::Statement::Query(Box::new(waits)))))?;
-                let waits: Vec<Row> = Rows::new(self.clone(), query, Vec::new()).into_rows().collect::<Result<_>>()?;
-                wait_chains(&waits, self)
-            })?;
-            Ok(ComputedTable::new(crate::wait_chain::schema(), batches))
-        };
         // All handles share a view, so what its functions say of traces must hold for those of any handle.
         let is_view =
             matches!(statement, Statement::Statement(inner) if matches!(**inner, ast::Statement::CreateView(_)));
         let traces = if is_view { self.traces_before_narrowing() } else { self.traces() };
-        let waits = expand_functions(statement, traces)?;
-        Ok(ComputedTables::new(waits.into_iter().map(chains_of).collect::<Result<_>>()?))
+        let calls = expand_functions(statement, traces)?;
+        Ok(ComputedTables::new(calls.into_iter().map(|call| self.compute(call)).collect::<Result<_>>()?))
+    }
+
+    fn compute(&self, TableCall { function, table, constants }: TableCall) -> Result<ComputedTable> {
+        let named: Vec<String> =
+            constants.iter().zip(&function.arguments[1..]).map(|(value, name)| format!("{value} AS {name}")).collect();
+        let options = self.collect_rows(&format!("SELECT {}", named.join(", ")))?.remove(0);
+        let values = function.arguments[1..].iter().map(|name| Ok(options.get::<Value>(name)?.to_string()));
+        let call = format!("{}({table}, {})", function.name, values.collect::<Result<Vec<_>>>()?.join(", "));
+        let batches = self.memoized(&call, || {
+            let query = self.start_statement(Statement::Statement(Box::new(ast::Statement::Query(Box::new(table)))))?;
+            let input = InputTable {
+                schema: query.schema.clone(),
+                batches: Box::new(Rows::new(self.clone(), query, Vec::new())),
+            };
+            let ComputedTable { schema, batches } = (function.compute)(input, &options, self)?;
+            // The empty batch carries the schema.
+            Ok([vec![RecordBatch::new_empty(schema)], batches].concat())
+        })?;
+        Ok(ComputedTable::new(batches[0].schema(), batches[1..].to_vec()))
     }
 }
 
-impl ChainSource for Lake {
-    fn stream(&self, sql: &str) -> Result<Rows<'static>> {
-        self.query(sql)
+impl QuerySource for Lake {
+    fn stream(&self, sql: &str) -> Result<Batches> {
+        Ok(Box::new(self.query(sql)?))
     }
 
     fn collect_once(&self, sql: &str) -> Result<Vec<RecordBatch>> {

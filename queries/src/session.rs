@@ -11,14 +11,25 @@ use datafusion::prelude::SessionConfig;
 use url::Url;
 
 use crate::functions::add_functions;
+use crate::interval_join::physical_rules;
 
 pub fn environment() -> RuntimeEnvBuilder {
     RuntimeEnvBuilder::new().with_object_store_registry(Arc::new(Stores::default()))
 }
 
+#[cfg(feature = "cluster")]
 pub fn state(config: SessionConfig, environment: RuntimeEnvBuilder) -> Result<SessionState> {
-    let builder = SessionStateBuilder::new().with_config(config).with_runtime_env(environment.build_arc()?);
-    let mut state = builder.with_default_features().build();
+    finish(SessionStateBuilder::new(), config, environment)
+}
+
+/// The same for a session whose plans run in this process. Only these can have operators that a cluster cannot send.
+pub fn local_state(config: SessionConfig, environment: RuntimeEnvBuilder) -> Result<SessionState> {
+    finish(SessionStateBuilder::new().with_physical_optimizer_rules(physical_rules()), config, environment)
+}
+
+fn finish(builder: SessionStateBuilder, config: SessionConfig, environment: RuntimeEnvBuilder) -> Result<SessionState> {
+    let mut state =
+        builder.with_config(config).with_runtime_env(environment.build_arc()?).with_default_features().build();
     add_functions(&mut state)?;
     Ok(state)
 }

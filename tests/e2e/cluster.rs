@@ -50,3 +50,11 @@ fn executors_read_a_lake_in_s3() {
     ok("ingest stuck-ui.etl primes-slow.etl primes-fast.etl --lake s3://traces/lake");
     assert_eq!(ok(&format!("report cpu s3://traces/lake {flag}")), ok("report cpu lake"));
 }
+
+#[test]
+fn a_query_gives_up_on_a_cluster_without_executors() {
+    let bench = Bench::with(&xparq_simulator::busy_trace(5, Default::default()));
+    let port = free_ports(1);
+    let _scheduler = Server::start(&mut bench.command(&format!("cluster scheduler --listen 127.0.0.1:{port}")), port);
+    bench.fails(&format!("report cpu lake --cluster df://127.0.0.1:{port}"), 1, &["no executor for 30 s"]);
+}

@@ -100,8 +100,25 @@ fn an_absurd_timestamp_is_told_and_makes_no_endless_timeline() {
     let bench = Bench::new();
     bench.ingest("trace.etl", &machine.finish().0, "").says(&["timestamp", "choose a range"]);
     capped(&bench, "report weight lake").succeeded().says(&["timestamp"]);
-    assert_eq!(capped(&bench, "report weight-timeline lake").says(&["1000000 intervals"]).status, Some(1));
+    assert_eq!(capped(&bench, "report weight-timeline lake").says(&["more than 1000000 rows"]).status, Some(1));
     capped(&bench, "html lake -o page.html").succeeded();
+}
+
+#[test]
+fn the_limit_of_a_timeline_counts_a_row_for_each_cpu() {
+    let mut machine = Machine::new(Format { cpus: 8, ..Format::default() });
+    machine.at(ms(1)).sample(0);
+    machine.at(ms(200_000_000)).sample(0);
+    let bench = Bench::of(machine);
+    for refused in
+        [bench.run("xperf -i lake -a profile"), capped(&bench, "report weight-timeline lake --by cpu --interval 1s")]
+    {
+        assert_eq!(refused.says(&["on 8 CPUs", "more than 1000000 rows"]).status, Some(1));
+    }
+    assert_eq!(
+        bench.report("weight-timeline --by cpu --interval 100000s --range 0s 200000s", "cpu").as_array().unwrap().len(),
+        16
+    );
 }
 
 #[test]

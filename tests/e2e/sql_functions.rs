@@ -57,7 +57,7 @@ fn wait_chains_explains_any_table_of_waits() {
           SELECT trace_id, thread_key, last_switch_out_ns AS start_ns, ts_ns AS end_ns, NULL AS until_ns
           FROM cswitch WHERE tid = 104 AND wait_ns > 0
         )
-        SELECT tid, state, c.start_ns, c.end_ns FROM wait_chains(waits) c JOIN threads USING (trace_id, thread_key) ORDER BY 3";
+        SELECT tid, state, c.start_ns, c.end_ns FROM wait_chains(waits, NULL) c JOIN threads USING (trace_id, thread_key) ORDER BY 3";
     assert_eq!(story_bench().sql(query), json!([[204, "Running", ms(30), ms(45)], [104, "Ready", ms(45), ms(50)]]));
 }
 

@@ -306,3 +306,37 @@ fn a_repeated_freeze_outranks_a_parked_thread_and_a_shorter_wait_and_the_table_n
         "{table}"
     );
 }
+
+#[test]
+fn the_sums_of_a_chain_of_thousands_of_links_count_every_link() {
+    let mut machine = Machine::new(Format { buffer_size: 1 << 16, ..Format::default() });
+    let (app, image) = (machine.process(100, "app.exe"), Image::user("app.exe", 0x40_0000));
+    machine.image(app, &image);
+    let [waiter, quick, slow] = [104, 108, 112].map(|tid| machine.thread(app, tid));
+    machine.call(quick, &Stack::of(&[image.at(0xA)])).call(slow, &Stack::of(&[image.at(0xB)])).run(0, waiter);
+    machine.at(us(1)).wait_for(waiter, reason::USER_REQUEST, quick);
+    for _ in 0..1500 {
+        machine.after(us(10)).wake(quick, slow);
+        machine.after(us(1)).wait_for(quick, reason::USER_REQUEST, slow);
+        machine.after(us(15)).sample(0);
+        machine.after(us(15)).wake(slow, quick);
+        machine.after(us(2)).wait_for(slow, reason::USER_REQUEST, quick);
+    }
+    machine.after(us(10)).wake(quick, waiter);
+    machine.after(us(5)).run(0, waiter);
+    let bench = Bench::of(machine);
+    assert_eq!(
+        bench.report("wait-chain --thread 104 --by thread,state", "tid state duration_ms segments"),
+        json!([
+            [112, "Running", 45, 1500],
+            [108, "Running", 15.01, 1501],
+            [108, "Ready", 3, 1500],
+            [112, "Ready", 1.5, 1500],
+            [104, "Ready", 0.005, 1]
+        ])
+    );
+    let segments = bench.report("wait-chain --thread 104", "start_ms tid state");
+    assert_eq!(segments.as_array().unwrap().len(), 6002);
+    assert_eq!(segments[6000], json!([64.501, 108, "Running"]));
+    assert_eq!(bench.report("wait-chain --thread 104 --limit 1200", "start_ms tid state")[1199], segments[1199]);
+}

@@ -1,11 +1,11 @@
 //! Gathers the data for a comparison's page.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use xparq_lake::{Row, Warning};
 
-use super::flame::flame;
+use super::flame::{TraceShare, flame};
 use super::tables::table;
 use super::trends::group_by_tags;
 use crate::comparison::{Comparison, changes_batch};
@@ -24,13 +24,15 @@ pub fn data(lake: &Lake, comparison: &Comparison) -> Result<(Value, Vec<Warning>
     }
     // The flame graph shows the mean of each side, so a run is weighted by one over the number of runs on its side of
     // its group. As in the table, a group that has runs on only one side is left out.
-    let mut shares = HashMap::new();
+    let mut shares = BTreeMap::new();
     for traces in group_by_tags(lake, &options.within).values() {
         let sides = [&comparison.base, &comparison.new]
             .map(|ids| traces.iter().filter(|trace| ids.contains(&trace.id)).collect::<Vec<_>>());
         if sides.iter().all(|runs| !runs.is_empty()) {
             for (side, runs) in sides.iter().enumerate() {
-                shares.extend(runs.iter().map(|trace| (trace.id.clone(), (side, 1.0 / runs.len() as f64))));
+                shares.extend(runs.iter().map(|trace| {
+                    (trace.id.clone(), TraceShare { is_second: side == 1, factor: 1.0 / runs.len() as f64 })
+                }));
             }
         }
     }
@@ -39,7 +41,7 @@ pub fn data(lake: &Lake, comparison: &Comparison) -> Result<(Value, Vec<Warning>
         "title": comparison.headline,
         "warnings": warnings.iter().map(Warning::to_string).collect::<Value>(),
         "changes": table("changes", &title, &shown)?,
-        "flame": flame(lake, StackSource::Samples, &options.report, |stack| shares.get(&stack.trace_id).copied())?,
+        "flame": flame(lake, StackSource::Samples, &options.report, &shares)?,
         "within": options.within,
     });
     Ok((data, warnings.clone()))

@@ -1,93 +1,83 @@
-//! Merges stacks into the tree of a flame graph.
+//! Gets the tree of a flame graph.
 
-use std::collections::{BinaryHeap, HashMap};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
-use xparq_queries::ReportOptions;
+use xparq_queries::{Report, ReportOptions, quote};
 
 use super::reports::if_recorded;
 use super::tables::rounded;
 use crate::error::Result;
 use crate::lake::Lake;
-use crate::profile::{StackSource, WeightedStack, weighted_stacks};
+use crate::profile::StackSource;
 
 /// A graph keeps only this many of the heaviest nodes. The time of a dropped node still counts in its parent's width.
 const MAX_NODES: usize = 5000;
 
-#[derive(Default)]
-struct FlameNode {
-    name: usize,
-    /// The time on each side of a comparison. Other graphs use only the first.
-    ms: [f64; 2],
-    children: Vec<usize>,
+/// How a trace counts in a graph.
+#[derive(Clone, Copy)]
+pub struct TraceShare {
+    /// Whether it is on the second side of a comparison.
+    pub is_second: bool,
+    pub factor: f64,
 }
 
-/// Returns the names of a stack's nodes: the process, and then the frames. Addresses mean nothing to a reader and
-/// differ between builds, so consecutive unresolved frames of one module become one node with the module's name.
-fn node_path(stack: &WeightedStack) -> Vec<&str> {
-    let is_address = |text: &str| {
-        text.strip_prefix("0x").is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()))
-    };
-    let mut path = vec![stack.process.as_str()];
-    for frame in &stack.frames {
-        match frame.rsplit_once('!').filter(|(_, place)| is_address(place)) {
-            Some((module, _)) if path.len() > 1 && path.last() == Some(&module) => {}
-            Some((module, _)) => path.push(module),
-            None => path.push(frame),
-        }
-    }
-    path
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct FlameNode {
+    weight_ns: i64,
+    name: Reverse<String>,
+    second_ns: i64,
+    id: i64,
 }
 
 /// Returns a flame graph's nodes in depth-first order, each as `[depth, name, ms, ms of the second side]`, or null if
-/// there are none. For each stack, `side_and_factor` returns its side of a comparison and the factor by which to
-/// multiply its time, or `None` to leave it out.
+/// there are none. Only the traces in `shares` count.
 pub fn flame(
     lake: &Lake,
     source: StackSource,
     filters: &ReportOptions,
-    side_and_factor: impl Fn(&WeightedStack) -> Option<(usize, f64)>,
+    shares: &BTreeMap<String, TraceShare>,
 ) -> Result<Value> {
-    let Some((stacks, _)) = if_recorded(weighted_stacks(lake, source, filters))? else { return Ok(Value::Null) };
-    let mut nodes = vec![FlameNode::default()];
-    let mut names = vec!["All".to_owned()];
-    let mut name_indexes: HashMap<String, usize> = HashMap::new();
-    let mut edges = HashMap::new();
-    for stack in stacks {
-        let stack = stack?;
-        let Some((side, factor)) = side_and_factor(&stack).filter(|_| stack.process != "Idle") else { continue };
-        let ms = factor * stack.ns as f64 / 1e6;
-        let mut node = 0;
-        nodes[node].ms[side] += ms;
-        for node_name in node_path(&stack) {
-            let name = name_indexes.get(node_name).copied().unwrap_or_else(|| {
-                names.push(node_name.to_owned());
-                *name_indexes.entry(node_name.to_owned()).or_insert(names.len() - 1)
-            });
-            node = *edges.entry((node, name)).or_insert_with(|| {
-                let child = nodes.len();
-                nodes[node].children.push(child);
-                nodes.push(FlameNode { name, ..FlameNode::default() });
-                child
-            });
-            nodes[node].ms[side] += ms;
-        }
+    let report = Report::internal(if source == StackSource::Samples { "sampled-stacks" } else { "waiting-stacks" })?;
+    let stacks = if_recorded(report.bind(&lake.queries, &filters.only_filters()).map_err(Into::into))?;
+    let Some(stacks) = stacks.filter(|_| !shares.is_empty()) else { return Ok(Value::Null) };
+    let share_rows: Vec<String> = shares
+        .iter()
+        .map(|(id, share)| format!("({}, {}, {:e})", quote(id), u8::from(share.is_second), share.factor))
+        .collect();
+    // Addresses mean nothing to a reader and differ between builds, so the graph shows their modules.
+    let query = format!(
+        "SELECT node_id, parent_id, node, weight_ns, sum_second_ns FROM stack_tree((
+           SELECT 0 AS tree, 'All' AS step_1, coalesce(process_name, 'Unknown') AS step_2, module AS step_3,
+             trace_id AS sampled_trace_id, stack_id AS sampled_stack_id,
+             round(weight_ns * factor) AS weight_ns, round(weight_ns * factor) * side AS sum_second_ns
+           FROM (\n{}\n) JOIN (VALUES {}) AS shares (share_id, side, factor) ON trace_id = share_id
+           WHERE process_name IS DISTINCT FROM 'Idle'
+         ), 'modules', false, {MAX_NODES}) WHERE weight_ns > 0",
+        stacks.sql,
+        share_rows.join(", ")
+    );
+    let mut children: HashMap<Option<i64>, Vec<FlameNode>> = HashMap::new();
+    for row in lake.collect(&query)? {
+        children.entry(row.get("parent_id")?).or_default().push(FlameNode {
+            weight_ns: row.get("weight_ns")?,
+            name: Reverse(row.get("node")?),
+            second_ns: row.get("sum_second_ns")?,
+            id: row.get("node_id")?,
+        });
     }
-    let weight = |node: usize| (1e6 * (nodes[node].ms[0] + nodes[node].ms[1])) as i64;
-    let mut is_kept = vec![false; nodes.len()];
-    let mut frontier = BinaryHeap::from([(weight(0), 0)]);
-    for _ in 0..MAX_NODES {
-        let Some((1.., node)) = frontier.pop() else { break };
-        is_kept[node] = true;
-        frontier.extend(nodes[node].children.iter().map(|&child| (weight(child), child)));
-    }
+    let mut lightest_first = |parent: Option<i64>, depth: usize| {
+        let mut nodes = children.remove(&parent).unwrap_or_default();
+        nodes.sort();
+        nodes.into_iter().map(move |node| (node, depth))
+    };
+    let ms = |ns: i64| rounded(ns as f64 / 1e6);
     let mut rows = Vec::new();
-    let mut pending = vec![(0, 0)];
-    while let Some((node, depth)) = pending.pop().filter(|_| is_kept[0]) {
-        rows.push(json!([depth, names[nodes[node].name], rounded(nodes[node].ms[0]), rounded(nodes[node].ms[1])]));
-        let mut children: Vec<usize> = nodes[node].children.iter().copied().filter(|&child| is_kept[child]).collect();
-        children.sort_by_key(|&child| weight(child));
-        pending.extend(children.into_iter().map(|child| (child, depth + 1)));
+    let mut pending: Vec<_> = lightest_first(None, 0).collect();
+    while let Some((node, depth)) = pending.pop() {
+        rows.push(json!([depth, node.name.0, ms(node.weight_ns - node.second_ns), ms(node.second_ns)]));
+        pending.extend(lightest_first(Some(node.id), depth + 1));
     }
     Ok(if rows.is_empty() { Value::Null } else { rows.into() })
 }

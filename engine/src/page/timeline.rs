@@ -13,6 +13,8 @@ use crate::lake::Lake;
 
 /// A graph has about one bin for each pixel.
 const MAX_BINS: i64 = 1000;
+/// The graph by CPU has a value for each bin and CPU, so a very large machine gets fewer bins.
+const MAX_BINS_OF_ALL_CPUS: i64 = 256 * MAX_BINS;
 /// For peaks, a bin is split into at most this many parts and the highest is shown, so that a short spike stays
 /// visible.
 const MAX_PARTS_PER_BIN: i64 = 20;
@@ -46,7 +48,8 @@ impl<'a> Timeline<'a> {
     /// Chooses the shortest interval that is 1, 2 or 5 times a power of ten, is at least `min_interval_ns`, and gives
     /// no more than about `MAX_BINS` bins.
     pub fn new(lake: &'a Lake, trace: &Trace, min_interval_ns: i64) -> Self {
-        let needed_ns = ((trace.end_ns - trace.begin_ns) / MAX_BINS).max(min_interval_ns);
+        let max_bins = MAX_BINS.min(MAX_BINS_OF_ALL_CPUS / trace.cpu_count.max(1));
+        let needed_ns = ((trace.end_ns - trace.begin_ns) / max_bins).max(min_interval_ns);
         let mut round_intervals = (5..18).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_i64.pow(power)));
         let interval_ns = round_intervals.find(|&interval_ns| interval_ns >= needed_ns).unwrap_or(needed_ns);
         let first_interval = trace.begin_ns.div_euclid(interval_ns);

@@ -5,7 +5,7 @@ use xparq_lake::{Row, Warning, WarningKind};
 use xparq_queries::{ReportOptions, Trace};
 
 use super::findings;
-use super::flame::flame;
+use super::flame::{TraceShare, flame};
 use super::reports::{name_or_unknown, process_label, query_over, report, thread_label};
 use super::tables::{record, table};
 use super::timeline::{Series, SeriesName, Timeline, to_json};
@@ -190,7 +190,8 @@ pub fn data(lake: &Lake) -> Result<(Value, Vec<Warning>)> {
         findings::long_interrupt(&interrupts)?,
         findings::missing_symbols(&symbols)?,
     ];
-    let flame_of = |source| flame(lake, source, &ReportOptions::default(), |_| Some((0, 1.0)));
+    let whole_trace = [(trace.id.clone(), TraceShare { is_second: false, factor: 1.0 })].into();
+    let flame_of = |source| flame(lake, source, &ReportOptions::default(), &whole_trace);
     let data = json!({
         "kind": "trace",
         "title": trace.name,

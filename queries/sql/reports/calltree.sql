@@ -19,39 +19,20 @@ WITH facts AS (
   WHERE in_range(ts_ns, $from_ns, $until_ns)
   GROUP BY ALL
 ),
-stack_frames AS (
-  SELECT trace_id, stack_id, unnest(frame_ids) AS frame_id, unnest(frames) AS text, unnest(range(CAST(cardinality(frames) AS BIGINT))) AS place
-  FROM marked_stacks stacks WHERE EXISTS (SELECT 1 FROM samples WHERE samples.trace_id = stacks.trace_id AND samples.stack_id = stacks.stack_id)
-),
-with_inlined AS (
-  SELECT trace_id, stack_id, string_to_array(arrow_cast(string_agg(text, chr(0) ORDER BY place), 'Utf8'), chr(0)) AS frames
-  FROM (
-    SELECT trace_id, stack_id, place,
-      concat(text, CASE WHEN cardinality(inlined) > 0 THEN chr(0) || '[inlined] ' || array_to_string(inlined, chr(0) || '[inlined] ') END) AS text
-    FROM stack_frames LEFT JOIN frames USING (trace_id, frame_id)
-  )
-  GROUP BY trace_id, stack_id
-),
-shown_stacks AS (
-  SELECT trace_id, stack_id, frames FROM marked_stacks WHERE NOT $inlined
-  UNION ALL
-  SELECT trace_id, stack_id, frames FROM with_inlined WHERE $inlined
-),
 leaves AS (
-  SELECT named.*, array_prepend('[Root]', frames_as_steps(CASE WHEN $inverted THEN array_reverse(frames) ELSE frames END)) AS steps
+  SELECT $keys, capacity_ns, group_number AS tree, '[Root]' AS step_1, CASE WHEN stack_id IS NULL THEN 'n/a' END AS step_2,
+    trace_id AS sampled_trace_id, stack_id AS sampled_stack_id, weight_ns, samples AS sum_samples
   FROM $named(facts)
-  LEFT JOIN shown_stacks k ON k.trace_id = named.trace_id AND k.stack_id = named.stack_id
   WHERE $process_filter
 ),
 nodes AS (
-  SELECT *, CASE WHEN ($inverted AND depth = 1) OR (NOT $inverted AND is_leaf) THEN weight_ns ELSE 0 END AS self_ns
-  FROM tree_nodes(leaves, group_number, concat_ws(chr(0), $keys), weight_ns, $limit)
+  SELECT *, CASE WHEN NOT $inverted THEN self_ns WHEN depth = 1 THEN weight_ns ELSE 0 END AS own_ns
+  FROM stack_tree(leaves, CASE WHEN $inlined THEN 'inlined' ELSE 'frames' END, $inverted, $limit)
 )
-SELECT $groups, depth, node, path,
-  sum(samples) AS samples,
-  sum(weight_ns) / 1e6 AS inclusive_ms,
-  percent(sum(weight_ns), max(capacity_ns)) AS weight_pct,
-  sum(self_ns) / 1e6 AS self_ms,
-  percent(sum(self_ns), max(capacity_ns)) AS self_pct
+SELECT $keys, depth, node, path,
+  sum_samples AS samples,
+  weight_ns / 1e6 AS inclusive_ms,
+  percent(weight_ns, capacity_ns) AS weight_pct,
+  own_ns / 1e6 AS self_ms,
+  percent(own_ns, capacity_ns) AS self_pct
 FROM nodes
-GROUP BY ALL

@@ -10,6 +10,7 @@
 -- @pairs start, stop
 -- @empty start: nothing has that name; `xparq report events SOURCE` lists the providers and events
 -- @cpu-time
+-- @stored
 -- @rows 100
 -- @order metric, value DESC, item
 -- @column start_time: When the trace was recorded.

@@ -8,10 +8,14 @@
 -- @column count: Runs of the holder during which the thread was ready.
 -- @column ready_ms: The time that they overlap, clipped to the range.
 -- @column max_ready_ms: The longest overlap with one run. A whole wait for a CPU, `ready_ms` in `switches`, can span several.
+
+-- Thousands of threads make millions of pairs, so one thread stands for all that the report would not tell apart.
 WITH on_cpus AS (
   SELECT trace_id, cpu,
-    array_agg([ts_ns, coalesce(CASE WHEN $process_filter THEN ready_ts_ns END, ts_ns), thread_key, coalesce(old_thread_key, 0)]) AS switches
+    array_agg([ts_ns, coalesce(CASE WHEN $process_filter THEN ready_ts_ns END, ts_ns), waiter.group_key, coalesce(holder.group_key, 0)]) AS switches
   FROM cswitch
+  LEFT JOIN thread_groups($by_process, $by_thread, $process_filter) waiter ON waiter.member_trace_id = trace_id AND waiter.member_key = thread_key
+  LEFT JOIN thread_groups($by_holder_process, $by_holder_thread, true) holder ON holder.member_trace_id = trace_id AND holder.member_key = old_thread_key
   WHERE in_range(ts_ns, $from_ns + 1, NULL)
   GROUP BY trace_id, cpu
 ),

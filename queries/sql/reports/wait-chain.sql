@@ -42,7 +42,8 @@ WITH dpc_causes AS (
     WHERE EXISTS (SELECT 1 FROM readythread w WHERE w.in_dpc AND w.trace_id = stacks.trace_id AND w.stack_id = stacks.stack_id)
   )
 ),
-chain AS (SELECT * FROM wait_chains($waits)),
+-- The segments that get no row of their own come merged. Few limits are above 1000, so calls mostly share one result.
+chain AS (SELECT * FROM wait_chains($waits, CASE WHEN $is_grouped OR $limit <= 1000 THEN 1000 ELSE $limit END)),
 facts AS (
   SELECT s.* EXCLUDE (path),
     CASE WHEN readied_by_dpc THEN coalesce(cause, 'DPC') ELSE 'thread ' || waker.tid END AS woken_by,
@@ -77,11 +78,11 @@ hot_stacks AS (
 ),
 files AS (
   SELECT row_id AS filed_id, array_slice(array_agg(arrow_cast(path, 'Utf8') ORDER BY time_ns DESC, path), 1, 3) AS files
-  FROM (SELECT row_id, path, sum(end_ns - start_ns) AS time_ns FROM members WHERE path IS NOT NULL GROUP BY row_id, path)
+  FROM (SELECT row_id, path, sum(duration_ns) AS time_ns FROM members WHERE path IS NOT NULL GROUP BY row_id, path)
   GROUP BY row_id
 ),
 sums AS (
-  SELECT $groups, row_id, -sum(end_ns - start_ns) AS position, sum(end_ns - start_ns) / 1e6 AS duration_ms, count(*) AS segments,
+  SELECT $groups, row_id, -sum(duration_ns) AS position, sum(duration_ns) / 1e6 AS duration_ms, sum(segments) AS segments,
     min(level) AS level, CASE WHEN min(woken_by) = max(woken_by) AND count(woken_by) = count(*) THEN min(woken_by) END AS woken_by
   FROM members
   GROUP BY ALL
@@ -92,7 +93,7 @@ lines AS (
   WHERE $is_grouped
   UNION ALL BY NAME
   SELECT group_number, s.trace_id, trace_name, segment AS row_id, segment AS position, start_ns / 1e6 AS start_ms,
-    (end_ns - start_ns) / 1e6 AS duration_ms, state, level, process_name, pid, tid, thread_name, wait_reason, woken_by, path,
+    duration_ns / 1e6 AS duration_ms, state, level, process_name, pid, tid, thread_name, wait_reason, woken_by, path,
     stack_ref(trace_number, stack_id) AS stack_ref, stack_ref(trace_number, ready_stack_id) AS ready_stack_ref
   FROM facts s
   JOIN scope ON scope.trace_id = s.trace_id

@@ -25,15 +25,16 @@ WITH taken AS (
 -- Each sample also adds to the inclusive time of every function on its stack. These two steps have no rows unless the
 -- report is grouped by function.
 stack_weights AS (
-  SELECT $ids(stack_id, frame_id), sum(weight_ns) AS weight_ns
-  FROM samples
+  SELECT $ids(frame_id), trace_id AS sampled_trace_id, stack_id AS sampled_stack_id, sum(weight_ns) AS weight_ns
+  FROM (
+    SELECT samples.* REPLACE (group_key AS thread_key)
+    FROM thread_groups($by_process, $by_thread, $process_filter) RIGHT JOIN samples ON member_trace_id = trace_id AND member_key = thread_key
+  )
   WHERE $by_function AND in_range(ts_ns, $from_ns, $until_ns)
   GROUP BY ALL
 ),
 inclusive AS (
-  SELECT $ids, 0 AS samples, 0 AS weight_ns, sum(weight_ns) AS inclusive_ns
-  FROM each_function_on_stack(stack_weights, $by_line, $by_inlined)
-  GROUP BY ALL
+  SELECT $ids, 0 AS samples, 0 AS weight_ns, weight_ns AS inclusive_ns FROM function_weights(stack_weights, $by_line, $by_inlined)
 ),
 facts AS (SELECT * FROM taken UNION ALL SELECT * FROM inclusive)
 SELECT $groups,

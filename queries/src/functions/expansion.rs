@@ -16,12 +16,20 @@ use super::definition::{FunctionBody, SqlFunction};
 use crate::computed_table::COMPUTED_TABLE;
 use crate::error::{Error, Result};
 use crate::needs::Need;
+use crate::table_functions::{TABLE_FUNCTIONS, TableFunction};
 use crate::trace::{self, Trace};
 
-/// Expands the calls in `statement`, and returns the argument of each call of `wait_chains`. Each such call is replaced
-/// by a reference to the computed table with the same index.
-pub fn expand_functions(statement: &mut Statement, traces: &[Trace]) -> Result<Vec<Query>> {
-    let mut expander = Expander { traces, waits: Vec::new(), enclosing: Vec::new() };
+/// A call of a table function that is Rust.
+pub struct TableCall {
+    pub function: &'static TableFunction,
+    pub table: Query,
+    pub constants: Vec<Expr>,
+}
+
+/// Expands the calls in `statement`, and returns those whose tables must be computed. Each such call is replaced by a
+/// reference to the computed table with the same index.
+pub fn expand_functions(statement: &mut Statement, traces: &[Trace]) -> Result<Vec<TableCall>> {
+    let mut expander = Expander { traces, calls: Vec::new(), enclosing: Vec::new() };
     match statement {
         Statement::Statement(inner) => apply(inner, &mut expander)?,
         Statement::Explain(explain) => return expand_functions(&mut explain.statement, traces),
@@ -32,7 +40,7 @@ pub fn expand_functions(statement: &mut Statement, traces: &[Trace]) -> Result<V
         }
         _ => {}
     }
-    Ok(expander.waits)
+    Ok(expander.calls)
 }
 
 fn apply(node: &mut impl VisitMut, visitor: &mut impl VisitorMut<Break = Error>) -> Result<()> {
@@ -87,14 +95,14 @@ fn derived_table(subquery: Box<Query>, alias: Option<TableAlias>, default_name: 
 
 struct Expander<'a> {
     traces: &'a [Trace],
-    waits: Vec<Query>,
+    calls: Vec<TableCall>,
     /// The `WITH` clause of each query that is being visited, outermost first, and how many of its tables lie behind.
     enclosing: Vec<(Option<With>, usize)>,
 }
 
 impl Expander<'_> {
-    /// The argument of `wait_chains` runs as a query of its own, so it takes along the `WITH` tables that it can see.
-    fn standing_alone(&self, waits: Query) -> Result<Query> {
+    /// The table of a [`TableCall`] runs as a query of its own, so it takes along the `WITH` tables that it can see.
+    fn standing_alone(&self, query: Query) -> Result<Query> {
         let visible = self.enclosing.iter().filter_map(|(with, defined)| Some((with.as_ref()?, *defined)));
         let tables: Vec<&Cte> =
             visible.clone().flat_map(|(with, defined)| with.cte_tables.iter().take(defined)).collect();
@@ -103,15 +111,15 @@ impl Expander<'_> {
         };
         let search =
             visit_relations(
-                &waits,
+                &query,
                 |name| if is_defined(name) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) },
             );
         if search.is_continue() {
-            return Ok(waits);
+            return Ok(query);
         }
         let recursive = if visible.clone().any(|(with, _)| with.recursive) { "RECURSIVE " } else { "" };
         let tables: Vec<String> = tables.iter().map(ToString::to_string).collect();
-        parse_query(&format!("WITH {recursive}{} SELECT * FROM ({waits})", tables.join(", "))).map(|query| *query)
+        parse_query(&format!("WITH {recursive}{} SELECT * FROM ({query})", tables.join(", "))).map(|whole| *whole)
     }
 
     fn instantiate<Body: VisitMut + Clone>(
@@ -180,10 +188,11 @@ impl Expander<'_> {
         let name = lower_case(called);
         if let Some(function @ SqlFunction { body: FunctionBody::Table(body), .. }) = SqlFunction::named(&name) {
             *factor = derived_table(self.instantiate(function, body, &given.args)?, alias.take(), &name);
-        } else if name == "wait_chains" {
-            let index = Expr::value(Value::Number(self.waits.len().to_string(), false));
-            let waits = as_query(&arguments_of(&name, &["waits"], &given.args)?[0])?;
-            self.waits.push(self.standing_alone(*waits)?);
+        } else if let Some(function) = TABLE_FUNCTIONS.iter().find(|function| function.name == name) {
+            let index = Expr::value(Value::Number(self.calls.len().to_string(), false));
+            let mut constants = arguments_of(&name, function.arguments, &given.args)?;
+            let table = self.standing_alone(*as_query(&constants.remove(0))?)?;
+            self.calls.push(TableCall { function, table, constants });
             *called = Ident::new(COMPUTED_TABLE).into();
             *given =
                 TableFunctionArgs { args: vec![FunctionArg::Unnamed(FunctionArgExpr::Expr(index))], settings: None };

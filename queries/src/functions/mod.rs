@@ -14,7 +14,8 @@ use datafusion::error::Result;
 use datafusion::execution::FunctionRegistry;
 
 use self::definition::SQL_FUNCTIONS;
-pub use self::expansion::expand_functions;
+pub use self::expansion::{TableCall, expand_functions};
+use crate::table_functions::TABLE_FUNCTIONS;
 
 /// A function as the manual shows it.
 #[derive(Clone, Debug)]
@@ -27,28 +28,33 @@ pub struct FunctionSummary {
     pub meaning: String,
 }
 
-/// The functions that are written in Rust: each one's name, its arguments, whether it returns a table, and its meaning.
+/// The name, arguments and meaning of each function that is Rust and gives a value.
 #[rustfmt::skip]
-const IN_RUST: &[(&str, &str, bool, &str)] = &[
-    ("bucket_of", "ts_ns, width_ns, origin_ns", false, "The start of the bucket that holds a time. Buckets are width_ns long, and one starts at origin_ns."),
-    ("buckets", "start_ns, end_ns, width_ns, origin_ns", false, "The starts of the buckets that an interval has time in, as a list. An empty interval has the bucket of its start."),
-    ("has_events", "trace_id, 'name'", false, "Whether the trace recorded these events, by the name that a report's @needs uses, such as 'switches' or 'disk'."),
-    ("has_precise_cpu_time", "trace_id", false, "Whether the trace's CPU time is by context switches. It is unless it has none, or has samples and was filtered so that over a tenth of its runs have no end."),
-    ("kept_path", "root, weight, limit, text, ...", false, "A window function like kept_steps, for texts with chr(0) between their steps. It gives the kept steps as a list."),
-    ("kept_steps", "steps, root, weight, limit", false, "A window function: how many of a path's first steps are among the heaviest nodes of its partition's tree."),
-    ("overlap_ns", "start_ns, end_ns, from_ns, until_ns", false, "The time that two intervals share. A NULL from_ns or until_ns leaves that side open."),
-    ("paired_time", "ts_ns, is_start, is_stop, pid, tid", false, "A window function over rows in time order: for each start the time of its stop, and for each stop that of its start."),
-    ("ready_overlaps", "switches, from_ns, until_ns", false, "For one CPU's switches, each [ts_ns, ready_ts_ns, thread_key, old_thread_key]: each ready thread and holder of the CPU, with the count, sum and maximum of their overlaps."),
-    ("wait_chains", "waits", true, "The critical path of each wait in a table with trace_id, thread_key, start_ns, end_ns, and an until_ns at which to cut it, or NULL. It gives trace_id, segment, start_ns, end_ns, state, level, thread_key, wait_reason, readying_thread_key, readied_by_dpc, stack_id, ready_stack_id, path, sample_frame_ids and sample_stack_ids."),
+const IN_RUST: &[(&str, &str, &str)] = &[
+    ("bucket_of", "ts_ns, width_ns, origin_ns", "The start of the bucket that holds a time. Buckets are width_ns long, and one starts at origin_ns."),
+    ("buckets", "start_ns, end_ns, width_ns, origin_ns", "The starts of the buckets that an interval has time in, as a list. An empty interval has the bucket of its start."),
+    ("has_events", "trace_id, 'name'", "Whether the trace recorded these events, by the name that a report's @needs uses, such as 'switches' or 'disk'."),
+    ("has_precise_cpu_time", "trace_id", "Whether the trace's CPU time is by context switches. It is unless it has none, or has samples and was filtered so that over a tenth of its runs have no end."),
+    ("kept_path", "root, weight, limit, text, ...", "A window function like kept_steps, for texts with chr(0) between their steps. It gives the kept steps as a list."),
+    ("kept_steps", "steps, root, weight, limit", "A window function: how many of a path's first steps are among the heaviest nodes of its partition's tree."),
+    ("overlap_ns", "start_ns, end_ns, from_ns, until_ns", "The time that two intervals share. A NULL from_ns or until_ns leaves that side open."),
+    ("paired_time", "ts_ns, is_start, is_stop, pid, tid", "A window function over rows in time order: for each start the time of its stop, and for each stop that of its start."),
+    ("ready_overlaps", "switches, from_ns, until_ns", "For one CPU's switches, each [ts_ns, ready_ts_ns, thread_key, old_thread_key]: each ready thread and holder of the CPU, with the count, sum and maximum of their overlaps."),
 ];
 
 /// Returns every function that xparq adds to SQL, sorted by name.
 pub fn functions() -> Vec<FunctionSummary> {
-    let in_rust = IN_RUST.iter().map(|&(name, arguments, is_table, meaning)| FunctionSummary {
+    let in_rust = IN_RUST.iter().map(|&(name, arguments, meaning)| FunctionSummary {
         name,
         arguments: arguments.to_owned(),
-        is_table,
+        is_table: false,
         meaning: meaning.to_owned(),
+    });
+    let computed = TABLE_FUNCTIONS.iter().map(|function| FunctionSummary {
+        name: function.name,
+        arguments: function.arguments.join(", "),
+        is_table: true,
+        meaning: function.meaning.to_owned(),
     });
     let in_sql = SQL_FUNCTIONS.iter().map(|function| FunctionSummary {
         name: function.name,
@@ -56,7 +62,7 @@ pub fn functions() -> Vec<FunctionSummary> {
         is_table: function.is_table(),
         meaning: function.meaning.clone(),
     });
-    let mut all: Vec<FunctionSummary> = in_rust.chain(in_sql).collect();
+    let mut all: Vec<FunctionSummary> = in_rust.chain(computed).chain(in_sql).collect();
     all.sort_by_key(|function| function.name);
     all
 }

@@ -8,6 +8,7 @@
 //! - `kept_path(root, weight, limit, part, …)` takes texts with `chr(0)` between steps, and gives
 //!   those steps as a list. A join copies each item of a list, but only a view of a text.
 
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
@@ -102,13 +103,15 @@ fn kept_depths<'a>(
     let weight = |&row: &usize| if weights.is_valid(row) { weights.value(row) } else { 0 };
 
     let mut kept = vec![0; steps.len()];
-    let mut frontier = BinaryHeap::from([(i64::MAX, 0, (0..steps.len()).collect::<Vec<usize>>())]);
+    let mut frontier = BinaryHeap::from([(i64::MAX, Reverse(0), (0..steps.len()).collect::<Vec<usize>>())]);
     let mut opened = 0;
-    let mut lightest = i64::MAX;
-    // Nodes as heavy as the last one are kept too, and SQL decides among them.
-    while let Some((node_weight, depth, rows)) = frontier.pop().filter(|node| opened <= limit || node.0 == lightest) {
+    let mut last = (i64::MAX, Reverse(0));
+    // Nodes as heavy and as deep as the last one are kept too, and SQL decides among them.
+    while let Some((node_weight, Reverse(depth), rows)) =
+        frontier.pop().filter(|node| opened <= limit || (node.0, node.1) == last)
+    {
         opened += 1;
-        lightest = node_weight;
+        last = (node_weight, Reverse(depth));
         let mut children: HashMap<(&str, &str), Vec<usize>> = HashMap::default();
         for row in rows {
             kept[row] = depth;
@@ -116,7 +119,7 @@ fn kept_depths<'a>(
                 children.entry((if depth == 0 { roots.value(row) } else { "" }, step)).or_default().push(row);
             }
         }
-        let node = |rows: Vec<usize>| (rows.iter().map(weight).fold(0, i64::saturating_add), depth + 1, rows);
+        let node = |rows: Vec<usize>| (rows.iter().map(weight).fold(0, i64::saturating_add), Reverse(depth + 1), rows);
         frontier.extend(children.into_values().map(node));
     }
     Ok(kept)

@@ -20,13 +20,15 @@ use super::variables::Variables;
 use crate::error::{Error, Result};
 use crate::lake::Lake;
 use crate::needs::{Need, incomplete_table, mixed_cpu_time};
+use crate::sql_files::SOURCE_HASH;
 use crate::trace::{self, Trace};
 
 /// The number of traces that one query of a report covers. A report's intermediate sums take memory for each trace, so
 /// many traces are queried in parts.
 const TRACES_PER_PART: usize = 12;
 
-const MAX_INTERVALS: i64 = 1_000_000;
+/// A timeline has rows for quiet intervals too, so one damaged timestamp could make it endless.
+const MAX_TIMELINE_ROWS: i64 = 1_000_000;
 
 impl Report {
     pub fn bind(&self, lake: &Lake, options: &ReportOptions) -> Result<BoundReport> {
@@ -47,12 +49,7 @@ impl Report {
         let scope = ReportScope::new(lake, traces, options, &mut warnings)?;
         let members: Vec<&Trace> = scope.members.iter().map(|member| member.trace).collect();
         run_checks(lake, &request, &members, &mut warnings)?;
-        if let Some(interval_ns) = request.interval_ns()
-            && scope.members.iter().any(|member| (member.until_ns - member.from_ns) / interval_ns > MAX_INTERVALS)
-        {
-            let message = message!("that makes more than {MAX_INTERVALS} intervals; choose a longer " ["interval"] " or a shorter " ["range"]);
-            return Err(Error::new(ErrorKind::Limit, message));
-        }
+        check_timeline_length(&request, &scope)?;
         let subjects = match (subjects, self.0.explains) {
             (None, Some(chooser)) => Some(choose_subjects(lake, chooser, options)?),
             (given, _) => given,
@@ -83,6 +80,10 @@ impl Report {
             tree_weight,
             subjects: subject_lines.unwrap_or_default(),
             parts,
+            storage_key: self
+                .0
+                .is_stored
+                .then(|| format!("{SOURCE_HASH} {} {options:?} {tag_keys:?}", self.0.name).into()),
         })
     }
 }
@@ -104,6 +105,24 @@ fn traces_with_events<'a>(lake: &'a Lake, request: &Request, warnings: &mut Vec<
     warnings.extend(trace::for_each::<Vec<Warning>>(&traces, repeated)?.into_iter().flatten());
     warnings.extend(request.report.reads.iter().filter_map(|table| incomplete_table(table, &traces)));
     Ok(traces)
+}
+
+fn check_timeline_length(request: &Request, scope: &ReportScope) -> Result<()> {
+    let Some(interval_ns) = request.interval_ns() else { return Ok(()) };
+    for member in &scope.members {
+        let intervals = (member.until_ns - member.from_ns) / interval_ns;
+        let cpus = if request.is_by("cpu") { member.trace.cpu_count } else { 1 };
+        if intervals.saturating_mul(cpus) > MAX_TIMELINE_ROWS {
+            let trace = member.trace.label();
+            let of_cpus = if cpus > 1 { format!(" on {cpus} CPUs") } else { String::new() };
+            let message = message!(
+                "{trace}: {intervals} intervals{of_cpus} make more than {MAX_TIMELINE_ROWS} rows; choose a longer "
+                ["interval"] " or a shorter " ["range"]
+            );
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+    }
+    Ok(())
 }
 
 /// Runs the queries that find reasons to doubt the report's rows.

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use super::description::{Description, Layout, ReportOption};
 use crate::error::{Error, Result};
 use crate::header::parse_built_in;
-use crate::sql_files::{CHECKS, REPORTS};
+use crate::sql_files::{INTERNAL, REPORTS};
 
 static BUILT_IN: LazyLock<Vec<Description>> = LazyLock::new(|| parse_built_in(REPORTS, Description::parse));
-static BUILT_IN_CHECKS: LazyLock<Vec<Description>> = LazyLock::new(|| parse_built_in(CHECKS, Description::parse));
+static INTERNAL_REPORTS: LazyLock<Vec<Description>> = LazyLock::new(|| parse_built_in(INTERNAL, Description::parse));
 
 /// One of the built-in reports.
 #[derive(Clone, Debug)]
@@ -26,10 +26,11 @@ impl Report {
         })
     }
 
-    /// One of the queries in `sql/checks`, which only xparq itself runs.
-    pub(super) fn check_named(name: &str) -> Result<Self> {
-        let found = BUILT_IN_CHECKS.iter().find(|check| check.name == name);
-        found.map(Self).ok_or_else(|| Error::not_found(format!("there is no check '{name}'")))
+    /// Returns one of the queries in `sql/internal`, which only xparq itself runs.
+    #[doc(hidden)]
+    pub fn internal(name: &str) -> Result<Self> {
+        let found = INTERNAL_REPORTS.iter().find(|report| report.name == name);
+        found.map(Self).ok_or_else(|| Error::not_found(format!("there is no internal report '{name}'")))
     }
 
     pub fn name(&self) -> &'static str {

@@ -12,12 +12,6 @@ use crate::trace::{Trace, names};
 /// A report that shows functions warns if at least this percentage of the weight has no function name.
 const MIN_UNRESOLVED_PCT: f64 = 10.0;
 
-/// Returns a copy of `options` that has only the range and the process and thread filters.
-fn filters_of(options: &ReportOptions) -> ReportOptions {
-    let ReportOptions { range, processes, threads, .. } = options.clone();
-    ReportOptions { range, processes, threads, ..ReportOptions::default() }
-}
-
 fn rows_of(lake: &Lake, report: Report, options: &ReportOptions) -> Result<Vec<Row>> {
     let bound = report.bind(lake, options)?;
     let batches = lake.memoized(&bound.sql, || lake.query_report(&bound)?.collect())?;
@@ -32,7 +26,7 @@ pub struct Unresolved {
 
 pub fn unresolved_pct(lake: &Lake, options: &ReportOptions) -> Result<Unresolved> {
     let mut sums: HashMap<String, (f64, f64)> = HashMap::default();
-    for row in rows_of(lake, Report::named("symbols")?, &filters_of(options))? {
+    for row in rows_of(lake, Report::named("symbols")?, &options.only_filters())? {
         let (unresolved, weight) = sums.entry(row.get("trace_id")?).or_default();
         *unresolved += row.float("unresolved_ms")?;
         *weight += row.float("weight_ms")?;
@@ -55,7 +49,7 @@ impl Unresolved {
 }
 
 pub fn truncated_weight(lake: &Lake, options: &ReportOptions) -> Result<Option<Warning>> {
-    let rows = rows_of(lake, Report::check_named("truncated-weight")?, &filters_of(options))?;
+    let rows = rows_of(lake, Report::internal("truncated-weight")?, &options.only_filters())?;
     let sum = |column| rows.iter().map(|row| row.float(column)).sum::<Result<f64, _>>();
     let truncated_ms = sum("truncated_ms")?;
     let weight_ms = sum("weight_ms")?;
@@ -70,10 +64,10 @@ pub fn truncated_weight(lake: &Lake, options: &ReportOptions) -> Result<Option<W
 
 /// Warns of the events or marks called `start` and `stop` that do not pair up.
 pub fn region_ends(lake: &Lake, options: &ReportOptions, start: &str, stop: &str) -> Result<Vec<Warning>> {
-    let mut options = filters_of(options);
+    let mut options = options.only_filters();
     options.parameters =
         [("start", start), ("stop", stop)].map(|(name, value)| (name.to_owned(), value.to_owned())).into();
-    let rows = rows_of(lake, Report::check_named("region-ends")?, &options)?;
+    let rows = rows_of(lake, Report::internal("region-ends")?, &options)?;
     let having = |column: &str, least: i64| -> Result<Option<(i64, String)>> {
         let mut counts: HashMap<&str, i64> =
             rows.iter().map(|row| Ok((row.text("trace_id")?, row.int(column)?))).collect::<Result<_>>()?;

@@ -49,6 +49,8 @@ pub struct Description {
     pub has_process_in_row: bool,
     /// Whether it takes CPU time from switches or from samples, whichever a trace has.
     pub uses_cpu_time: bool,
+    /// Whether a large lake keeps each trace's rows. They must depend on no other trace.
+    pub is_stored: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -225,9 +227,10 @@ impl Description {
             ("shows", ["functions"]) => self.shows_functions = true,
             ("process-in-row", []) => self.has_process_in_row = true,
             ("cpu-time", []) => self.uses_cpu_time = true,
+            ("stored", []) => self.is_stored = true,
             (
                 "needs" | "rows" | "warn" | "pairs" | "counterpart" | "tree-form" | "explains" | "shows"
-                | "process-in-row" | "cpu-time",
+                | "process-in-row" | "cpu-time" | "stored",
                 _,
             ) => {
                 return Err(directive.error(&format!("@{} does not take '{}'", directive.name, directive.value)));

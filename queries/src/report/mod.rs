@@ -15,6 +15,7 @@ mod ranges;
 mod request;
 mod running;
 mod scope;
+mod stored_rows;
 mod subjects;
 mod substitution;
 mod summary;

@@ -23,6 +23,13 @@ pub struct ReportOptions {
 }
 
 impl ReportOptions {
+    /// Returns a copy that has only the range and the filters on processes and threads.
+    #[doc(hidden)]
+    pub fn only_filters(&self) -> Self {
+        let Self { range, processes, threads, .. } = self.clone();
+        Self { range, processes, threads, ..Self::default() }
+    }
+
     /// Whether it has a range, or chooses processes or threads.
     #[doc(hidden)]
     pub fn is_filtered(&self) -> bool {

@@ -6,6 +6,7 @@ use foldhash::HashSet;
 use xparq_lake::Warning;
 
 use super::description::Layout;
+use super::stored_rows::StoredRows;
 use crate::error::Result;
 use crate::lake::Lake;
 use crate::needs::incomplete_table;
@@ -33,6 +34,8 @@ pub struct BoundReport {
     pub layout: Layout,
     /// The queries to run. The result is their rows, one part after another.
     pub(super) parts: Arc<[QueryPart]>,
+    /// What a trace's rows depend on besides the trace, if the lake may keep them.
+    pub(super) storage_key: Option<Arc<str>>,
 }
 
 /// The report's query for some of its traces.
@@ -46,16 +49,22 @@ impl Lake {
     /// Runs a report. The rows are those of its `sql`, but over many traces this takes far less memory than running
     /// that query. The warnings of the rows are in addition to the report's own.
     pub fn query_report(&self, report: &BoundReport) -> Result<Rows<'static>> {
-        let is_member = |trace: &&Trace| report.parts.iter().any(|part| part.trace_ids.contains(&trace.id));
-        let members: Vec<&Trace> = self.traces().iter().filter(is_member).collect();
+        let member_ids: HashSet<&String> = report.parts.iter().flat_map(|part| &part.trace_ids).collect();
+        let members: Vec<&Trace> = self.traces().iter().filter(|trace| member_ids.contains(&trace.id)).collect();
         let has_parts = report.parts.len() > 1 && !self.planner.is_on_cluster();
         let lake = self.clone();
         let parts = report.parts.clone();
+        let storage_key = report.storage_key.clone();
         let start_part = move |index: usize| {
             let QueryPart { sql, trace_ids } = &parts[index];
-            let lake =
-                lake.with_traces(lake.traces().iter().filter(|trace| trace_ids.contains(&trace.id)).cloned().collect());
-            lake.start(sql).map(|query| (lake, query))
+            let traces: Arc<[Trace]> =
+                lake.traces().iter().filter(|trace| trace_ids.contains(&trace.id)).cloned().collect();
+            let lake = lake.with_traces(traces.clone());
+            let query = match storage_key.clone().map(|key| StoredRows::of(traces, key)) {
+                Some(stored) => stored.read().map_or_else(|| lake.start(sql).map(|query| stored.written_by(query)), Ok),
+                None => lake.start(sql),
+            };
+            query.map(|query| (lake, query))
         };
         let (lake, query) = if has_parts {
             run_ahead(start_part(0)?)?

@@ -3,33 +3,24 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use datafusion::arrow::array::RecordBatch;
-use foldhash::{HashMap, HashSet};
-use xparq_lake::ColumnReader;
+use foldhash::HashMap;
+use xparq_lake::{ColumnReader, Row};
 
 use super::walk::{SwitchIn, Switches};
 use crate::error::Result;
-use crate::rows::Rows;
+use crate::query_source::QuerySource;
 
 /// An I/O that completes this close to a wake-up of its thread is what ended the wait.
 const MAX_COMPLETION_GAP_NS: i64 = 2_000_000;
 const SYSTEM_PID: i32 = 4;
 
-/// Runs the queries that the walk needs.
-pub trait ChainSource {
-    fn stream(&self, sql: &str) -> Result<Rows<'static>>;
-    /// Runs a query and may cache its result. Use it for a small result that the next chain in the same trace will need
-    /// again.
-    fn collect_once(&self, sql: &str) -> Result<Vec<RecordBatch>>;
-}
-
 /// Numbers the files whose I/O ends waits.
 #[derive(Default)]
-pub struct FileNumbers(HashMap<String, usize>);
+pub struct FileNumbers(HashMap<String, u32>);
 
 impl FileNumbers {
     pub fn into_paths(self) -> Vec<String> {
-        let mut numbered: Vec<(String, usize)> = self.0.into_iter().collect();
+        let mut numbered: Vec<(String, u32)> = self.0.into_iter().collect();
         numbered.sort_by_key(|(_, number)| *number);
         numbered.into_iter().map(|(path, _)| path).collect()
     }
@@ -40,12 +31,12 @@ struct Completion {
     start_ns: i64,
     end_ns: i64,
     is_fault: bool,
-    file: usize,
+    file: u32,
 }
 
 /// Returns the file of the I/O or hard fault that ended the wait before `switch`. Returns `None` if none did, or if the
 /// wait is a sleep or has no known start. `completions` are those of the thread, sorted by end time.
-fn ending_file(completions: &[Completion], switch: &SwitchIn) -> Option<usize> {
+fn ending_file(completions: &[Completion], switch: &SwitchIn) -> Option<u32> {
     let switch_out_ns = switch
         .switch_out_ns
         .filter(|_| !switch.reason.as_deref().is_some_and(|reason| reason.ends_with("DelayExecution")))?;
@@ -62,7 +53,7 @@ fn ending_file(completions: &[Completion], switch: &SwitchIn) -> Option<usize> {
 
 /// Returns each thread's I/Os and hard faults that touch `window`, sorted by end time.
 fn completions(
-    source: &dyn ChainSource,
+    source: &dyn QuerySource,
     id: &str,
     window: &Range<i64>,
     files: &mut FileNumbers,
@@ -76,9 +67,9 @@ fn completions(
         UNION ALL SELECT thread_key, start_ns, ts_ns, true, path FROM hardfaults WHERE {overlapping} ORDER BY ts_ns, path"
     );
     let mut by_thread: HashMap<i32, Vec<Completion>> = HashMap::default();
-    for row in source.stream(&query)?.into_rows() {
+    for row in Row::all_of(source.stream(&query)?) {
         let row = row?;
-        let next = files.0.len();
+        let next = files.0.len() as u32;
         let file = *files.0.entry(row.get("path")?).or_insert(next);
         let completion = Completion {
             start_ns: row.int("start_ns")?,
@@ -92,7 +83,7 @@ fn completions(
 }
 
 /// Every switch whose wait or run touches `window`, in the trace whose quoted id is `id`.
-pub fn switches(source: &dyn ChainSource, id: &str, window: &Range<i64>, files: &mut FileNumbers) -> Result<Switches> {
+pub fn switches(source: &dyn QuerySource, id: &str, window: &Range<i64>, files: &mut FileNumbers) -> Result<Switches> {
     let Range { start: from_ns, end: until_ns } = window;
     let completions = completions(source, id, window, files)?;
     let shared = "last_switch_out_ns, ready_ts_ns, readying_thread_key, readied_by_dpc, ready_stack_id, wait_reason";
@@ -108,7 +99,7 @@ pub fn switches(source: &dyn ChainSource, id: &str, window: &Range<i64>, files: 
         WHERE o.trace_id = {id}"
     ))?;
     let mut by_thread = Switches::default();
-    let mut reasons: HashSet<Rc<str>> = HashSet::default();
+    let mut reasons: HashMap<String, Rc<String>> = HashMap::default();
     for batch in ended.chain(open.into_iter().map(Ok)) {
         let batch = batch?;
         let column = |name| ColumnReader::of(&batch, name);
@@ -129,11 +120,10 @@ pub fn switches(source: &dyn ChainSource, id: &str, window: &Range<i64>, files: 
             // The idle thread wakes others only from an interrupt, whatever the flag says.
             let by_dpc = by_dpcs.get::<Option<bool>>(row)?.map(|flag| flag || waker_pid == Some(0));
             let reason = wait_reasons.get::<Option<&str>>(row)?.map(|reason| {
-                reasons.get(reason).cloned().unwrap_or_else(|| {
-                    let new = Rc::<str>::from(reason);
-                    reasons.insert(new.clone());
-                    new
-                })
+                reasons
+                    .get(reason)
+                    .cloned()
+                    .unwrap_or_else(|| reasons.entry(reason.to_owned()).or_insert(Rc::new(reason.to_owned())).clone())
             });
             let mut switch = SwitchIn {
                 ts_ns: times.get(row)?,
@@ -181,7 +171,7 @@ pub type SamplesByThread = HashMap<i32, Vec<ChainSample>>;
 
 /// The samples of `threads` in `window`.
 pub fn samples(
-    source: &dyn ChainSource,
+    source: &dyn QuerySource,
     id: &str,
     window: &Range<i64>,
     threads: impl Iterator<Item = i32>,

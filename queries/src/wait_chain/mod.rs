@@ -2,25 +2,27 @@
 //! would take another pass over all switches; here they are read once for each wait.
 
 mod inputs;
+mod merge;
 mod table;
 mod walk;
 
-use datafusion::arrow::array::RecordBatch;
 use xparq_lake::Row;
 
-pub use self::inputs::ChainSource;
 use self::inputs::FileNumbers;
-pub use self::table::schema;
+use self::merge::merge;
 use self::walk::{Segment, ThreadInterval, walk};
+use crate::computed_table::ComputedTable;
 use crate::error::Result;
+use crate::query_source::{InputTable, QuerySource};
 use crate::sql_text::quote;
 
-/// Returns the segments of each wait's chain. Each row of `waits` has `trace_id`, `thread_key`, `start_ns`, `end_ns`
-/// and `until_ns`.
-pub fn wait_chains(waits: &[Row], source: &dyn ChainSource) -> Result<Vec<RecordBatch>> {
+/// Returns the segments of each wait's chain. `options` has `max_single`.
+pub fn wait_chains(waits: InputTable, options: &Row, source: &dyn QuerySource) -> Result<ComputedTable> {
+    let max_single = options.optional("max_single")?.unwrap_or(usize::MAX);
     let mut batches = Vec::new();
     let mut segment_count = 0;
-    for wait in waits {
+    for wait in Row::all_of(waits.batches) {
+        let wait = wait?;
         let trace_id = wait.text("trace_id")?;
         // The walk starts at the wait's true end even if `until_ns` is earlier, because only there is the waker known
         // to be running.
@@ -42,8 +44,13 @@ pub fn wait_chains(waits: &[Row], source: &dyn ChainSource) -> Result<Vec<Record
         });
         let running = chain.iter().filter(|segment| segment.state.may_run()).map(|segment| segment.interval.thread);
         let samples = inputs::samples(source, &quote(trace_id), &window, running)?;
-        batches.extend(table::batches(trace_id, segment_count, &chain, &files.into_paths(), &samples)?);
+        batches.extend(table::batches(
+            trace_id,
+            segment_count,
+            merge(&chain, max_single, &samples),
+            &files.into_paths(),
+        )?);
         segment_count += chain.len();
     }
-    Ok(batches)
+    Ok(ComputedTable::new(table::schema(), batches))
 }

@@ -25,9 +25,9 @@ pub struct SwitchIn {
     pub by_dpc: Option<bool>,
     pub stack: Option<i32>,
     pub ready_stack: Option<i32>,
-    pub reason: Option<Rc<str>>,
+    pub reason: Option<Rc<String>>,
     /// The index of the file whose I/O ended the wait.
-    pub file: Option<usize>,
+    pub file: Option<u32>,
 }
 
 /// Each thread's switch-ins in time order, keyed by thread key.
@@ -39,12 +39,12 @@ pub struct ThreadInterval {
     pub thread: i32,
     pub from_ns: i64,
     pub until_ns: i64,
-    pub level: usize,
+    pub level: u32,
     /// The thread's stack at `until_ns`.
     pub stack: Option<i32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SegmentState {
     Running,
     Ready,
@@ -71,6 +71,7 @@ impl SegmentState {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Segment<'a> {
     pub interval: ThreadInterval,
     pub state: SegmentState,
@@ -141,6 +142,7 @@ pub fn walk(by_thread: &Switches, whole: ThreadInterval) -> Vec<Segment<'_>> {
             (None, Some(_), _) => add(waited, SegmentState::Waiting, Some(switch)),
         }
     }
-    chain.sort_by_key(|segment| segment.interval.from_ns);
+    // Segments do not overlap, so no two start at the same time.
+    chain.sort_unstable_by_key(|segment| segment.interval.from_ns);
     chain
 }
