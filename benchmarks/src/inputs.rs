@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use xparq_simulator::random::{RandomMachine, Workload};
-use xparq_simulator::{Event, Fields, Format, Machine, Property, ms, reason, us};
+use xparq_simulator::{Event, Fields, Format, Machine, Property, ms, us};
 
 pub const GB: u64 = 1_000_000_000;
 
@@ -89,25 +89,6 @@ pub fn provider_events(work: &Path) -> Result<PathBuf> {
         }
         machine.stop();
         Ok(())
-    })
-}
-
-/// Returns a trace of one long wait, during which its waker and a third thread wake each other `links` times.
-pub fn long_chain(work: &Path, links: u32) -> Result<PathBuf> {
-    create_once(work.join(format!("chain-{links}.etl")), |path| {
-        let mut machine = Machine::new(Format { buffer_size: 1 << 16, keeps_truth: false, ..Format::default() });
-        let app = machine.process(100, "app.exe");
-        let [waiter, mut running, mut asleep] = [104, 108, 112].map(|tid| machine.thread(app, tid));
-        machine.run(0, waiter);
-        machine.after(us(1)).wait_for(waiter, reason::USER_REQUEST, running);
-        for _ in 0..links {
-            machine.after(us(5)).wake(running, asleep);
-            machine.after(us(1)).wait_for(running, reason::USER_REQUEST, asleep);
-            (running, asleep) = (asleep, running);
-        }
-        machine.after(us(5)).wake(running, waiter);
-        machine.after(us(1)).run(0, waiter);
-        Ok(fs::write(path, machine.finish().0)?)
     })
 }
 

@@ -16,6 +16,7 @@ const CPUS: u16 = 8;
 /// The seeds start at 100, because the method of `compare` was tuned on the first hundred, which would bias the result.
 const SEEDS: std::ops::Range<u64> = 100..300;
 const RUNS_PER_SIDE: u64 = 10;
+const INGEST_WITH_TAG: &str = "ingest --tag-pattern {run}.etl --lake";
 
 const WEIGHTS: &str = "SELECT process_name, module, sum(weight_ns) AS weight_ns FROM samples
     LEFT JOIN frames USING (trace_id, frame_id) GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2";
@@ -66,21 +67,17 @@ fn test_runs(work: &Path) -> Result<PathBuf> {
 }
 
 impl Benchmark {
-    fn xparq(&self, words: &str, lake: &Path) -> Result<Job> {
-        let job = Job::new(&[&sibling_program("xparq")?]).with_words(words).with(lake);
-        Ok(job.with_words(&format!("--threads {}", self.threads)))
+    pub fn ingest_test_runs(&self, lake: &Path) -> Result<Job> {
+        Ok(self.xparq(INGEST_WITH_TAG, lake)?.with(test_runs(&self.work)?))
     }
 
     pub fn lab(&self) -> Result<()> {
         let runs = test_runs(&self.work)?;
         let lake = self.work.join("500-lake");
         let single = self.lake();
-        let ingest = |input: &Path, lake| {
-            Ok::<_, anyhow::Error>(self.xparq("ingest --tag-pattern {run}.etl --lake", lake)?.with(input))
-        };
-        let first = ingest(&runs, &lake)?.starting_without(&lake).run(false)?;
-        let second = ingest(&runs, &lake)?.run(false)?;
-        ingest(&runs.join("run7.etl"), &single)?.starting_without(&single).run(false)?;
+        let first = self.ingest_test_runs(&lake)?.starting_without(&lake).run(false)?;
+        let second = self.ingest_test_runs(&lake)?.run(false)?;
+        self.xparq(INGEST_WITH_TAG, &single)?.with(runs.join("run7.etl")).starting_without(&single).run(false)?;
         print_header("Traces | Samples | Ingest s | Cores busy | Peak MiB | Second run s");
         let samples = self.count_in(&lake, "count(*) FROM samples")?;
         let cores = first.cpu_seconds / first.seconds;

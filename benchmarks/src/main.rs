@@ -1,11 +1,16 @@
 //! Measures xparq and its baselines in the same run, and prints Markdown tables.
 
+mod cluster;
 mod ingest;
 mod inputs;
 mod lab;
 mod measure;
+mod nightly;
 mod reports;
+mod scaling;
+mod shapes;
 mod symbols;
+mod time_join;
 
 use std::path::{Path, PathBuf};
 
@@ -26,10 +31,18 @@ enum BenchmarkPart {
     Reports,
     /// wait-chain on a chain of 100,000 links, and of four times as many
     Chain,
+    /// The memory for each awkward shape of trace, and the time at four times the size
+    Shapes,
+    /// Samples joined to the switches that cover them, against DuckDB's ASOF join
+    Join,
     /// 100,000 frames against llvm-symbolizer, and 50 traces of one build
     Symbols,
     /// A lake of 500 traces against DuckDB
     Lab,
+    /// One trace among 3,000 against a lake of it alone, and their metrics after 50 more arrive
+    Nightly,
+    /// A report over 500 traces with one executor and with two; uses the loopback ports 50150 to 50154
+    Cluster,
     /// How often compare finds a planted slowdown, and one that is not there
     Compare,
     /// The size of the 1 GB traces' pages, and their time to draw; needs chromium
@@ -93,6 +106,12 @@ impl Benchmark {
         .starting_without(&lake))
     }
 
+    /// Returns the job `xparq WORDS LAKE`.
+    fn xparq(&self, words: &str, lake: &Path) -> Result<Job> {
+        let job = Job::new(&[&sibling_program("xparq")?]).with_words(words).with(lake);
+        Ok(job.with_words(&format!("--threads {}", self.threads)))
+    }
+
     fn zstd(&self, trace: &Path) -> Job {
         Job::new(&[&"zstd", &"-3", &format!("-T{}", self.threads), &"-q", &"-c", &trace])
     }
@@ -140,6 +159,10 @@ fn main() -> Result<()> {
             BenchmarkPart::Reports => benchmark.reports(),
             BenchmarkPart::Symbols => benchmark.symbols(),
             BenchmarkPart::Lab => benchmark.lab(),
+            BenchmarkPart::Shapes => benchmark.shapes(),
+            BenchmarkPart::Join => benchmark.time_join(),
+            BenchmarkPart::Nightly => benchmark.nightly(),
+            BenchmarkPart::Cluster => benchmark.cluster(),
             BenchmarkPart::Compare => benchmark.comparisons(),
             BenchmarkPart::Page => benchmark.pages(),
         }?;

@@ -3,7 +3,8 @@
 use anyhow::{Context, Result};
 
 use crate::measure::{Job, compare, warm};
-use crate::{Benchmark, inputs, name, print_header, sibling_program};
+use crate::shapes::PING_PONG;
+use crate::{Benchmark, name, print_header, sibling_program};
 
 /// Each report with the options that it needs; the output is the default table.
 const REPORTS: &[&str] = &[
@@ -24,6 +25,7 @@ const REPORTS: &[&str] = &[
     "waits --by process",
     "waits --tree",
     "switches",
+    "longest-waits",
     "wait-chain",
     "hangs",
     "ready",
@@ -49,7 +51,7 @@ impl Benchmark {
         print_header("Links in the chain | wait-chain s | Time for each link / the first row's | Peak MiB");
         let mut first_rate = None;
         for links in [100_000, 400_000] {
-            self.ingest(&inputs::long_chain(&self.work, links)?, self.threads)?.run(false)?;
+            self.ingest(&PING_PONG.trace(&self.work, links)?, self.threads)?.run(false)?;
             let job =
                 Job::new(&[&sibling_program("xparq")?, &"report", &"wait-chain", &self.lake(), &"--format", &"csv"]);
             let [ours] = compare([&job], self.runs.into())?;
