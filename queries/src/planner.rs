@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
-use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::datasource::provider_as_source;
 use datafusion::execution::{SendableRecordBatchStream, SessionState};
 use datafusion::logical_expr::{DdlStatement, LogicalPlan, TableScan};
 use datafusion::physical_plan::execute_stream;
+use datafusion::physical_planner::{DefaultPhysicalPlanner, PhysicalPlanner};
 use datafusion::prelude::{SQLOptions, SessionContext};
 use datafusion::sql::parser::{DFParser, Statement};
 use xparq_lake::ErrorKind;
@@ -90,7 +91,12 @@ impl Planner {
         let keys_across_traces = if self.folders.traces.len() > 1 { joins_across_traces(&plan)? } else { Vec::new() };
         let declared = plan.schema().clone();
         let plan = if self.is_on_cluster() { plan } else { remove_constant_keys(plan, &state)? };
-        let physical = state.query_planner().create_physical_plan(&plan, &state).await?;
+        // Ballista drops the columns of a result that is known to be empty, and there is no work in it to hand out.
+        let physical = if tables.is_empty() && !plan.exists(|node| Ok(matches!(node, LogicalPlan::TableScan(_))))? {
+            DefaultPhysicalPlanner::default().create_physical_plan(&plan, &state).await?
+        } else {
+            state.query_planner().create_physical_plan(&plan, &state).await?
+        };
         let stream = execute_stream(physical, state.task_ctx())?;
         // A column that became a constant must stay nullable, or the schema would depend on the number of traces.
         let actual = stream.schema();

@@ -29,6 +29,8 @@ fn a_cluster_gives_the_rows_that_one_machine_does() {
     let query = "SELECT t.name, process_name, sum(run_ns) FROM cswitch JOIN traces t USING (trace_id) GROUP BY 1, 2 ORDER BY 1, 2";
     let rows = |flag: &str| Outcome::of(bench.command(&format!("sql lake {flag}")).arg(query)).succeeded().stdout;
     assert_eq!(rows(&flag), rows(""));
+    let no_rows = format!("sql lake --format csv {flag}");
+    assert_eq!(Outcome::of(bench.command(&no_rows).arg("SELECT tid FROM samples WHERE false")).stdout, "tid\n");
     for folder in ["work1", "work2"] {
         let own = bench.path(folder).read_dir().unwrap().next().unwrap().unwrap().path();
         assert!(own.read_dir().unwrap().count() > 0, "the executor with {folder} did nothing");
