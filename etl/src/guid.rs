@@ -6,11 +6,11 @@ pub struct Guid(pub u128);
 
 impl Guid {
     /// Windows stores the first three fields little-endian and the last eight bytes in order.
-    pub fn from_stored(mut bytes: [u8; 16]) -> Self {
-        bytes[0..4].reverse();
-        bytes[4..6].reverse();
-        bytes[6..8].reverse();
-        Self(u128::from_be_bytes(bytes))
+    #[inline]
+    pub fn from_stored(bytes: [u8; 16]) -> Self {
+        let stored = u128::from_le_bytes(bytes);
+        let fields = (stored as u64) << 32 | u64::from(((stored >> 32) as u32).rotate_left(16));
+        Self(u128::from(fields) << 64 | u128::from(((stored >> 64) as u64).swap_bytes()))
     }
 
     /// Parses a GUID with or without braces and dashes. Returns `None` unless it has 32 hexadecimal digits.
@@ -22,12 +22,6 @@ impl Guid {
 
 impl fmt::Display for Guid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = [b'-'; 36];
-        let digit_places = (0..36).filter(|place| ![8, 13, 18, 23].contains(place));
-        for (place, digit) in digit_places.zip(self.0.to_be_bytes().into_iter().flat_map(|byte| [byte >> 4, byte & 15]))
-        {
-            text[place] = b"0123456789abcdef"[usize::from(digit)];
-        }
-        f.write_str(str::from_utf8(&text).map_err(|_| fmt::Error)?)
+        uuid::Uuid::from_u128(self.0).hyphenated().fmt(f)
     }
 }

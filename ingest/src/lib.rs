@@ -6,14 +6,15 @@
 //! 2. **Survey.** Read every buffer once, to hash the trace, note where each chunk's records are, and collect what
 //!    ETW logs out of order, such as rundowns and the definitions of cached stacks.
 //! 3. **Catalog.** Work out which process, thread, image or file each reused id meant at each time.
-//! 4. **Decode.** Turn each chunk into one row group of each event table. Chunks run in parallel, except for a
-//!    short serial step in which each passes its unfinished waits and operations to the next.
+//! 4. **Decode.** Turn each chunk into rows of the event tables. Chunks run in parallel, except for a short
+//!    serial step in which each passes its unfinished waits and operations to the next.
 //! 5. **Symbolize.** Look up the distinct frames in PDBs.
 //! 6. **Commit.** Write the remaining tables, and move the trace's folder from staging into the lake.
 //!
-//! The rows are the same for any number of threads, and memory does not grow with the number of events. Damage and
-//! lost events are counted as [`Diagnostic`]s, and fail an ingest only if [`Options::strict`] is set.
-//! [`symbolize`], [`change_tags`] and [`remove`] work on traces that are already in a lake.
+//! The rows are the same for any number of threads, and memory grows with the distinct threads, stacks and names,
+//! but hardly with the number of events. Damage and lost events are counted as [`Diagnostic`]s, and fail an ingest
+//! only if [`Options::strict`] is set. [`symbolize`], [`change_tags`] and [`remove`] work on traces that are already
+//! in a lake.
 //!
 //! ```no_run
 //! let mut options = xparq_ingest::Options::default();

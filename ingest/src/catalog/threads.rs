@@ -39,7 +39,9 @@ pub struct Threads {
     /// One idle thread for each CPU, if the trace shows any, followed by the other threads sorted by tid and time.
     pub all: Vec<ThreadInstance>,
     idle_count: usize,
+    /// This and `processes` repeat fields of `all`, so that what each event needs stays in the CPU's cache.
     owns_from_ns: Vec<i64>,
+    processes: Vec<Option<ProcessKey>>,
     /// A tid's first index in `all`, and its number of lifetimes.
     by_tid: HashMap<u32, (u32, u32)>,
 }
@@ -71,7 +73,13 @@ impl Threads {
             thread.process = thread.pid.map(|pid| processes.owner_or_inferred(pid, thread.lifetime.first_record_ns));
         }
         let owns_from_ns = all.iter().map(|thread| thread.lifetime.owns_from_ns).collect();
-        Self { all, idle_count, owns_from_ns, by_tid }
+        let processes = all.iter().map(|thread| thread.process).collect();
+        Self { all, idle_count, owns_from_ns, processes, by_tid }
+    }
+
+    #[inline(always)]
+    pub fn process(&self, key: ThreadKey) -> Option<ProcessKey> {
+        self.processes[key.index()]
     }
 
     #[inline(always)]

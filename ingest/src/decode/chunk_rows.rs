@@ -142,7 +142,7 @@ impl<'a> ChunkRows<'a> {
             }
             let &ChunkEvent { ts_ns, cpu, .. } = event;
             let thread = threads.owner(event.tid, ts_ns, cpu);
-            let context = Context { process: thread.and_then(|key| threads.get(key).process), ts_ns };
+            let context = Context { process: thread.and_then(|key| threads.process(key)), ts_ns };
             let sampled = if let Body::Sample(sample) = &event.body { Some(sample.address) } else { None };
             let stack = self.stack_of(event, loaded, sampled, context);
             match &event.body {

@@ -29,8 +29,7 @@ impl CpuTimes {
     ) {
         let mut add = |side: usize, (thread, ns): (Option<ThreadKey>, i64)| {
             // Sleeping CPUs take no samples, so idle time is expected to differ.
-            if let Some(process) = thread.filter(|&key| !threads.is_idle(key)).and_then(|key| threads.get(key).process)
-            {
+            if let Some(process) = thread.filter(|&key| !threads.is_idle(key)).and_then(|key| threads.process(key)) {
                 let total = &mut self.0[process.index()][side];
                 *total = total.saturating_add(ns);
             }

@@ -1,4 +1,4 @@
-//! The second pass. Each worker takes a chunk of time and turns it into row groups:
+//! The second pass. Each worker takes a chunk of time and turns it into rows:
 //!
 //! ```text
 //! chunk 1   load, join stacks, attribute |serial step| encode
@@ -28,6 +28,7 @@ mod switches;
 use std::time::Duration;
 
 use rayon::prelude::*;
+use xparq_etl::{Family, RecordKind};
 use xparq_lake::StagedFolder;
 use xparq_schema::{COMMITS, EVENT_TABLES, Table};
 
@@ -40,6 +41,7 @@ pub use self::surveyed::SurveyedTrace;
 use crate::diagnostics::DiagnosticCounts;
 use crate::dictionaries::Dictionaries;
 use crate::error::{Result, WithFilePath};
+use crate::event_tables::LISTED_TABLES;
 use crate::event_tables::commits::CommitSorter;
 use crate::ids::{FrameId, FrameRef, StackId, StackRef};
 use crate::stacks::numbering::Numbering;
@@ -58,6 +60,13 @@ pub struct Decoded {
     pub encoding: Duration,
 }
 
+/// Returns false for a listed table if the trace has none of its records. Most traces lack most tables, and building
+/// their empty columns for each chunk would take a tenth of the time.
+fn may_have_rows(table: &Table, trace: SurveyedTrace) -> bool {
+    let is_source = |kind: &RecordKind| kind.family == Family::Kernel && table.sources[0].has_hook(kind.number);
+    LISTED_TABLES.iter().all(|listed| listed.name != table.name) || trace.counts.keys().any(is_source)
+}
+
 /// Writes the event tables.
 pub fn decode(
     trace: SurveyedTrace,
@@ -70,6 +79,9 @@ pub fn decode(
     let tables: Vec<&Table> = EVENT_TABLES.iter().copied().filter(|table| table.name != COMMITS.name).collect();
     let writers: Vec<TableWriter> =
         tables.par_iter().map(|table| TableWriter::create(folder, table)).collect::<Result<_>>()?;
+    let kept: Vec<_> = (tables.iter().zip(&writers).filter(|(table, _)| trace.choice.keeps(table)))
+        .map(|(table, writer)| (table, writer, may_have_rows(table, trace)))
+        .collect();
     let commits = CommitSorter::new(&folder.path)?;
     let step = SerialStep::new(CarriedState::new(trace.catalog));
     let count = trace.chunks.count();
@@ -80,7 +92,8 @@ pub fn decode(
         // The serial step is skipped if another chunk has failed. That chunk's error is the one to report.
         if ticket.run(|carried| rows.link(carried, chunk)).is_some() {
             rows.spill_commits(&commits).in_file(&folder.path)?;
-            for (table, writer) in tables.iter().zip(&writers).filter(|(table, _)| trace.choice.keeps(table)) {
+            // The first chunk builds every table, so that the types of all columns are checked.
+            for (table, writer, _) in kept.iter().filter(|(.., may_have_rows)| *may_have_rows || chunk == 0) {
                 writer.append(chunk, rows.columns(table, &dictionaries).in_file(writer.path())?, encoder)?;
             }
             let share = |chunks: usize| trace.recording.size() * chunks as u64 / count as u64;

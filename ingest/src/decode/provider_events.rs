@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BinaryArray, DictionaryArray, Int32Array, MapArray, StringArray, StructArray};
-use arrow_buffer::{Buffer, NullBuffer, OffsetBuffer};
+use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::Field as ArrowField;
 use foldhash::HashMap;
 use xparq_etl::providers::header::EventHeader;
@@ -150,7 +150,7 @@ impl EventRows {
         });
         (
             OffsetBuffer::new([0].into_iter().chain(ends).collect()),
-            Some(self.rows.iter().map(|row| end(row).is_some()).collect()),
+            Some(BooleanBuffer::collect_bool(self.rows.len(), |row| end(&self.rows[row]).is_some()).into()),
         )
     }
 

@@ -1,5 +1,7 @@
 //! The `regions` table: start and stop events, paired.
 
+use std::borrow::Cow;
+
 use arrow_array::cast::AsArray;
 use foldhash::HashMap;
 use xparq_etl::providers::header::EventHeader;
@@ -137,9 +139,9 @@ impl RegionRows {
     pub fn columns(&self, lookups: &ColumnLookups, kinds: &EventKinds) -> Columns {
         let start_ns = |row: &RegionRow| row.first.is_start.then_some(row.first.context.ts_ns);
         let name = |row: &RegionRow| match row.first.name {
-            Name::Task(code) => kinds.texts.as_string::<i32>().value(code as usize).to_owned(),
-            Name::TaskNumber(task) => format!("Task {task}"),
-            Name::Fixed(name) => name.to_owned(),
+            Name::Task(code) => kinds.texts.as_string::<i32>().value(code as usize).into(),
+            Name::TaskNumber(task) => Cow::Owned(format!("Task {task}")),
+            Name::Fixed(name) => name.into(),
         };
         Columns::of(&self.rows)
             .int64("start_ns", start_ns)

@@ -13,6 +13,11 @@ pub struct Tally {
 }
 
 impl Tally {
+    #[inline(always)]
+    pub fn of(record: &Record) -> Self {
+        Self { count: 1, bytes: record.bytes.len() as u64 }
+    }
+
     pub fn add(&mut self, other: Self) {
         self.count += other.count;
         self.bytes += other.bytes;
@@ -35,7 +40,7 @@ impl Default for RecordCounter {
 impl RecordCounter {
     #[inline(always)]
     pub fn add(&mut self, record: &Record) {
-        let one = Tally { count: 1, bytes: record.bytes.len() as u64 };
+        let one = Tally::of(record);
         if record.family != Family::Kernel {
             return self.add_other(record.bytes, one);
         }
@@ -62,7 +67,7 @@ impl RecordCounter {
         }
     }
 
-    fn add_kind(&mut self, kind: RecordKind, tally: Tally) {
+    pub fn add_kind(&mut self, kind: RecordKind, tally: Tally) {
         self.rest.entry(kind).or_default().add(tally);
     }
 

@@ -5,6 +5,9 @@ use std::ops::Range;
 use crate::chunks::TimedBytes;
 use crate::index::Buffer;
 
+/// A record can span thousands of chunks, so a list for each chunk could take much memory.
+const CHUNKS_PER_LIST: usize = 32;
+
 /// A run of records in one buffer that were all logged in one chunk.
 #[derive(Clone)]
 pub struct Slice {
@@ -39,6 +42,8 @@ pub struct CrossChunkRecord {
 pub struct Routes {
     pub slices: Vec<Slice>,
     pub cross_chunk_records: Vec<CrossChunkRecord>,
+    /// The indexes of the cross-chunk records that reach into each run of [`CHUNKS_PER_LIST`] chunks.
+    lists: Vec<Vec<u32>>,
 }
 
 impl Routes {
@@ -51,6 +56,11 @@ impl Routes {
     pub fn sort(&mut self, buffers: &[Buffer]) {
         self.slices.sort_unstable_by_key(|slice| (slice.chunk, buffers[slice.buffer as usize].rank, slice.bytes.start));
         self.cross_chunk_records.sort_unstable_by_key(|record| record.order);
+        for (index, CrossChunkRecord { chunks, .. }) in self.cross_chunk_records.iter().enumerate() {
+            let lists = chunks.start / CHUNKS_PER_LIST..chunks.end.div_ceil(CHUNKS_PER_LIST);
+            self.lists.resize_with(lists.end.max(self.lists.len()), Vec::new);
+            self.lists[lists].iter_mut().for_each(|list| list.push(index as u32));
+        }
     }
 
     /// Returns the chunk's slices, sorted by CPU and then in the order of logging.
@@ -74,8 +84,8 @@ impl Routes {
 
     /// Returns the cross-chunk records that `chunk` needs, in the same order as [`Self::slices_of`].
     pub fn copies_for(&self, chunk: usize) -> impl Iterator<Item = &CrossChunkRecord> {
-        self.cross_chunk_records
-            .iter()
+        (self.lists.get(chunk / CHUNKS_PER_LIST).into_iter().flatten())
+            .map(|&index| &self.cross_chunk_records[index as usize])
             .filter(move |record| record.chunks.contains(&chunk) && record.own_chunk != chunk)
     }
 }

@@ -54,10 +54,10 @@ impl<T: Hash + Eq + Display> Texts<T> {
     }
 
     pub fn finish(self) -> ArrayRef {
-        let mut values: Vec<_> = self.0.into_iter().collect();
-        values.sort_unstable_by_key(|value| value.1);
+        let mut values = vec![None; self.0.len()];
+        self.0.iter().for_each(|(value, &code)| values[code as usize] = Some(value));
         let mut texts = StringBuilder::with_capacity(values.len(), 0);
-        for (value, _) in values {
+        for value in values.into_iter().flatten() {
             // Writing to a builder cannot fail.
             let _ = write!(texts, "{value}");
             texts.append_value("");
@@ -104,7 +104,7 @@ impl<'a, Row> ColumnsBuilder<'a, Row> {
     }
 
     #[inline(always)]
-    fn primitive<T: ArrowPrimitiveType>(&self, get: impl Fn(&'a Row) -> Option<T::Native>) -> PrimitiveArray<T> {
+    fn primitive<T: ArrowPrimitiveType>(&self, mut get: impl FnMut(&'a Row) -> Option<T::Native>) -> PrimitiveArray<T> {
         let mut values = Vec::with_capacity(self.rows.len());
         let mut validity = Vec::with_capacity(self.rows.len().div_ceil(64));
         for rows in self.rows.chunks(64) {
@@ -163,7 +163,7 @@ impl<'a, Row> ColumnsBuilder<'a, Row> {
     /// Adds a text column whose values repeat, and builds a dictionary for it.
     pub fn interned<T: Hash + Eq + Display>(self, name: &'static str, get: impl Fn(&'a Row) -> Option<T>) -> Self {
         let mut texts = Texts::default();
-        let codes: PrimitiveArray<Int32Type> = self.rows.iter().map(|row| Some(texts.code(get(row)?))).collect();
+        let codes = self.primitive::<Int32Type>(|row| Some(texts.code(get(row)?)));
         self.array(name, Arc::new(DictionaryArray::new(codes, texts.finish())))
     }
 

@@ -6,7 +6,8 @@
 use std::time::{Duration, Instant};
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef};
+use arrow_array::types::ByteArrayType;
+use arrow_array::{Array, ArrayRef, GenericByteArray};
 use arrow_buffer::BooleanBufferBuilder;
 use arrow_schema::DataType;
 use parquet::basic::Encoding;
@@ -111,21 +112,19 @@ impl Encoder {
                 self.find_distinct(&narrow, range_of(&narrow), true);
                 self.text_dictionary(&texts, narrow.len(), null_count)
             }
-            DataType::Utf8 => {
-                self.plain(parts.iter().flat_map(|part| part.as_string::<i32>()).flatten().map(str::as_bytes))
-            }
-            DataType::Binary => self.plain(parts.iter().flat_map(|part| part.as_binary::<i32>()).flatten()),
+            DataType::Utf8 => self.plain(parts.iter().map(|part| part.as_string::<i32>())),
+            DataType::Binary => self.plain(parts.iter().map(|part| part.as_binary::<i32>())),
             other => return Err(ParquetError::NYI(format!("{other} in a large table"))),
         };
         (self.narrow, self.wide) = (narrow, wide);
         Ok(encoded)
     }
 
-    fn plain<'a>(&mut self, values: impl Iterator<Item = &'a [u8]>) -> Encoded {
-        values.for_each(|bytes| {
-            self.pages.data.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
-            self.pages.data.extend_from_slice(bytes);
-        });
+    fn plain<'a, T: ByteArrayType<Offset = i32>>(
+        &mut self,
+        parts: impl Iterator<Item = &'a GenericByteArray<T>>,
+    ) -> Encoded {
+        parts.for_each(|part| put_byte_arrays(part, &mut self.pages.data));
         Encoded { encoding: Encoding::PLAIN, dictionary_entries: 0, statistics: None }
     }
 
@@ -196,6 +195,25 @@ impl Encoder {
             distinct => put_indexes(&mut self.distinct.indexes, distinct, &mut self.pages.data),
         }
     }
+}
+
+/// Writes the values that are not NULL, each after its length.
+fn put_byte_arrays<T: ByteArrayType<Offset = i32>>(array: &GenericByteArray<T>, out: &mut Vec<u8>) {
+    // Most values are short, and copying a fixed size needs no call.
+    const SHORT: usize = 28;
+    let (offsets, bytes) = (array.value_offsets(), array.value_data());
+    let mut end = out.len();
+    out.resize(end + 4 * array.len() + (offsets[array.len()] - offsets[0]) as usize + SHORT, 0);
+    for (_, span) in offsets.windows(2).enumerate().filter(|(row, _)| array.is_valid(*row)) {
+        let (rest, size) = (&bytes[span[0] as usize..], (span[1] - span[0]) as usize);
+        out[end..end + 4].copy_from_slice(&(size as u32).to_le_bytes());
+        match rest.first_chunk::<SHORT>().filter(|_| size <= SHORT) {
+            Some(with_excess) => out[end + 4..][..SHORT].copy_from_slice(with_excess),
+            None => out[end + 4..][..size].copy_from_slice(&rest[..size]),
+        }
+        end += 4 + size;
+    }
+    out.truncate(end);
 }
 
 fn range_of<T: Integer>(values: &[T]) -> Option<(i64, i64)> {

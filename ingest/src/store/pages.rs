@@ -1,5 +1,8 @@
 //! Wraps encoded values as a Parquet column chunk of one data page.
 
+use std::collections::VecDeque;
+use std::ops::Range;
+
 use bytes::Bytes;
 use parquet::basic::{Compression, Encoding, ZstdLevel};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
@@ -13,6 +16,8 @@ use xparq_lake::ZSTD_LEVEL;
 
 /// Columns smaller than this are not worth a call to zstd.
 const MIN_BYTES_TO_COMPRESS: usize = 128;
+const REMEMBERED_PAGES: usize = 4;
+const REMEMBERED_BYTES: Range<usize> = 4 << 10..512 << 10;
 
 /// The uncompressed pages of the column being encoded.
 #[derive(Default)]
@@ -22,7 +27,34 @@ pub struct PageBuffers {
     pub data: Vec<u8>,
     /// Whether to skip compression because zstd would gain nothing.
     pub is_incompressible: bool,
-    compressor: Option<zstd::bulk::Compressor<'static>>,
+    compressor: PageCompressor,
+}
+
+#[derive(Default)]
+struct PageCompressor {
+    context: Option<zstd::bulk::Compressor<'static>>,
+    /// The latest large pages, each with its compressed form. Columns such as `pid`, `process_key` and `process_name`
+    /// mostly have the same dictionary indexes, and so the same page.
+    recent: VecDeque<(Vec<u8>, Bytes)>,
+}
+
+impl PageCompressor {
+    /// Leaves `page` with any content.
+    fn compress(&mut self, page: &mut Vec<u8>) -> std::io::Result<Bytes> {
+        if let Some((_, compressed)) = self.recent.iter().find(|(earlier, _)| earlier == page) {
+            return Ok(compressed.clone());
+        }
+        let context = match &mut self.context {
+            Some(context) => context,
+            none => none.insert(zstd::bulk::Compressor::new(ZSTD_LEVEL)?),
+        };
+        let compressed = Bytes::from(context.compress(page)?);
+        if REMEMBERED_BYTES.contains(&page.len()) {
+            let oldest = (self.recent.len() == REMEMBERED_PAGES).then(|| self.recent.pop_back()).flatten();
+            self.recent.push_front((std::mem::replace(page, oldest.unwrap_or_default().0), compressed.clone()));
+        }
+        Ok(compressed)
+    }
 }
 
 /// How the values in [`PageBuffers`] are encoded.
@@ -50,31 +82,29 @@ impl PageBuffers {
         let Encoded { encoding, dictionary_entries, statistics } = encoded;
         let compress = !std::mem::take(&mut self.is_incompressible)
             && self.dictionary.len() + self.data.len() >= MIN_BYTES_TO_COMPRESS;
-        let compressor = match &mut self.compressor {
-            Some(compressor) => compressor,
-            none => none.insert(zstd::bulk::Compressor::new(ZSTD_LEVEL)?),
-        };
-        let mut stored = |page: &[u8]| {
-            Ok::<_, std::io::Error>(Bytes::from(if compress { compressor.compress(page)? } else { page.to_vec() }))
+        let mut stored = |page: &mut Vec<u8>| {
+            if compress { self.compressor.compress(page) } else { Ok(Bytes::copy_from_slice(page)) }
         };
 
         let mut pages = Vec::new();
         let has_dictionary = encoding == Encoding::RLE_DICTIONARY;
         if has_dictionary {
-            let buf = stored(&self.dictionary)?;
+            let size = self.dictionary.len();
+            let buf = stored(&mut self.dictionary)?;
             let num_values = dictionary_entries as u32;
             let page = Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false };
-            pages.push(CompressedPage::new(page, self.dictionary.len()));
+            pages.push(CompressedPage::new(page, size));
         }
+        let size = self.data.len();
         let page = Page::DataPage {
-            buf: stored(&self.data)?,
+            buf: stored(&mut self.data)?,
             num_values: levels as u32,
             encoding,
             def_level_encoding: Encoding::RLE,
             rep_level_encoding: Encoding::RLE,
             statistics: None,
         };
-        pages.push(CompressedPage::new(page, self.data.len()));
+        pages.push(CompressedPage::new(page, size));
 
         self.dictionary.clear();
         self.data.clear();

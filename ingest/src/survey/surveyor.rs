@@ -15,6 +15,7 @@ use crate::diagnostics::DiagnosticKind;
 use crate::event_tables::ListedPayload;
 use crate::event_tables::decoder::SurveyedRecord;
 use crate::findings::Findings;
+use crate::findings::counts::Tally;
 use crate::findings::definitions::RecordTime;
 use crate::findings::edges::{CpuEdge, SwitchEdge};
 use crate::findings::routes::{CrossChunkRecord, Slice};
@@ -88,6 +89,10 @@ impl<'a> Surveyor<'a> {
             if records.last_may_be_damaged() && !self.buffer.is_cut_short() {
                 break;
             }
+            if record.family == Family::Event {
+                last_ns = last_ns.max(self.provider_event(offset, record.bytes).unwrap_or(i64::MIN));
+                continue;
+            }
             self.findings.counts.add(&record);
             let Some(ticks) = record.ticks else {
                 self.findings.diagnostics.add_at(DiagnosticKind::Untimed, 1, self.buffer.offset);
@@ -153,14 +158,7 @@ impl<'a> Surveyor<'a> {
     fn other_record(&mut self, bytes: &[u8], when: RecordTime) {
         let Some(record) = &Record::parse(bytes) else { return };
         let mut ids = Some((record.tid, record.pid));
-        if record.family == Family::Event {
-            let header = EventHeader::of(record);
-            self.findings.definitions.schemas.add(&header, record.pid);
-            if let Some(half) = header.stack.filter(|_| header.match_id != 0) {
-                self.findings.matched_halves.add(record.tid, header.match_id, when.ts_ns, half);
-            }
-            self.findings.definitions.jit.extend(JitRecord::parse(&header, record.pid).map(|jit| (when, jit)));
-        } else if let Some(payload) = ListedPayload::parse(record, &self.file.etl.clock) {
+        if let Some(payload) = ListedPayload::parse(record, &self.file.etl.clock) {
             let mut surveyed = SurveyedRecord {
                 when,
                 chunk: self.slice.chunk,
@@ -171,12 +169,38 @@ impl<'a> Surveyor<'a> {
             payload.survey(&mut surveyed);
             ids = surveyed.ids;
         }
-        let Some((tid, pid)) = ids else { return };
+        ids.into_iter().for_each(|(tid, pid)| self.saw_ids(tid, pid, when.ts_ns));
+    }
+
+    /// Counts and surveys a record with an EVENT_HEADER. Returns its time, or `None` if that is impossible.
+    #[inline(never)]
+    fn provider_event(&mut self, offset: usize, bytes: &[u8]) -> Option<i64> {
+        let record = &Record::parse(bytes)?;
+        let header = EventHeader::of(record);
+        self.findings.counts.add_kind(header.kind, Tally::of(record));
+        let Some(ts_ns) = self.file.etl.clock.ns(record.ticks?) else {
+            self.malformed();
+            return None;
+        };
+        self.route(offset, record, ts_ns);
+        self.findings.definitions.schemas.add(&header, record.pid);
+        if let Some(half) = header.stack.filter(|_| header.match_id != 0) {
+            self.findings.matched_halves.add(record.tid, header.match_id, ts_ns, half);
+        }
+        if let Some(jit) = JitRecord::parse(&header, record.pid) {
+            self.findings.definitions.jit.push((RecordTime { ts_ns, order: self.buffer.order_at(offset) }, jit));
+        }
+        self.saw_ids(record.tid, record.pid, ts_ns);
+        Some(ts_ns)
+    }
+
+    #[inline(always)]
+    fn saw_ids(&mut self, tid: u32, pid: u32, ts_ns: i64) {
         let observations = &mut self.findings.observations;
         // Consecutive records are usually from one thread, so skip the look-ups for repeats.
         if self.last_ids.replace((tid, pid)) != Some((tid, pid)) {
-            observations.saw_thread(tid, pid, when.ts_ns);
-            observations.saw_process(pid, when.ts_ns);
+            observations.saw_thread(tid, pid, ts_ns);
+            observations.saw_process(pid, ts_ns);
         }
     }
 
