@@ -325,18 +325,18 @@ fn the_sums_of_a_chain_of_thousands_of_links_count_every_link() {
     machine.after(us(10)).wake(quick, waiter);
     machine.after(us(5)).run(0, waiter);
     let bench = Bench::of(machine);
+    // Thread 112 is ready only while 108 still runs, so that time is not on the path.
     assert_eq!(
         bench.report("wait-chain --thread 104 --by thread,state", "tid state duration_ms segments"),
         json!([
             [112, "Running", 45, 1500],
-            [108, "Running", 15.01, 1501],
+            [108, "Running", 16.51, 1501],
             [108, "Ready", 3, 1500],
-            [112, "Ready", 1.5, 1500],
             [104, "Ready", 0.005, 1]
         ])
     );
     let segments = bench.report("wait-chain --thread 104", "start_ms tid state");
-    assert_eq!(segments.as_array().unwrap().len(), 6002);
-    assert_eq!(segments[6000], json!([64.501, 108, "Running"]));
+    assert_eq!(segments.as_array().unwrap().len(), 4502);
+    assert_eq!(segments[4500], json!([64.501, 108, "Running"]));
     assert_eq!(bench.report("wait-chain --thread 104 --limit 1200", "start_ms tid state")[1199], segments[1199]);
 }
