@@ -8,8 +8,10 @@ use crate::index::Buffer;
 
 const PIECE_BYTES: usize = 64 << 10;
 const MIN_BYTES: usize = 1 << 20;
-/// Larger chunks do not fit in the CPU's cache. They are used only if a trace would otherwise have more than
-/// [`PREFERRED_MAX_CHUNKS`], because the survey keeps some bytes for each thread in each chunk.
+/// Small chunks stay in the CPU's cache, but each has a cost for every CPU and thread of the traced machine.
+const BYTES_PER_CPU: usize = 128 << 10;
+/// Larger chunks are used only if a trace would otherwise have more than [`PREFERRED_MAX_CHUNKS`], because the survey
+/// keeps some bytes for each thread in each chunk.
 const PREFERRED_MAX_BYTES: usize = 4 << 20;
 const PREFERRED_MAX_CHUNKS: usize = 1024;
 const MAX_BYTES: usize = 16 << 20;
@@ -84,8 +86,10 @@ impl Chunks {
     /// Returns a chunk size that keeps `threads` workers busy and uses little memory.
     pub fn suitable_size(buffers: &[Buffer], threads: usize) -> usize {
         let total: usize = buffers.iter().map(|buffer| buffer.header.body_size()).sum();
+        let cpu_count = buffers.iter().map(|buffer| usize::from(buffer.header.cpu) + 1).max().unwrap_or(1);
+        let preferred = (cpu_count * BYTES_PER_CPU).clamp(MIN_BYTES, PREFERRED_MAX_BYTES);
         let size = (total / threads / CHUNKS_PER_THREAD)
-            .clamp(MIN_BYTES, (total / PREFERRED_MAX_CHUNKS).clamp(PREFERRED_MAX_BYTES, MAX_BYTES));
+            .clamp(MIN_BYTES, (total / PREFERRED_MAX_CHUNKS).clamp(preferred, MAX_BYTES));
         // On each CPU, a buffer that spans two chunks is decompressed by both. Larger chunks reduce that waste.
         let compressed = buffers.iter().map(|buffer| buffer.header).filter(|header| header.is_compressed());
         let (cpus, largest) = compressed.fold((0, 0), |(cpus, largest), header| {

@@ -37,6 +37,7 @@ fn non_zero(guid: Option<Guid>) -> Option<Guid> {
 }
 
 impl<'a> EventHeader<'a> {
+    #[inline]
     pub fn of(record: &Record<'a>) -> Self {
         let (guid, number) = record.identity();
         let mut header = Self {
@@ -66,6 +67,7 @@ impl<'a> EventHeader<'a> {
         header
     }
 
+    #[inline]
     fn read_event(&mut self, record: &Record<'a>) -> Option<()> {
         let whole = Payload::new(record.bytes, record.wide);
         let flags = whole.at(4)?.u16()?;

@@ -118,14 +118,14 @@ impl<'a> ChunkRows<'a> {
         self.faults.clear();
         self.listed = ListedRows::default();
         self.events.clear();
-        self.regions = RegionRows::default();
+        self.regions.clear();
         let keeps = |table| self.trace.choice.keeps(table);
         let [samples, switches, interrupts, disk, faults] =
             [&SAMPLES, &CSWITCH, &DPCISR, &DISKIO, &HARDFAULTS].map(keeps);
         let scheduling = switches || keeps(&READYTHREAD);
 
-        for &(_, index) in loaded.merged.iter() {
-            let event = &loaded.events[index as usize];
+        for entry in loaded.merged.iter() {
+            let event = &loaded.events[entry.index as usize];
             let is_wanted = match event.body {
                 Body::Sample(_) => samples,
                 Body::Switch(_) | Body::Wake(_) => scheduling,
@@ -276,15 +276,14 @@ impl<'a> ChunkRows<'a> {
             let loses_kernel_frames = is_shared(half) && is_kernel_address(half.digest.innermost, false);
             !(half.digest.is_empty() || loses_kernel_frames)
         };
-        let mut digest = |half: Option<&'b LoadedHalf<'b>>| match half {
-            None => Digest::default(),
-            Some(half) if is_digested(half) => half.digest,
-            Some(half) => addresses(half).map(Digest::of).unwrap_or_else(|| {
-                self.diagnostics.add(DiagnosticKind::UndefinedStackKey, 1);
-                Digest::default()
-            }),
-        };
-        let digests = [digest(kernel), digest(user)];
+        let mut digests = [Digest::default(); 2];
+        for (digest, half) in digests.iter_mut().zip([kernel, user]) {
+            match half.map(|half| if is_digested(half) { Some(half.digest) } else { addresses(half).map(Digest::of) }) {
+                Some(Some(known)) => *digest = known,
+                Some(None) => self.diagnostics.add(DiagnosticKind::UndefinedStackKey, 1),
+                None => {}
+            }
+        }
         if user.is_some_and(|half| half.stack.event_ns > event.ts_ns) {
             self.diagnostics.add(DiagnosticKind::LaterUserHalf, 1);
         }

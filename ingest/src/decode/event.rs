@@ -55,7 +55,23 @@ pub struct LoadedHalf<'a> {
     /// How many events were loaded before it. Its own event is usually the last of them.
     pub events_before: u32,
     pub cpu: u16,
-    pub is_claimed: bool,
+}
+
+/// An event's place in the order of all CPUs. It repeats what the merge needs, so that the events need not be read.
+#[derive(Clone, Copy)]
+pub struct MergedEvent {
+    pub ts_ns: i64,
+    pub index: u32,
+    /// The event's CPU if it is a switch or a wake-up, and `None` for any other event.
+    pub scheduling_cpu: Option<u16>,
+}
+
+/// What the search for a thread's next user half needs of one.
+#[derive(Clone, Copy)]
+pub struct UserHalf {
+    pub logged_ns: i64,
+    pub tid: u32,
+    pub id: HalfId,
 }
 
 /// A chunk's events, each joined with its thread id and its stack halves.
@@ -64,9 +80,18 @@ pub struct LoadedChunk<'a> {
     pub window: Range<i64>,
     /// The events, sorted by CPU and then by time.
     pub events: &'a mut Vec<ChunkEvent>,
-    /// The time and index of each event, in time order across all CPUs.
-    pub merged: &'a mut Vec<(i64, u32)>,
+    /// The events in time order across all CPUs.
+    pub merged: &'a mut Vec<MergedEvent>,
     pub halves: Vec<LoadedHalf<'a>>,
+    /// This and the next three lists are filled on the way, because a pass over all events or halves would read them
+    /// from slow memory again.
+    pub user_halves: Vec<UserHalf>,
+    /// The tid and time of each sample in user mode.
+    pub user_samples: Vec<(u32, i64)>,
+    /// The halves that have found no event on their own CPU.
+    pub unclaimed_halves: Vec<HalfId>,
+    /// The indexes of events that have a kernel half, and that had no user half when they were listed.
+    pub lone_kernel_halves: Vec<u32>,
     pub disk_ios: Vec<DiskIo>,
     pub faults: Vec<HardFault>,
     /// The unparsed records that [`Body::Other`] refers to, each with its file's clock.

@@ -6,7 +6,7 @@ use xparq_etl::kernel::scheduling::expand_batch;
 use xparq_etl::kernel::stack::HalfContent;
 use xparq_etl::{NO_ID, Record, Records, xpress};
 
-use super::event::{Body, ChunkEvent, LoadedChunk, LoadedHalf};
+use super::event::{Body, ChunkEvent, LoadedChunk, LoadedHalf, MergedEvent, UserHalf};
 use super::stack_join::SharedHalves;
 use super::surveyed::SurveyedTrace;
 use super::{order, stack_join};
@@ -26,7 +26,7 @@ pub struct Loader {
     later_records: Vec<u8>,
     reader: BodyReader,
     events: Vec<ChunkEvent>,
-    merged: Vec<(i64, u32)>,
+    merged: Vec<MergedEvent>,
 }
 
 impl Loader {
@@ -35,12 +35,17 @@ impl Loader {
         let slices = routes.slices_of(chunk);
         let size = routes.bytes_of(chunk);
         self.events.clear();
+        self.merged.clear();
         let mut loaded = LoadedChunk {
             chunk,
             window: trace.chunks.window(chunk),
             events: &mut self.events,
             merged: &mut self.merged,
             halves: Vec::with_capacity(size / 128),
+            user_halves: Vec::new(),
+            user_samples: Vec::new(),
+            unclaimed_halves: Vec::new(),
+            lone_kernel_halves: Vec::new(),
             disk_ios: Vec::new(),
             faults: Vec::new(),
             other_records: Vec::new(),
@@ -57,11 +62,13 @@ impl Loader {
                 }
             }
         };
+        let mut joined_halves = 0;
         for slice in slices {
             let buffer = &trace.buffers[slice.buffer as usize];
             let file = &trace.recording.files[buffer.file];
             let first_order = buffer.order_at(slice.bytes.start as usize);
             add_copies_before(&mut loaded, first_order);
+            loaded.finish_cpus(|cpu| cpu < buffer.header.cpu, &mut joined_halves, trace);
             let bytes;
             (bytes, free) = free.split_at_mut(slice.bytes.len());
             self.reader.read(file, buffer, slice.bytes.start as usize, bytes)?;
@@ -70,15 +77,7 @@ impl Loader {
             }
         }
         add_copies_before(&mut loaded, u64::MAX);
-
-        for events in loaded.events.chunk_by_mut(|a, b| a.cpu == b.cpu) {
-            // Compact switches are logged in batches, later than they happened.
-            if !events.is_sorted_by_key(|event| event.ts_ns) {
-                events.sort_by_key(|event| event.ts_ns);
-            }
-            find_running_threads(events, trace.findings.edges.neighbours(chunk, events[0].cpu));
-        }
-        stack_join::join_on_own_cpu(&mut loaded);
+        loaded.finish_cpus(|_| true, &mut joined_halves, trace);
         order::merge_cpus(loaded.events, loaded.merged);
         stack_join::join_across_cpus(&mut loaded);
         let shared = SharedHalves::new(&loaded);
@@ -119,6 +118,29 @@ impl BodyReader {
 }
 
 impl<'a> LoadedChunk<'a> {
+    /// Does the work that concerns one CPU alone, for each CPU that `is_loaded` and has not had it. It runs as early as
+    /// it can, while the events are still in the cache. `joined_halves` counts the halves that it has dealt with.
+    fn finish_cpus(&mut self, is_loaded: impl Fn(u16) -> bool, joined_halves: &mut usize, trace: SurveyedTrace) {
+        let first = self.merged.len();
+        while let Some(cpu) = self.events.get(self.merged.len()).map(|event| event.cpu).filter(|&cpu| is_loaded(cpu)) {
+            let rest = &mut self.events[self.merged.len()..];
+            let count = rest.partition_point(|event| event.cpu == cpu);
+            let events = &mut rest[..count];
+            // Compact switches are logged in batches, later than they happened.
+            if !events.is_sorted_by_key(|event| event.ts_ns) {
+                events.sort_by_key(|event| event.ts_ns);
+            }
+            find_running_threads(events, trace.findings.edges.neighbours(self.chunk, cpu));
+            order::append_cpu(events, self.merged);
+        }
+        while self.halves.get(*joined_halves).is_some_and(|half| is_loaded(half.cpu)) {
+            stack_join::join_on_own_cpu(self, HalfId::from_index(*joined_halves));
+            *joined_halves += 1;
+        }
+        let lone = (first..self.merged.len()).filter(|&index| self.events[index].lacks_user_half());
+        self.lone_kernel_halves.extend(lone.map(|index| index as u32));
+    }
+
     /// Loads the first user half after this chunk for each of `tids`, and returns them by tid. Most are already
     /// loaded as cross-chunk records, and the rest are read from the file.
     fn add_later_halves(
@@ -128,8 +150,9 @@ impl<'a> LoadedChunk<'a> {
         reader: &mut BodyReader,
         records: &'a mut Vec<u8>,
     ) -> Result<HashMap<u32, HalfId>> {
-        let copies = self.halves.iter().enumerate().filter(|(_, half)| half.logged_ns >= self.window.end);
-        let copies: HashMap<u64, usize> = copies.map(|(index, half)| (half.order, index)).collect();
+        let copies = self.user_halves.iter().filter(|half| half.logged_ns >= self.window.end);
+        let copies: HashMap<u64, usize> =
+            copies.map(|half| (self.halves[half.id.index()].order, half.id.index())).collect();
         let first_halves = &trace.findings.first_user_halves;
         let places: Vec<_> =
             tids.into_iter().filter_map(|tid| Some((tid, first_halves.since(tid, self.window.end)?.1))).collect();
@@ -178,15 +201,11 @@ impl<'a> LoadedChunk<'a> {
                     HalfContent::Addresses(addresses) => Digest::of(addresses),
                     HalfContent::Key(_) => Digest::default(),
                 };
-                self.halves.push(LoadedHalf {
-                    stack,
-                    digest,
-                    logged_ns: ts_ns,
-                    order,
-                    events_before,
-                    cpu,
-                    is_claimed: false,
-                });
+                if !stack.is_kernel {
+                    let id = HalfId::from_index(self.halves.len());
+                    self.user_halves.push(UserHalf { logged_ns: ts_ns, tid: stack.tid, id });
+                }
+                self.halves.push(LoadedHalf { stack, digest, logged_ns: ts_ns, order, events_before, cpu });
                 return None;
             }
             ParsedRecord::SwitchBatch => {
@@ -210,7 +229,12 @@ impl<'a> LoadedChunk<'a> {
                 self.faults.push(fault);
                 (Body::HardFault(self.faults.len() as u32 - 1), fault.tid)
             }
-            ParsedRecord::Sample(sample) => (Body::Sample(sample), sample.tid),
+            ParsedRecord::Sample(sample) => {
+                if sample.is_in_user_mode() {
+                    self.user_samples.push((sample.tid, ts_ns));
+                }
+                (Body::Sample(sample), sample.tid)
+            }
             ParsedRecord::Switch(switch) => (Body::Switch(switch), switch.new_tid),
             ParsedRecord::Wake(wake) => (Body::Wake(wake), record.tid),
             ParsedRecord::Interrupt(interrupt) => (Body::Interrupt(interrupt), NO_ID),

@@ -2,16 +2,25 @@
 
 use std::collections::VecDeque;
 
-use super::event::{Body, ChunkEvent};
+use super::event::{Body, ChunkEvent, MergedEvent};
 
-/// Fills `merged` with the time and index of each event, sorted by time. Each CPU's events keep their order.
-pub fn merge_cpus(events: &[ChunkEvent], merged: &mut Vec<(i64, u32)>) {
-    merged.clear();
-    merged.extend(events.iter().enumerate().map(|(index, event)| (event.ts_ns, index as u32)));
-    merged.sort_by_key(|entry| entry.0);
-    for tick in merged.chunk_by_mut(|a, b| a.0 == b.0).filter(|tick| tick.len() > 1) {
-        let mut scheduling = tick.iter().map(|entry| &events[entry.1 as usize]).filter(|event| is_scheduling(event));
-        if scheduling.next().is_some_and(|first| scheduling.any(|other| other.cpu != first.cpu)) {
+/// Lists the next CPU's events, which follow those that `merged` lists already.
+pub fn append_cpu(events: &[ChunkEvent], merged: &mut Vec<MergedEvent>) {
+    let entry = |(index, event): (u32, &ChunkEvent)| MergedEvent {
+        ts_ns: event.ts_ns,
+        index,
+        scheduling_cpu: is_scheduling(event).then_some(event.cpu),
+    };
+    let indexes = merged.len() as u32..(merged.len() + events.len()) as u32;
+    merged.extend(indexes.zip(events).map(entry));
+}
+
+/// Sorts `merged` by time. Each CPU's events keep their order.
+pub fn merge_cpus(events: &[ChunkEvent], merged: &mut [MergedEvent]) {
+    merged.sort_by_key(|entry| entry.ts_ns);
+    for tick in merged.chunk_by_mut(|a, b| a.ts_ns == b.ts_ns).filter(|tick| tick.len() > 1) {
+        let mut cpus = tick.iter().filter_map(|entry| entry.scheduling_cpu);
+        if cpus.next().is_some_and(|first| cpus.any(|other| other != first)) {
             order_causally(events, tick);
         }
     }
@@ -23,10 +32,10 @@ fn is_scheduling(event: &ChunkEvent) -> bool {
 
 /// Orders events that have the same timestamp on several CPUs, so that a thread is switched out, then woken, then
 /// switched in. Ordering them by CPU number could lose the start of the wait, or its waker.
-fn order_causally(events: &[ChunkEvent], tick: &mut [(i64, u32)]) {
-    let event = |entry: &(i64, u32)| &events[entry.1 as usize];
+fn order_causally(events: &[ChunkEvent], tick: &mut [MergedEvent]) {
+    let event = |entry: &MergedEvent| &events[entry.index as usize];
     let by_cpu = tick.chunk_by(|a, b| event(a).cpu == event(b).cpu);
-    let mut queues: Vec<VecDeque<(i64, u32)>> = by_cpu.map(|entries| entries.iter().copied().collect()).collect();
+    let mut queues: Vec<VecDeque<MergedEvent>> = by_cpu.map(|entries| entries.iter().copied().collect()).collect();
     for place in tick {
         queues.retain(|queue| !queue.is_empty());
         let can_go = |this: &usize| {

@@ -83,11 +83,37 @@ struct EventRow {
     opcode: Option<u8>,
     task: Option<u16>,
     keywords: Option<u64>,
-    activities: [Option<Guid>; 2],
+    /// The codes of the activity id and of the related one.
+    activities: [Option<i32>; 2],
     size: u16,
-    /// The end offsets of the row's fields and of its raw payload. Each is `None` if the row has none.
-    fields_end: Option<i32>,
-    payload_end: Option<i32>,
+}
+
+/// The span of each row's items in a list of those of all rows.
+#[derive(Default)]
+struct Spans {
+    ends: Vec<i32>,
+    are_present: Vec<bool>,
+}
+
+impl Spans {
+    fn push(&mut self, end: usize, is_present: bool) {
+        self.ends.push(end as i32);
+        self.are_present.push(is_present);
+    }
+
+    fn clear(&mut self) {
+        self.ends.clear();
+        self.are_present.clear();
+    }
+
+    fn to_arrow(&self) -> (OffsetBuffer<i32>, Option<NullBuffer>) {
+        let nulls = BooleanBuffer::collect_bool(self.are_present.len(), |row| self.are_present[row]);
+        (offsets(&self.ends), Some(nulls.into()))
+    }
+}
+
+fn offsets(ends: &[i32]) -> OffsetBuffer<i32> {
+    OffsetBuffer::new([&[0], ends].concat().into())
 }
 
 #[derive(Default)]
@@ -95,7 +121,10 @@ pub struct EventRows {
     rows: Vec<EventRow>,
     keys: Vec<i32>,
     values: Values,
+    field_spans: Spans,
     payloads: Vec<u8>,
+    payload_spans: Spans,
+    activities: [Texts<Guid>; 2],
     unfit: u64,
 }
 
@@ -104,7 +133,10 @@ impl EventRows {
         self.rows.clear();
         self.keys.clear();
         self.values.clear();
+        self.field_spans.clear();
         self.payloads.clear();
+        self.payload_spans.clear();
+        self.activities.iter_mut().for_each(Texts::clear);
     }
 
     pub fn add(
@@ -121,6 +153,9 @@ impl EventRows {
         let is_raw = left_over != Some(0);
         self.unfit += u64::from(is_raw && described.is_some() && !header.is_clr_stack());
         self.payloads.extend_from_slice(if is_raw { header.payload.rest() } else { &[] });
+        self.field_spans.push(self.keys.len(), left_over.is_some());
+        self.payload_spans.push(self.payloads.len(), is_raw);
+        let [own_ids, related_ids] = &mut self.activities;
         self.rows.push(EventRow {
             context,
             provider: description.provider,
@@ -132,10 +167,11 @@ impl EventRows {
             opcode: header.opcode,
             task: header.task,
             keywords: header.keywords,
-            activities: [header.activity, header.related_activity],
+            activities: [
+                header.activity.map(|id| own_ids.code(id)),
+                header.related_activity.map(|id| related_ids.code(id)),
+            ],
             size: header.payload.rest().len() as u16,
-            fields_end: left_over.map(|_| self.keys.len() as i32),
-            payload_end: is_raw.then_some(self.payloads.len() as i32),
         });
     }
 
@@ -143,29 +179,18 @@ impl EventRows {
         diagnostics.add(DiagnosticKind::UnfitSchema, std::mem::take(&mut self.unfit));
     }
 
-    fn spans(&self, end: impl Fn(&EventRow) -> Option<i32>) -> (OffsetBuffer<i32>, Option<NullBuffer>) {
-        let ends = self.rows.iter().scan(0, |last, row| {
-            *last = end(row).unwrap_or(*last);
-            Some(*last)
-        });
-        (
-            OffsetBuffer::new([0].into_iter().chain(ends).collect()),
-            Some(BooleanBuffer::collect_bool(self.rows.len(), |row| end(&self.rows[row]).is_some()).into()),
-        )
-    }
-
     fn fields(&self, kinds: &EventKinds) -> MapArray {
         let keys: ArrayRef = Arc::new(DictionaryArray::new(Int32Array::from(self.keys.clone()), kinds.texts.clone()));
-        let ends = OffsetBuffer::new([0].iter().chain(&self.values.ends).copied().collect());
+        let ends = offsets(&self.values.ends);
         let values: ArrayRef = Arc::new(StringArray::new(ends, Buffer::from(self.values.text.as_bytes()), None));
         let column = |name, array: ArrayRef| (Arc::new(ArrowField::new(name, array.data_type().clone(), false)), array);
         let entries = StructArray::from(vec![column("key", keys), column("value", values)]);
-        let (offsets, nulls) = self.spans(|row| row.fields_end);
+        let (offsets, nulls) = self.field_spans.to_arrow();
         MapArray::new(column("entries", Arc::new(entries.clone())).0, offsets, entries, nulls, false)
     }
 
     pub fn columns(&self, lookups: &ColumnLookups, kinds: &EventKinds) -> Columns {
-        let (offsets, nulls) = self.spans(|row| row.payload_end);
+        let (offsets, nulls) = self.payload_spans.to_arrow();
         Columns::of(&self.rows)
             .coded("provider", &kinds.texts, |row| Some(row.provider))
             .coded("event", &kinds.texts, |row| Some(row.event))
@@ -178,8 +203,8 @@ impl EventRows {
             .int32("opcode", |row| row.opcode.map(i32::from))
             .int32("task", |row| row.task.map(i32::from))
             .int64("keywords", |row| row.keywords.map(u64::cast_signed))
-            .interned("activity_id", |row| row.activities[0])
-            .interned("related_activity_id", |row| row.activities[1])
+            .coded("activity_id", &self.activities[0].finish(), |row| row.activities[0])
+            .coded("related_activity_id", &self.activities[1].finish(), |row| row.activities[1])
             .int32("payload_bytes", |row| Some(row.size.into()))
             .finish()
             .and(lookups.context_columns(&self.rows, |row| &row.context))

@@ -97,6 +97,10 @@ fn sleep(header: &EventHeader) -> Option<(&'static str, PairingScope, bool)> {
 }
 
 impl RegionRows {
+    pub fn clear(&mut self) {
+        self.rows.clear();
+    }
+
     pub fn add(&mut self, context: RowContext, header: &EventHeader, description: &EventDescription) {
         let (name, scope, is_start) = match sleep(header) {
             Some((name, scope, is_start)) => (Name::Fixed(name), scope, is_start),

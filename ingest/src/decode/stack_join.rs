@@ -13,7 +13,7 @@
 use foldhash::{HashMap, HashSet};
 use xparq_etl::NO_ID;
 
-use super::event::{Body, ChunkEvent, LoadedChunk, LoadedHalf};
+use super::event::{Body, ChunkEvent, LoadedChunk, LoadedHalf, UserHalf};
 use super::surveyed::SurveyedTrace;
 use crate::ids::{HalfId, Id};
 
@@ -33,53 +33,60 @@ impl ChunkEvent {
     }
 
     #[inline(always)]
-    fn claim(&mut self, half: &mut LoadedHalf, index: usize) {
-        *(if half.stack.is_kernel { &mut self.kernel_half } else { &mut self.user_half }) =
-            Some(HalfId::from_index(index));
+    fn claim(&mut self, half: &LoadedHalf, id: HalfId) {
+        *(if half.stack.is_kernel { &mut self.kernel_half } else { &mut self.user_half }) = Some(id);
         self.tid = half.stack.tid;
-        half.is_claimed = true;
+    }
+
+    #[inline(always)]
+    pub fn lacks_user_half(&self) -> bool {
+        self.kernel_half.is_some() && self.user_half.is_none() && self.tid != 0
     }
 }
 
-/// Joins each half with an event on the same CPU. This finds nearly all, and it is the only way to tell the idle
+/// Joins a half with an event on the same CPU. This finds nearly all, and it is the only way to tell the idle
 /// threads apart, which all have tid 0.
-pub fn join_on_own_cpu(loaded: &mut LoadedChunk) {
+#[inline(always)]
+pub fn join_on_own_cpu(loaded: &mut LoadedChunk, id: HalfId) {
     let events = &mut loaded.events[..];
-    for (index, half) in loaded.halves.iter_mut().enumerate() {
-        let tick = (half.cpu, half.stack.event_ns);
-        let is_before = |event: &ChunkEvent| (event.cpu, event.ts_ns, event.order) < (tick.0, tick.1, half.order);
-        // The event is usually the last one loaded before the half, but the record of the sampling interrupt can
-        // come between a sample and its stack.
-        let hint = half.events_before as usize;
-        let hint = hint - usize::from(events[..hint].last().is_some_and(|last| !is_before(last)));
-        let hint_holds = events[..hint].last().is_some_and(is_before) && !events.get(hint).is_some_and(is_before);
-        let place = if hint_holds { hint } else { events.partition_point(is_before) };
+    let half = &loaded.halves[id.index()];
+    let tick = (half.cpu, half.stack.event_ns);
+    let is_before = |event: &ChunkEvent| (event.cpu, event.ts_ns, event.order) < (tick.0, tick.1, half.order);
+    // The event is usually the last one loaded before the half, but the record of the sampling interrupt can
+    // come between a sample and its stack.
+    let hint = half.events_before as usize;
+    let hint = hint - usize::from(events[..hint].last().is_some_and(|last| !is_before(last)));
+    let hint_holds = events[..hint].last().is_some_and(is_before) && !events.get(hint).is_some_and(is_before);
+    let place = if hint_holds { hint } else { events.partition_point(is_before) };
 
-        let in_tick = |&candidate: &usize| (events[candidate].cpu, events[candidate].ts_ns) == tick;
+    let in_tick = |&candidate: &usize| (events[candidate].cpu, events[candidate].ts_ns) == tick;
+    let fits = |candidate: usize, tid| events[candidate].has_room_for(half) && events[candidate].tid == tid;
+    let of_thread = |tid| {
         let nearest_first = (0..place).rev().take_while(in_tick).chain((place..events.len()).take_while(in_tick));
-        let candidates = nearest_first.take(MAX_CANDIDATES).filter(|&candidate| events[candidate].has_room_for(half));
-        let of_thread = |tid| candidates.clone().find(|&candidate| events[candidate].tid == tid);
-        if let Some(found) = of_thread(half.stack.tid).or_else(|| of_thread(NO_ID)) {
-            events[found].claim(half, index);
-        }
+        nearest_first.take(MAX_CANDIDATES).find(|&candidate| fits(candidate, tid))
+    };
+    // The search would find the nearest event first, but starting it costs more than this test.
+    let nearest = place.checked_sub(1).filter(|nearest| in_tick(nearest) && fits(*nearest, half.stack.tid));
+    match nearest.or_else(|| of_thread(half.stack.tid)).or_else(|| of_thread(NO_ID)) {
+        Some(found) => events[found].claim(half, id),
+        None => loaded.unclaimed_halves.push(id),
     }
 }
 
 /// Joins each remaining half with an event of its thread on any CPU.
 pub fn join_across_cpus(loaded: &mut LoadedChunk) {
-    for (index, half) in
-        loaded.halves.iter_mut().enumerate().filter(|(_, half)| !half.is_claimed && half.stack.tid != 0)
-    {
-        let first = loaded.merged.partition_point(|entry| entry.0 < half.stack.event_ns);
+    let unclaimed = loaded.unclaimed_halves.iter().map(|&id| (id, &loaded.halves[id.index()]));
+    for (id, half) in unclaimed.filter(|(_, half)| half.stack.tid != 0) {
+        let first = loaded.merged.partition_point(|entry| entry.ts_ns < half.stack.event_ns);
         let tick =
-            loaded.merged[first..].iter().take_while(|entry| entry.0 == half.stack.event_ns).take(MAX_CANDIDATES);
+            loaded.merged[first..].iter().take_while(|entry| entry.ts_ns == half.stack.event_ns).take(MAX_CANDIDATES);
         let is_its_event = |event: &ChunkEvent| event.tid == half.stack.tid && event.has_room_for(half);
-        if let Some(found) =
-            tick.map(|entry| entry.1 as usize).find(|&candidate| is_its_event(&loaded.events[candidate]))
-        {
-            loaded.events[found].claim(half, index);
+        if let Some(found) = tick.map(|entry| entry.index).find(|&index| is_its_event(&loaded.events[index as usize])) {
+            loaded.events[found as usize].claim(half, id);
+            loaded.lone_kernel_halves.extend(half.stack.is_kernel.then_some(found));
         }
     }
+    loaded.lone_kernel_halves.retain(|&index| loaded.events[index as usize].lacks_user_half());
 }
 
 /// The user halves and user-mode samples, in time order, of each thread with an event that has only a kernel half.
@@ -87,36 +94,28 @@ pub struct SharedHalves(HashMap<u32, UserMode>);
 
 #[derive(Default)]
 struct UserMode {
-    halves: Vec<HalfId>,
+    halves: Vec<UserHalf>,
     samples_ns: Vec<i64>,
-}
-
-impl ChunkEvent {
-    fn lacks_user_half(&self) -> bool {
-        self.kernel_half.is_some() && self.user_half.is_none() && self.tid != 0
-    }
 }
 
 impl SharedHalves {
     pub fn new(loaded: &LoadedChunk) -> Self {
-        let waiting = loaded.events.iter().filter(|event| event.lacks_user_half());
-        let mut by_thread: HashMap<u32, UserMode> = waiting.map(|event| (event.tid, UserMode::default())).collect();
-        for (index, half) in loaded.halves.iter().enumerate().filter(|(_, half)| !half.stack.is_kernel) {
-            if let Some(thread) = by_thread.get_mut(&half.stack.tid) {
-                thread.halves.push(HalfId::from_index(index));
+        let waiting = loaded.lone_kernel_halves.iter().map(|&index| &loaded.events[index as usize]);
+        let mut by_thread: HashMap<u32, UserMode> = HashMap::default();
+        waiting.for_each(|event| _ = by_thread.entry(event.tid).or_default());
+        for half in &loaded.user_halves {
+            if let Some(thread) = by_thread.get_mut(&half.tid) {
+                thread.halves.push(*half);
             }
         }
-        for event in loaded.events.iter() {
-            if let Body::Sample(sample) = &event.body
-                && sample.is_in_user_mode()
-                && let Some(thread) = by_thread.get_mut(&sample.tid)
-            {
-                thread.samples_ns.push(event.ts_ns);
+        for (tid, ts_ns) in &loaded.user_samples {
+            if let Some(thread) = by_thread.get_mut(tid) {
+                thread.samples_ns.push(*ts_ns);
             }
         }
         for UserMode { halves, samples_ns } in by_thread.values_mut() {
             samples_ns.sort_unstable();
-            halves.sort_by_key(|id| loaded.halves[id.index()].logged_ns);
+            halves.sort_by_key(|half| half.logged_ns);
         }
         Self(by_thread)
     }
@@ -126,15 +125,18 @@ impl SharedHalves {
     /// user half after this chunk.
     pub fn share(&self, loaded: &mut LoadedChunk, trace: SurveyedTrace, later: impl Fn(u32) -> Option<HalfId>) {
         let always_shares = trace.recording.header().os_build < FIRST_BUILD_WITHOUT_GUESS;
-        for event in loaded.events.iter_mut().filter(|event| event.lacks_user_half()) {
-            let UserMode { halves: ids, samples_ns } = &self.0[&event.tid];
+        for &index in &loaded.lone_kernel_halves {
+            let event = &mut loaded.events[index as usize];
+            let UserMode { halves, samples_ns } = &self.0[&event.tid];
             let half = |id: &HalfId| &loaded.halves[id.index()];
-            let is_earlier =
-                |half: &LoadedHalf| half.logged_ns == event.ts_ns && half.cpu == event.cpu && half.order < event.order;
-            let next = ids[ids.partition_point(|id| half(id).logged_ns < event.ts_ns)..]
+            let is_earlier = |UserHalf { logged_ns, id, .. }: &UserHalf| {
+                *logged_ns == event.ts_ns && half(id).cpu == event.cpu && half(id).order < event.order
+            };
+            let next = halves[halves.partition_point(|half| half.logged_ns < event.ts_ns)..]
                 .iter()
-                .find(|id| !is_earlier(half(id)));
-            let next = next.copied().filter(|id| half(id).logged_ns < loaded.window.end).or_else(|| later(event.tid));
+                .find(|half| !is_earlier(half));
+            let next = next.filter(|half| half.logged_ns < loaded.window.end).map(|half| half.id);
+            let next = next.or_else(|| later(event.tid));
             let owner_at = |ts_ns| trace.catalog.threads.owner(event.tid, ts_ns, event.cpu);
             let has_left_kernel_by = |ts_ns: i64| {
                 let here = samples_ns.get(samples_ns.partition_point(|&sample_ns| sample_ns <= event.ts_ns)).copied();
@@ -153,14 +155,10 @@ impl SharedHalves {
     /// Returns the threads that may still be waiting for a user half when the chunk ends.
     pub fn waiting_at_end(&self, loaded: &LoadedChunk) -> HashSet<u32> {
         let is_served = |event: &ChunkEvent| {
-            let mut logged_ns = self.0[&event.tid].halves.iter().rev().map(|id| loaded.halves[id.index()].logged_ns);
+            let mut logged_ns = self.0[&event.tid].halves.iter().rev().map(|half| half.logged_ns);
             logged_ns.find(|&logged_ns| logged_ns < loaded.window.end).is_some_and(|last_ns| last_ns > event.ts_ns)
         };
-        loaded
-            .events
-            .iter()
-            .filter(|event| event.lacks_user_half() && !is_served(event))
-            .map(|event| event.tid)
-            .collect()
+        let waiting = loaded.lone_kernel_halves.iter().map(|&index| &loaded.events[index as usize]);
+        waiting.filter(|event| !is_served(event)).map(|event| event.tid).collect()
     }
 }

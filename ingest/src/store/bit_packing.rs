@@ -1,6 +1,7 @@
 //! Parquet's integer encodings: the RLE and bit-packed hybrid, and DELTA_BINARY_PACKED.
 
 use arrow_array::ArrowNativeTypeOp;
+use fearless_simd::{Level, dispatch};
 
 const DELTA_BLOCK: usize = 128;
 const DELTA_MINIBLOCK: usize = 32;
@@ -9,6 +10,19 @@ const PROBED_DELTAS: usize = 512;
 pub trait Integer: ArrowNativeTypeOp + Ord + Into<i64> {}
 impl Integer for i32 {}
 impl Integer for i64 {}
+
+/// Returns the least and the greatest value, or `None` if there are none.
+pub fn range_of<T: Integer>(values: &[T]) -> Option<(i64, i64)> {
+    let first = *values.first()?;
+    let (min, max) = dispatch!(Level::new(), _simd => {
+        let (mut min, mut max) = (first, first);
+        for &value in values {
+            (min, max) = (min.min(value), max.max(value));
+        }
+        (min, max)
+    });
+    Some((min.into(), max.into()))
+}
 
 fn put_varint(mut value: u64, out: &mut Vec<u8>) {
     while value >= 0x80 {
@@ -64,6 +78,12 @@ fn put_narrow<const PER_BYTE: usize>(indexes: &[u32], out: &mut Vec<u8>) {
 /// Timer-driven events repeat their deltas. Such deltas are written as whole bytes with one common base, so that
 /// zstd finds the repeats and shrinks them to a third. Other deltas do not compress, and are packed tightly.
 pub fn put_deltas<T: Integer>(values: &[T], out: &mut Vec<u8>) -> bool {
+    dispatch!(Level::new(), _simd => put_deltas_inline(values, out))
+}
+
+/// This is inlined, so that it is compiled once for each set of vector instructions.
+#[inline(always)]
+fn put_deltas_inline<T: Integer>(values: &[T], out: &mut Vec<u8>) -> bool {
     for number in [DELTA_BLOCK, DELTA_BLOCK / DELTA_MINIBLOCK, values.len()] {
         put_varint(number as u64, out);
     }
@@ -100,6 +120,11 @@ pub fn put_deltas<T: Integer>(values: &[T], out: &mut Vec<u8>) -> bool {
 
 #[inline(always)]
 fn put_whole_bytes(values: &[u64; DELTA_MINIBLOCK], size: usize, out: &mut Vec<u8>) {
+    match size {
+        1 => return out.extend_from_slice(&values.map(|value| value as u8)),
+        2 => return out.extend_from_slice(values.map(|value| (value as u16).to_le_bytes()).as_flattened()),
+        _ => {}
+    }
     let mut bytes = [0; 8 * DELTA_MINIBLOCK];
     let size = size.min(8);
     for (index, value) in values.iter().enumerate() {

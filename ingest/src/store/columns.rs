@@ -53,7 +53,11 @@ impl<T: Hash + Eq + Display> Texts<T> {
         *self.0.entry(value).or_insert(next)
     }
 
-    pub fn finish(self) -> ArrayRef {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    pub fn finish(&self) -> ArrayRef {
         let mut values = vec![None; self.0.len()];
         self.0.iter().for_each(|(value, &code)| values[code as usize] = Some(value));
         let mut texts = StringBuilder::with_capacity(values.len(), 0);

@@ -15,7 +15,7 @@ use parquet::errors::{ParquetError, Result};
 use parquet::file::statistics::Statistics;
 use parquet::schema::types::ColumnDescPtr;
 
-use super::bit_packing::{Integer, put_deltas, put_indexes, put_run};
+use super::bit_packing::{Integer, put_deltas, put_indexes, put_run, range_of};
 use super::columns::Columns;
 use super::dictionary_builder::DictionaryBuilder;
 use super::known_values::{CodedTexts, known_integers};
@@ -112,20 +112,43 @@ impl Encoder {
                 self.find_distinct(&narrow, range_of(&narrow), true);
                 self.text_dictionary(&texts, narrow.len(), null_count)
             }
-            DataType::Utf8 => self.plain(parts.iter().map(|part| part.as_string::<i32>())),
-            DataType::Binary => self.plain(parts.iter().map(|part| part.as_binary::<i32>())),
+            DataType::Utf8 => self.byte_arrays(parts.iter().map(|part| part.as_string::<i32>()), &mut narrow)?,
+            DataType::Binary => self.byte_arrays(parts.iter().map(|part| part.as_binary::<i32>()), &mut narrow)?,
             other => return Err(ParquetError::NYI(format!("{other} in a large table"))),
         };
         (self.narrow, self.wide) = (narrow, wide);
         Ok(encoded)
     }
 
-    fn plain<'a, T: ByteArrayType<Offset = i32>>(
+    /// Writes all lengths and then all bytes. That needs no copy for each value, and leaves zstd less to read.
+    fn byte_arrays<'a, T: ByteArrayType<Offset = i32>>(
         &mut self,
-        parts: impl Iterator<Item = &'a GenericByteArray<T>>,
-    ) -> Encoded {
-        parts.for_each(|part| put_byte_arrays(part, &mut self.pages.data));
-        Encoded { encoding: Encoding::PLAIN, dictionary_entries: 0, statistics: None }
+        parts: impl Iterator<Item = &'a GenericByteArray<T>> + Clone,
+        lengths: &mut Vec<i32>,
+    ) -> Result<Encoded> {
+        lengths.clear();
+        for part in parts.clone() {
+            let all = part.offsets().lengths().map(|length| length as i32);
+            match part.nulls() {
+                Some(nulls) => {
+                    lengths.extend(all.zip(nulls).filter_map(|(length, is_known)| is_known.then_some(length)))
+                }
+                None => lengths.extend(all),
+            }
+        }
+        if !lengths.is_empty() {
+            put_deltas(lengths, &mut self.pages.data);
+        }
+        let start = self.pages.data.len();
+        for part in parts {
+            let offsets = part.value_offsets();
+            self.pages.data.extend_from_slice(&part.value_data()[offsets[0] as usize..offsets[part.len()] as usize]);
+        }
+        if self.pages.data.len() - start != lengths.iter().map(|&length| length as usize).sum::<usize>() {
+            return Err(ParquetError::General("a NULL value has bytes".to_owned()));
+        }
+        let encoding = if lengths.is_empty() { Encoding::PLAIN } else { Encoding::DELTA_LENGTH_BYTE_ARRAY };
+        Ok(Encoded { encoding, dictionary_entries: 0, statistics: None })
     }
 
     fn flags(&mut self, parts: &[&dyn Array]) -> Encoded {
@@ -195,29 +218,4 @@ impl Encoder {
             distinct => put_indexes(&mut self.distinct.indexes, distinct, &mut self.pages.data),
         }
     }
-}
-
-/// Writes the values that are not NULL, each after its length.
-fn put_byte_arrays<T: ByteArrayType<Offset = i32>>(array: &GenericByteArray<T>, out: &mut Vec<u8>) {
-    // Most values are short, and copying a fixed size needs no call.
-    const SHORT: usize = 28;
-    let (offsets, bytes) = (array.value_offsets(), array.value_data());
-    let mut end = out.len();
-    out.resize(end + 4 * array.len() + (offsets[array.len()] - offsets[0]) as usize + SHORT, 0);
-    for (_, span) in offsets.windows(2).enumerate().filter(|(row, _)| array.is_valid(*row)) {
-        let (rest, size) = (&bytes[span[0] as usize..], (span[1] - span[0]) as usize);
-        out[end..end + 4].copy_from_slice(&(size as u32).to_le_bytes());
-        match rest.first_chunk::<SHORT>().filter(|_| size <= SHORT) {
-            Some(with_excess) => out[end + 4..][..SHORT].copy_from_slice(with_excess),
-            None => out[end + 4..][..size].copy_from_slice(&rest[..size]),
-        }
-        end += 4 + size;
-    }
-    out.truncate(end);
-}
-
-fn range_of<T: Integer>(values: &[T]) -> Option<(i64, i64)> {
-    let first = *values.first()?;
-    let (min, max) = values.iter().fold((first, first), |(min, max), &value| (min.min(value), max.max(value)));
-    Some((min.into(), max.into()))
 }
