@@ -6,7 +6,7 @@ use xparq_queries::{ReportOptions, Trace};
 
 use super::findings;
 use super::flame::{TraceShare, flame};
-use super::reports::{name_or_unknown, process_label, query_over, report, thread_label};
+use super::reports::{name_or_unknown, process_label, query_over, report, rows_if_recorded, thread_label};
 use super::tables::{record, table};
 use super::timeline::{Series, SeriesName, Timeline, to_json};
 use super::waits::{LongWait, longest_waits};
@@ -17,6 +17,7 @@ use crate::profile::StackSource;
 const MAX_TABLE_ROWS: usize = 100;
 /// This many processes get their own series, which the page sums for its table by process. The graphs show fewer.
 const MAX_PROCESSES: usize = 60;
+const MAX_PROCESSES_BY_FUNCTION: usize = 1000;
 const MAX_THREADS: usize = 8;
 const MAX_POINTS: usize = 3000;
 const MAX_BARS: usize = 400;
@@ -141,17 +142,41 @@ fn graphs(timeline: &Timeline, cpu: &CpuSource, by_process: &[Series]) -> Result
     Ok((graphs, disk_usage))
 }
 
+/// The samples by process and function, and the title of their table.
+struct FunctionRows {
+    title: &'static str,
+    rows: Vec<Row>,
+}
+
+impl FunctionRows {
+    /// A software build has a row for each function in each of thousands of processes, so then only the busiest
+    /// processes count.
+    fn of(lake: &Lake) -> Result<Self> {
+        let processes = without_idle(report(lake, "weight", "process", Some(MAX_PROCESSES_BY_FUNCTION + 2))?)?;
+        let mut options = ReportOptions::default();
+        let mut title = "CPU samples by function";
+        if processes.len() > MAX_PROCESSES_BY_FUNCTION {
+            title = "CPU samples by function, in the busiest processes";
+            for row in &processes[..MAX_PROCESSES] {
+                options.processes.extend(row.optional::<i64>("pid")?.map(|pid| pid.to_string()));
+            }
+        }
+        let rows = rows_if_recorded(lake, lake.bind_named("weight", "process,function", options))?;
+        Ok(Self { title, rows: without_idle(rows)? })
+    }
+}
+
 /// Builds the summary tables. The caller reads `functions`, `threads` and `symbols`, because the findings need them
 /// too.
-fn summary_tables(lake: &Lake, functions: &[Row], threads: &[Row], symbols: &[Row]) -> Result<Value> {
+fn summary_tables(lake: &Lake, functions: &FunctionRows, threads: &[Row], symbols: &[Row]) -> Result<Value> {
     let top = |name: &str, by: &str| report(lake, name, by, Some(MAX_TABLE_ROWS));
     let first = |rows: &[Row]| rows[..rows.len().min(MAX_TABLE_ROWS)].to_vec();
     let function_names: Vec<Option<&str>> =
-        functions.iter().map(|row| row.optional("function")).collect::<Result<_, _>>()?;
+        functions.rows.iter().map(|row| row.optional("function")).collect::<Result<_, _>>()?;
     let diagnostics = lake.collect("SELECT severity, kind, count, message FROM diagnostics ORDER BY severity, kind")?;
     let tables = [
         table("modules", "CPU samples by process and module", &without_idle(top("weight", "process,module")?)?)?,
-        table("functions", "CPU samples by function", &first(functions))?
+        table("functions", functions.title, &first(&functions.rows))?
             .filter(|_| function_names.iter().any(Option::is_some)),
         table("threads", "CPU by thread", threads)?,
         table("drivers", "DPCs and ISRs by driver", &top("dpcisr", "module")?)?,
@@ -164,6 +189,16 @@ fn summary_tables(lake: &Lake, functions: &[Row], threads: &[Row], symbols: &[Ro
     Ok(tables.into_iter().flatten().collect())
 }
 
+/// Runs `first` on a thread of its own and `second` on this one. Much of a query, such as its planning or the walk of a
+/// chain, keeps only one of the lake's threads busy.
+fn both<A: Send, B>(first: impl FnOnce() -> Result<A> + Send, second: impl FnOnce() -> Result<B>) -> Result<(A, B)> {
+    std::thread::scope(|scope| {
+        let first = scope.spawn(first);
+        let second = second();
+        Ok((first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?, second?))
+    })
+}
+
 pub fn data(lake: &Lake) -> Result<(Value, Vec<Warning>)> {
     let trace = lake.only_trace("this page")?;
     let info = &report(lake, "info", "", None)?[0];
@@ -171,27 +206,37 @@ pub fn data(lake: &Lake) -> Result<(Value, Vec<Warning>)> {
     let missing_data = missing_data_warnings(lake, trace)?;
     let cpu = CpuSource::of(trace, info)?;
     let timeline = Timeline::new(lake, trace, cpu.min_interval_ns);
-    let by_process =
-        timeline.largest(&timeline.rows(cpu.timeline, "process")?, process_label, cpu.ms, MAX_PROCESSES)?;
-    let (graphs, disk_usage) = graphs(&timeline, &cpu, &by_process)?;
+    let whole_trace = [(trace.id.clone(), TraceShare { is_second: false, factor: 1.0 })].into();
+    let flame_of = |source| flame(lake, source, &ReportOptions::default(), &whole_trace);
 
-    let threads = without_idle(report(lake, cpu.report, "thread", Some(MAX_TABLE_ROWS))?)?;
-    let functions = without_idle(report(lake, "weight", "process,function", None)?)?;
-    let symbols = report(lake, "symbols", "", None)?;
-    let waits = longest_waits(lake)?;
-    let interrupts = report(lake, "dpcisr-longest", "", Some(MAX_BARS))?;
+    let over_time = || {
+        let by_process =
+            timeline.largest(&timeline.rows(cpu.timeline, "process")?, process_label, cpu.ms, MAX_PROCESSES)?;
+        let (graphs, disk_usage) = graphs(&timeline, &cpu, &by_process)?;
+        Ok((by_process, graphs, disk_usage, report(lake, "dpcisr-longest", "", Some(MAX_BARS))?))
+    };
+    // These can each take much memory, so they run one after the other.
+    let from_stacks = || {
+        let threads = without_idle(report(lake, cpu.report, "thread", Some(MAX_TABLE_ROWS))?)?;
+        let functions = FunctionRows::of(lake)?;
+        let symbols = report(lake, "symbols", "", None)?;
+        let tables = summary_tables(lake, &functions, &threads, &symbols)?;
+        let flames = [flame_of(StackSource::Samples)?, flame_of(StackSource::Waits)?];
+        Ok((threads, functions, symbols, tables, flames))
+    };
+    let (over_time, (from_stacks, waits)) = both(over_time, || both(from_stacks, || longest_waits(lake)))?;
+    let (by_process, graphs, disk_usage, interrupts) = over_time;
+    let (threads, functions, symbols, tables, [samples_flame, waits_flame]) = from_stacks;
     let findings = [
         findings::losses(&missing_data),
         findings::long_wait(&waits, trace_ms),
-        by_process
-            .first()
-            .map_or(Ok(None), |process| findings::busiest_process(process, &threads, cpu.ms, &functions, trace_ms))?,
+        by_process.first().map_or(Ok(None), |process| {
+            findings::busiest_process(process, &threads, cpu.ms, &functions.rows, trace_ms)
+        })?,
         findings::saturated_disk(&disk_usage, &timeline.edges_ms),
         findings::long_interrupt(&interrupts)?,
         findings::missing_symbols(&symbols)?,
     ];
-    let whole_trace = [(trace.id.clone(), TraceShare { is_second: false, factor: 1.0 })].into();
-    let flame_of = |source| flame(lake, source, &ReportOptions::default(), &whole_trace);
     let data = json!({
         "kind": "trace",
         "title": trace.name,
@@ -208,10 +253,10 @@ pub fn data(lake: &Lake) -> Result<(Value, Vec<Warning>)> {
         "lifetimes": table("", "", &longest(lake, "processes", "coalesce(start_ms, end_ms) IS NOT NULL", "lifetime_ms")?)?,
         "regions": table("", "", &longest(lake, "regions", "duration_ms IS NOT NULL", "duration_ms")?)?,
         "marks": table("", "", &report(lake, "marks", "", Some(MAX_BARS))?)?,
-        "samplesFlame": flame_of(StackSource::Samples)?,
-        "waitsFlame": flame_of(StackSource::Waits)?,
+        "samplesFlame": samples_flame,
+        "waitsFlame": waits_flame,
         "waits": waits.iter().map(LongWait::to_json).collect::<Value>(),
-        "tables": summary_tables(lake, &functions, &threads, &symbols)?,
+        "tables": tables,
     });
     Ok((data, [lake.warnings().to_vec(), missing_data].concat()))
 }

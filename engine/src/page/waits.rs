@@ -1,5 +1,7 @@
 //! Finds the waits that look most like stalls, and summarizes the wait chain of each.
 
+use std::collections::{HashMap, HashSet};
+
 use serde_json::{Value, json};
 use xparq_lake::Row;
 use xparq_queries::{Report, ReportOptions};
@@ -40,8 +42,10 @@ pub struct ChainGroup {
     pub woken_by: Option<String>,
     pub files: Option<Vec<String>>,
     pub hot_functions: Option<Vec<String>>,
+    /// This and `hot_stack` are filled only for [`notable_groups`].
     pub stack: Option<Vec<String>>,
     pub hot_stack: Option<Vec<String>>,
+    stack_ids: [Option<i64>; 2],
 }
 
 impl ChainGroup {
@@ -60,8 +64,9 @@ impl ChainGroup {
             woken_by: row.get("woken_by")?,
             files: row.get("files")?,
             hot_functions: row.get("hot_functions")?,
-            stack: row.get("stack")?,
-            hot_stack: row.get("hot_stack")?,
+            stack: None,
+            hot_stack: None,
+            stack_ids: [row.get("stack")?, row.get("hot_stack")?],
         })
     }
 
@@ -120,5 +125,31 @@ pub fn longest_waits(lake: &Lake) -> Result<Vec<LongWait>> {
             waits.push(LongWait::of(lake, &row)?);
         }
     }
+    add_stacks(lake, waits.iter_mut().flat_map(|wait| notable_groups(&mut wait.chain)).collect())?;
     Ok(waits)
+}
+
+/// Returns the groups that are shown, and the heaviest of each process and state, which a finding may describe.
+fn notable_groups(chain: &mut [ChainGroup]) -> impl Iterator<Item = &mut ChainGroup> {
+    let mut seen = HashSet::new();
+    let ranked = chain.iter_mut().enumerate();
+    ranked
+        .filter(move |(rank, group)| seen.insert((group.pid, group.state.clone())) || *rank < MAX_GROUPS_SHOWN)
+        .map(|(_, group)| group)
+}
+
+fn add_stacks(lake: &Lake, groups: Vec<&mut ChainGroup>) -> Result<()> {
+    let ids: Vec<String> = groups.iter().flat_map(|group| group.stack_ids).flatten().map(|id| id.to_string()).collect();
+    if ids.is_empty() {
+        return Ok(());
+    }
+    let mut stacks: HashMap<i64, Vec<String>> = HashMap::new();
+    let query = format!("SELECT stack_id, frames FROM marked_stacks WHERE stack_id IN ({})", ids.join(", "));
+    for row in lake.collect(&query)? {
+        stacks.insert(row.int("stack_id")?, row.get("frames")?);
+    }
+    for group in groups {
+        [group.stack, group.hot_stack] = group.stack_ids.map(|id| stacks.get(&id?).cloned());
+    }
+    Ok(())
 }

@@ -36,9 +36,11 @@ impl Report {
     }
 
     /// Binds a report that explains a wait, such as `wait-chain`, to the given `wait` instead of letting it choose one.
-    /// `wait` is a row of `longest-waits`.
+    /// `wait` is a row of `longest-waits`. The stack columns hold stack ids, so that the caller can look up those of
+    /// several waits in one pass.
     #[doc(hidden)]
     pub fn bind_to_wait(&self, lake: &Lake, options: &ReportOptions, wait: &Row) -> Result<BoundReport> {
+        let options = &ReportOptions { gives_stack_ids: true, ..options.clone() };
         self.bind_with(lake, options, Some(Subjects::of(std::slice::from_ref(wait))?))
     }
 

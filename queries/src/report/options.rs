@@ -20,6 +20,8 @@ pub struct ReportOptions {
     pub parameters: BTreeMap<String, String>,
     /// Whether to leave out the stack columns, which saves a pass over all stacks.
     pub(crate) omits_stacks: bool,
+    /// Whether the stack columns hold ids and not frames, which saves that pass too.
+    pub(crate) gives_stack_ids: bool,
 }
 
 impl ReportOptions {

@@ -82,12 +82,15 @@ pub fn build(variables: &Variables) -> Result<String> {
         }
         None => (Vec::new(), ranking),
     };
+    let gives_ids = request.options.gives_stack_ids;
+    // This undoes the function stack_ref.
+    let id_of = |stack: &&str| format!("{stack}_ref % 4294967296 AS {stack}");
     let shown = [
         scope.labels(),
         owned(&variables.shown_keys()),
         columns(variables, false),
         tree_columns,
-        owned(&stacks),
+        if gives_ids { stacks.iter().map(id_of).collect() } else { owned(&stacks) },
         columns(variables, true),
     ];
     let join_text = |stack: &&str| {
@@ -101,6 +104,6 @@ pub fn build(variables: &Variables) -> Result<String> {
         request.report.name,
         scope.table(),
         shown.concat().join(", "),
-        stacks.iter().map(join_text).collect::<String>(),
+        stacks.iter().filter(|_| !gives_ids).map(join_text).collect::<String>(),
     ))
 }
