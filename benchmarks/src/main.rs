@@ -1,6 +1,7 @@
 //! Measures xparq and its baselines in the same run, and prints Markdown tables.
 
 mod cluster;
+mod encoder;
 mod ingest;
 mod inputs;
 mod lab;
@@ -25,6 +26,8 @@ enum BenchmarkPart {
     Ingest,
     /// The 10 GB trace against the 1 GB one; needs 12 GB of disk and of memory
     Scale,
+    /// Our page encoder against parquet-rs's writer
+    Encoder,
     /// The real traces against dissect.etl, and a report from nothing
     Real,
     /// Each report against the ingest of its trace
@@ -154,6 +157,7 @@ fn main() -> Result<()> {
         match part {
             BenchmarkPart::Ingest => benchmark.ingest_against_zstd(),
             BenchmarkPart::Scale => benchmark.against_one_gb(&inputs::simulated(&benchmark.work, 10, false)?, 10, 3),
+            BenchmarkPart::Encoder => benchmark.encoder(),
             BenchmarkPart::Real => benchmark.real_files(),
             BenchmarkPart::Chain => benchmark.chains(),
             BenchmarkPart::Reports => benchmark.reports(),

@@ -17,7 +17,7 @@ duckdb.sql(f'SET threads = {threads}')
 start = time.perf_counter()
 row = duckdb.sql(f"""SELECT count(*), sum(c.priority) FROM '{lake}/*/samples.parquet' s
     ASOF JOIN (FROM '{lake}/*/cswitch.parquet' WHERE run_ns IS DISTINCT FROM 0) c
-    ON c.trace_id = s.trace_id AND c.cpu = s.cpu AND s.ts_ns >= c.ts_ns WHERE s.ts_ns < c.ts_ns + c.run_ns""").fetchone()
+    ON c.trace_id = s.trace_id AND c.cpu = s.cpu AND s.ts_ns >= c.ts_ns WHERE s.ts_ns < c.ts_ns + c.run_ns""").fetchall()[0]
 print(time.perf_counter() - start, *row)"#;
 
 impl Benchmark {

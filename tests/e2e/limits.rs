@@ -110,9 +110,10 @@ fn the_limit_of_a_timeline_counts_a_row_for_each_cpu() {
     machine.at(ms(1)).sample(0);
     machine.at(ms(200_000_000)).sample(0);
     let bench = Bench::of(machine);
-    for refused in
-        [bench.run("xperf -i trace.etl -a profile"), capped(&bench, "report weight-timeline lake --by cpu --interval 1s")]
-    {
+    for refused in [
+        bench.run("xperf -i trace.etl -a profile"),
+        capped(&bench, "report weight-timeline lake --by cpu --interval 1s"),
+    ] {
         assert_eq!(refused.says(&["on 8 CPUs", "more than 1000000 rows"]).status, Some(1));
     }
     assert_eq!(
