@@ -14,10 +14,16 @@ interrupts_until_edges AS (
   SELECT *, coalesce(lead(start_ns) OVER (PARTITION BY trace_id, cpu, is_at_start ORDER BY start_ns, ts_ns DESC), edge_ns) AS stop_ns
   FROM interrupts_at_edges
 ),
+-- Only these can be nested in one of those. Without this step, the join below would hold all interrupts in memory.
+interrupts_near_edges AS (
+  SELECT trace_id, cpu, start_ns, ts_ns, exclusive_ns FROM dpcisr
+  WHERE (ts_ns <= $from_ns AND start_ns >= (SELECT min(start_ns) FROM interrupts_at_edges WHERE is_at_start))
+    OR (ts_ns <= $until_ns AND start_ns >= (SELECT min(start_ns) FROM interrupts_at_edges WHERE NOT is_at_start))
+),
 interrupts_before_edges AS (
   SELECT s.trace_id, s.cpu, s.start_ns, s.ts_ns, is_at_start, stop_ns - s.start_ns - coalesce(sum(nested.exclusive_ns), 0) AS exclusive_ns
   FROM interrupts_until_edges s
-  LEFT JOIN dpcisr nested ON nested.trace_id = s.trace_id AND nested.cpu = s.cpu AND nested.start_ns >= s.start_ns AND nested.ts_ns <= stop_ns
+  LEFT JOIN interrupts_near_edges nested ON nested.trace_id = s.trace_id AND nested.cpu = s.cpu AND nested.start_ns >= s.start_ns AND nested.ts_ns <= stop_ns
   GROUP BY s.trace_id, s.cpu, s.start_ns, s.ts_ns, is_at_start, stop_ns
 ),
 interrupts_cut AS (
