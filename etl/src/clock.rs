@@ -14,6 +14,9 @@ pub struct Rate {
     remainder: u64,
     /// `remainder / hz` in 64-bit fixed point.
     fraction: u64,
+    /// The same, rounded up. Up to `max_direct_ticks` its error adds up to less than `1 / hz`, which changes no result.
+    fraction_up: u64,
+    max_direct_ticks: u64,
     max_ticks: u64,
 }
 
@@ -23,12 +26,15 @@ impl Rate {
         let hz = u64::try_from(hz).ok().filter(|hz| (1..1 << 40).contains(hz))?;
         let remainder = NS_PER_SECOND % hz;
         let max_ticks = u128::from(MAX_NS) * u128::from(hz) / u128::from(NS_PER_SECOND);
+        let max_ticks = max_ticks.min(i64::MAX as u128) as u64;
         Some(Self {
             hz,
             whole_ns: NS_PER_SECOND / hz,
             remainder,
             fraction: ((u128::from(remainder) << 64) / u128::from(hz)) as u64,
-            max_ticks: max_ticks.min(i64::MAX as u128) as u64,
+            fraction_up: (u128::from(remainder) << 64).div_ceil(hz.into()) as u64,
+            max_direct_ticks: max_ticks.min(u64::MAX / hz),
+            max_ticks,
         })
     }
 
@@ -39,6 +45,14 @@ impl Rate {
     /// Converts a duration to nanoseconds. Returns `None` if it is longer than about 36 years.
     #[inline(always)]
     pub fn ns(&self, ticks: u64) -> Option<i64> {
+        if ticks > self.max_direct_ticks {
+            return self.ns_of_many(ticks);
+        }
+        Some((ticks * self.whole_ns + ((u128::from(ticks) * u128::from(self.fraction_up)) >> 64) as u64) as i64)
+    }
+
+    #[inline(never)]
+    fn ns_of_many(&self, ticks: u64) -> Option<i64> {
         if ticks > self.max_ticks {
             return None;
         }
@@ -65,8 +79,15 @@ impl TraceClock {
     /// Converts a timestamp. Returns `None` if it is more than about 36 years from the start.
     #[inline(always)]
     pub fn ns(&self, ticks: i64) -> Option<i64> {
-        let distance = self.rate.ns(ticks.abs_diff(self.zero_ticks))?;
-        Some(self.zero_ns + if ticks < self.zero_ticks { -distance } else { distance })
+        if ticks < self.zero_ticks {
+            return self.ns_before_start(ticks);
+        }
+        Some(self.zero_ns + self.rate.ns(ticks.abs_diff(self.zero_ticks))?)
+    }
+
+    #[cold]
+    fn ns_before_start(&self, ticks: i64) -> Option<i64> {
+        Some(self.zero_ns - self.rate.ns(ticks.abs_diff(self.zero_ticks))?)
     }
 }
 
@@ -86,7 +107,9 @@ mod tests {
         for hz in [1, 3, 2_143_632, 10_000_000, 14_318_180, 3_592_000_000] {
             let rate = Rate::new(hz).unwrap();
             let near_whole_seconds = (0..2000).map(|n| (n / 3 * hz as u64 + n % 3).saturating_sub(1));
-            for ticks in near_whole_seconds.chain((0..2000).map(|n| n * 499_979)) {
+            let near_the_direct_limit =
+                (rate.max_direct_ticks - 2000..).take(4000).filter(|&ticks| ticks <= rate.max_ticks);
+            for ticks in near_whole_seconds.chain((0..2000).map(|n| n * 499_979)).chain(near_the_direct_limit) {
                 let expected = u128::from(ticks) * 1_000_000_000 / hz as u128;
                 assert_eq!(rate.ns(ticks), Some(expected as i64), "{ticks} at {hz} Hz");
             }

@@ -42,5 +42,5 @@ pub use guid::Guid;
 pub use logfile::LogfileHeader;
 pub use payload::Payload;
 #[doc(hidden)]
-pub use payload::{non_empty, push_wide_text};
+pub use payload::non_empty;
 pub use record::{Family, NO_ID, NOT_KERNEL, Record, RecordKind, Records};

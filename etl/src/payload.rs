@@ -64,15 +64,16 @@ impl<'a> Payload<'a> {
         if self.wide { self.u64() } else { self.u32().map(u64::from) }
     }
 
+    #[inline]
     pub fn guid(&mut self) -> Option<Guid> {
         self.array().map(Guid::from_stored)
     }
 
     /// Reads UTF-16 text up to its terminator.
     pub fn wide_text(&mut self) -> String {
-        let mut text = String::new();
+        let mut text = Vec::new();
         self.rest = &self.rest[push_wide_text(self.rest, &mut text)..];
-        text
+        String::from_utf8(text).unwrap_or_default()
     }
 
     /// Reads a SID and formats it like `S-1-5-18`. Returns `None` if it is cut short.
@@ -97,24 +98,31 @@ impl<'a> Payload<'a> {
     }
 }
 
-/// Appends the UTF-16 text at the start of `bytes`, and returns how many bytes it takes with its terminator.
-pub fn push_wide_text(bytes: &[u8], out: &mut String) -> usize {
+/// Appends the UTF-16 text at the start of `bytes` as UTF-8, and returns how many bytes it takes with its terminator.
+#[inline]
+pub(crate) fn push_wide_text(bytes: &[u8], out: &mut Vec<u8>) -> usize {
+    let mut rest = bytes;
+    // Nearly all text is ASCII, which is copied four characters at a time.
+    while let Some((four, after)) = rest.split_first_chunk::<8>() {
+        out.extend_from_slice(&[four[0], four[2], four[4], four[6]]);
+        let units = u64::from_le_bytes(*four);
+        let zero_or_not_ascii = (units | units.wrapping_sub(0x0001_0001_0001_0001)) & 0xFF80_FF80_FF80_FF80;
+        if zero_or_not_ascii != 0 {
+            let ascii_count = zero_or_not_ascii.trailing_zeros() as usize / 16;
+            out.truncate(out.len() - 4 + ascii_count);
+            rest = &rest[2 * ascii_count..];
+            break;
+        }
+        rest = after;
+    }
+    bytes.len() - rest.len() + if rest.starts_with(&[0, 0]) { 2 } else { push_any_wide_text(rest, out) }
+}
+
+fn push_any_wide_text(bytes: &[u8], out: &mut Vec<u8>) -> usize {
     let (units, _) = bytes.as_chunks::<2>();
     let units = &units[..units.iter().position(|unit| *unit == [0, 0]).unwrap_or(units.len())];
-    out.reserve(units.len());
-    for (number, block) in units.chunks(64).enumerate() {
-        let mut narrow = [0; 64];
-        let all_bits = block.iter().zip(&mut narrow).fold(0, |bits, (unit, byte)| {
-            *byte = unit[0];
-            bits | u16::from_le_bytes(*unit)
-        });
-        if let Some(ascii) = str::from_utf8(&narrow[..block.len()]).ok().filter(|_| all_bits < 0x80) {
-            out.push_str(ascii);
-            continue;
-        }
-        let decoded = char::decode_utf16(units[64 * number..].iter().map(|unit| u16::from_le_bytes(*unit)));
-        out.extend(decoded.map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER)));
-        break;
+    for decoded in char::decode_utf16(units.iter().map(|unit| u16::from_le_bytes(*unit))) {
+        out.extend_from_slice(decoded.unwrap_or(char::REPLACEMENT_CHARACTER).encode_utf8(&mut [0; 4]).as_bytes());
     }
     bytes.len().min(2 * units.len() + 2)
 }
@@ -122,4 +130,23 @@ pub fn push_wide_text(bytes: &[u8], out: &mut String) -> usize {
 /// Returns `None` for empty text, so that an unknown value is stored as NULL.
 pub fn non_empty(text: String) -> Option<String> {
     (!text.is_empty()).then_some(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Payload;
+
+    #[test]
+    fn wide_text_of_any_length_and_alphabet_is_read_up_to_its_terminator() {
+        for ascii in 0..10 {
+            for other in ["", "\u{7f}", "\u{80}", "\u{100}x", "é and more", "😀"] {
+                let text = "abcdefghij"[..ascii].to_owned() + other;
+                let encoded = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
+                assert_eq!(Payload::new(&encoded(&text), false).wide_text(), text);
+                let both = encoded(&format!("{text}\0next"));
+                let mut fields = Payload::new(&both, false);
+                assert_eq!([fields.wide_text(), fields.wide_text()], [&text, "next"]);
+            }
+        }
+    }
 }

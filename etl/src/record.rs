@@ -1,3 +1,5 @@
+use std::hash::{Hash, Hasher};
+
 use crate::guid::Guid;
 use crate::hooks;
 use crate::payload::Payload;
@@ -20,7 +22,7 @@ pub enum Family {
 }
 
 /// What tells one kind of record from another: its provider, its number there, and its version.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RecordKind {
     pub family: Family,
     pub guid: Option<Guid>,
@@ -29,6 +31,15 @@ pub struct RecordKind {
     /// The hash of a TraceLogging event's schema, which identifies the event because its number does not. It is 0 for
     /// other records.
     pub schema_hash: u64,
+}
+
+/// Every provider's event is looked up by its kind, and hashing one number is several times faster than hashing each field.
+impl Hash for RecordKind {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let numbers = self.schema_hash ^ u64::from(self.number) << 16 ^ u64::from(self.version);
+        hasher.write_u128(self.guid.map_or(0, |guid| guid.0) ^ u128::from(numbers));
+    }
 }
 
 /// A record with its header read and its payload still raw.
@@ -121,6 +132,14 @@ impl<'a> Record<'a> {
         Some(Self { family: Family::Wpp, hook: NOT_KERNEL, version: 0, wide, ticks, tid, pid, bytes, header_size })
     }
 
+    /// Returns the record with its hook id as a constant, which must be the one that it has. Inlined code that takes the
+    /// result is compiled for that kind of record alone.
+    #[inline(always)]
+    pub fn with_hook<const HOOK: u16>(self) -> Self {
+        debug_assert_eq!(self.hook, HOOK);
+        Self { hook: HOOK, ..self }
+    }
+
     /// Returns the bytes after the header. In an EVENT_HEADER record, they start with the extended items.
     #[inline(always)]
     pub fn payload(&self) -> Payload<'a> {
@@ -148,6 +167,7 @@ impl<'a> Record<'a> {
 }
 
 /// The records of a buffer's body, each with its offset.
+#[derive(Clone)]
 pub struct Records<'a> {
     body: &'a [u8],
     offset: usize,
@@ -156,6 +176,33 @@ pub struct Records<'a> {
 impl<'a> Records<'a> {
     pub fn new(body: &'a [u8]) -> Self {
         Self { body, offset: 0 }
+    }
+
+    /// Returns the next record if it has a 64-bit perfinfo header without extras, as nearly all frequent records do.
+    /// Returns `None`, and does not advance, at any other. In a loop around this, the compiler knows the header's layout.
+    #[inline(always)]
+    pub fn next_perfinfo(&mut self) -> Option<(usize, Record<'a>)> {
+        let offset = self.offset;
+        let rest = self.body.get(offset..)?;
+        let &[version, extras, header_type, flags, size_low, size_high, opcode, group, ref ticks @ ..] =
+            rest.first_chunk::<16>()?;
+        let size = usize::from(u16::from_le_bytes([size_low, size_high]));
+        if u32::from_le_bytes([version, extras, header_type, flags]) >> 8 != 0xC0_11_00 || size < 16 {
+            return None;
+        }
+        let record = Record {
+            family: Family::Kernel,
+            hook: u16::from_le_bytes([opcode, group]),
+            version: version.into(),
+            wide: true,
+            ticks: Some(i64::from_le_bytes(*ticks)),
+            tid: NO_ID,
+            pid: NO_ID,
+            bytes: rest.get(..size)?,
+            header_size: 16,
+        };
+        self.offset += (size + 7) & !7;
+        Some((offset, record))
     }
 
     /// Whether what comes next is neither a record nor padding.
@@ -187,7 +234,7 @@ impl<'a> Iterator for Records<'a> {
     fn next(&mut self) -> Option<Self::Item> {
         let offset = self.offset;
         let record = Record::parse(self.body.get(offset..)?)?;
-        self.offset += record.bytes.len().next_multiple_of(8);
+        self.offset += (record.bytes.len() + 7) & !7;
         Some((offset, record))
     }
 }

@@ -92,10 +92,8 @@ impl Chunks {
             .clamp(MIN_BYTES, (total / PREFERRED_MAX_CHUNKS).clamp(preferred, MAX_BYTES));
         // On each CPU, a buffer that spans two chunks is decompressed by both. Larger chunks reduce that waste.
         let compressed = buffers.iter().map(|buffer| buffer.header).filter(|header| header.is_compressed());
-        let (cpus, largest) = compressed.fold((0, 0), |(cpus, largest), header| {
-            (cpus.max(usize::from(header.cpu) + 1), largest.max(header.body_size()))
-        });
-        size.max((2 * cpus * largest).min(MAX_BYTES_IF_COMPRESSED))
+        let largest = compressed.map(|header| header.body_size()).max().unwrap_or(0);
+        size.max((2 * cpu_count * largest).min(MAX_BYTES_IF_COMPRESSED))
     }
 
     pub fn count(&self) -> usize {

@@ -124,8 +124,11 @@ enum FirstCase {
 }
 
 impl DiagnosticCounts {
+    #[inline(always)]
     pub fn add(&mut self, kind: DiagnosticKind, count: u64) {
-        self.record(kind, count, None);
+        if count > 0 {
+            self.record(kind, count, None);
+        }
     }
 
     /// Adds `count` cases at the file offset `offset`, which is that of the buffer or of the skipped bytes.

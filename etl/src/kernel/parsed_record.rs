@@ -53,7 +53,9 @@ impl<'a> ParsedRecord<'a> {
             hooks::HARD_FAULT => {
                 Self::HardFault(HardFault::parse(record, clock).filter(|parsed| parsed.start_ns <= ts_ns)?)
             }
-            _ if is_definition(record.family, record.hook, record.bytes) => Self::Definition,
+            _ if record.family != Family::Event && is_definition(record.family, record.hook, record.bytes) => {
+                Self::Definition
+            }
             _ => Self::Other,
         })
     }

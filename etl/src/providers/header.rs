@@ -8,6 +8,7 @@ use crate::kernel::stack::{Addresses, HalfContent};
 use crate::payload::Payload;
 use crate::record::{Family, Record, RecordKind};
 
+const HEADER_SIZE: usize = 80;
 const HAS_ITEMS: u16 = 0x01;
 const IS_TEXT: u16 = 0x04;
 const CLR_STACK: u16 = 82;
@@ -32,12 +33,13 @@ pub struct EventHeader<'a> {
     pub payload: Payload<'a>,
 }
 
+#[inline(always)]
 fn non_zero(guid: Option<Guid>) -> Option<Guid> {
     guid.filter(|guid| guid.0 != 0)
 }
 
 impl<'a> EventHeader<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn of(record: &Record<'a>) -> Self {
         let (guid, number) = record.identity();
         let mut header = Self {
@@ -67,9 +69,9 @@ impl<'a> EventHeader<'a> {
         header
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_event(&mut self, record: &Record<'a>) -> Option<()> {
-        let whole = Payload::new(record.bytes, record.wide);
+        let whole = Payload::new(record.bytes.first_chunk::<HEADER_SIZE>()?, record.wide);
         let flags = whole.at(4)?.u16()?;
         let mut fields = whole.at(44)?;
         (self.level, self.opcode, self.task, self.keywords) = (fields.u8(), fields.u8(), fields.u16(), fields.u64());
@@ -100,6 +102,7 @@ impl<'a> EventHeader<'a> {
     }
 
     /// `item` is a match id, and then addresses or the key of a cached stack.
+    #[inline(always)]
     fn read_stack(&mut self, mut item: Payload<'a>, is_key: bool) -> Option<()> {
         self.match_id = item.u64()?;
         self.stack = if is_key {
@@ -113,6 +116,7 @@ impl<'a> EventHeader<'a> {
 
     /// Whether this is the CLR's stack event. Its payload is a stack, of which its schema describes only the first two
     /// frames.
+    #[inline(always)]
     pub fn is_clr_stack(&self) -> bool {
         self.kind.number == CLR_STACK && self.kind.guid == Some(CLR)
     }

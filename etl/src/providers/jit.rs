@@ -2,8 +2,9 @@
 
 use super::header::EventHeader;
 use super::known::{CLR, CLR_RUNDOWN, JSCRIPT};
+use crate::guid::Guid;
 use crate::kernel::process::Stage;
-use crate::payload::non_empty;
+use crate::payload::{Payload, non_empty};
 
 /// A .NET module or a script.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,10 +26,13 @@ pub struct JitRecord {
 
 impl JitRecord {
     /// Returns `None` if the event describes no method, module or script, or if it is malformed.
+    #[inline(always)]
     pub fn parse(header: &EventHeader, pid: u32) -> Option<Self> {
-        let provider = header.kind.guid?;
-        let id = header.kind.number;
-        let mut fields = header.payload;
+        let provider = header.kind.guid.filter(|guid| [CLR, CLR_RUNDOWN, JSCRIPT].contains(guid))?;
+        Self::parse_payload(provider, header.kind.number, header.payload, pid)
+    }
+
+    fn parse_payload(provider: Guid, id: u16, mut fields: Payload, pid: u32) -> Option<Self> {
         let item = match (provider, id) {
             (CLR | CLR_RUNDOWN, 143 | 144) => {
                 let (_method, module, address, size) = (fields.u64()?, fields.u64()?, fields.u64()?, fields.u32()?);

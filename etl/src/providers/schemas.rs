@@ -32,6 +32,7 @@ pub struct SchemaRecords {
 type Bytes = Box<[u8]>;
 
 impl SchemaRecords {
+    #[inline(always)]
     pub fn add(&mut self, header: &EventHeader, pid: u32) -> Option<()> {
         let RecordKind { guid, number, schema_hash, .. } = header.kind;
         let mut payload = header.payload;

@@ -1,6 +1,6 @@
 //! Formats a payload's values as text. An array becomes one value, in JSON.
 
-use std::fmt::Write;
+use std::io::Write;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use chrono::{DateTime, SecondsFormat};
@@ -12,10 +12,10 @@ use crate::payload::{Payload, push_wide_text};
 /// The most text that [`Values`] holds, because Arrow's string offsets have only 31 bits.
 const MAX_TEXT_BYTES: usize = 1 << 30;
 
-/// The values of many events, concatenated in `text`. `ends` holds the offset at which each value ends.
+/// The values of many events, concatenated in `text` as UTF-8. `ends` holds the offset at which each value ends.
 #[derive(Default)]
 pub struct Values {
-    pub text: String,
+    pub text: Vec<u8>,
     pub ends: Vec<i32>,
     slots: Vec<Option<u64>>,
     /// This and `text_limit` bound the work and the text for the current event. Both are proportional to the payload's
@@ -51,6 +51,7 @@ impl Values {
         None
     }
 
+    #[inline(always)]
     fn step(&mut self) -> Option<()> {
         self.steps_left = self.steps_left.checked_sub(1).filter(|_| self.text.len() <= self.text_limit)?;
         Some(())
@@ -70,6 +71,7 @@ impl Values {
     }
 
     /// Resolves a count or length. Returns `Some(None)` if the schema states none, and `None` if it cannot be read.
+    #[inline(always)]
     fn amount(&self, amount: Amount, payload: &mut Payload) -> Option<Option<usize>> {
         Some(match amount {
             Amount::Unstated => None,
@@ -79,17 +81,25 @@ impl Values {
         })
     }
 
+    #[inline(always)]
     fn field(&mut self, field: &Field, payload: &mut Payload) -> Option<IsText> {
-        let Some(count) = self.amount(field.count, payload)? else { return self.item(field, payload) };
+        match self.amount(field.count, payload)? {
+            None => self.item(field, payload),
+            Some(count) => self.array(field, payload, count),
+        }
+    }
+
+    #[inline(never)]
+    fn array(&mut self, field: &Field, payload: &mut Payload, count: usize) -> Option<IsText> {
         if field.shown == Shown::Text && [types::U8, types::U16].contains(&field.value_type) {
             return self.text(payload, field.value_type == types::U16, Some(count));
         }
-        self.text.push('[');
+        self.push("[");
         for index in 0..count {
-            self.text += if index > 0 { "," } else { "" };
+            self.push(if index > 0 { "," } else { "" });
             self.in_json(|this| this.item(field, payload))?;
         }
-        self.text.push(']');
+        self.push("]");
         Some(false)
     }
 
@@ -97,15 +107,15 @@ impl Values {
         let start = self.text.len();
         if write(self)? {
             let plain = self.text.split_off(start);
-            self.text += &serde_json::to_string(&plain).ok()?;
+            serde_json::to_writer(&mut self.text, str::from_utf8(&plain).ok()?).ok()?;
         }
         self.step()
     }
 
+    #[inline(always)]
     fn item(&mut self, field: &Field, payload: &mut Payload) -> Option<IsText> {
         let length = self.amount(field.length, payload)?;
         match field.value_type {
-            types::NULL => Some(true),
             types::WIDE_TEXT | types::TEXT => self.text(payload, field.value_type == types::WIDE_TEXT, length),
             types::I8 => self.number(field, payload.i8()?.into()),
             types::U8 => self.number(field, payload.u8()?.into()),
@@ -115,14 +125,22 @@ impl Values {
             types::U32 => self.number(field, payload.u32()?.into()),
             types::I64 => self.number(field, payload.i64()?.into()),
             types::U64 => self.number(field, payload.u64()?.into()),
+            types::BOOLEAN => self.boolean(payload.u32()? != 0),
+            types::POINTER | types::SIZE => self.hexadecimal(field, payload.pointer()?),
+            _ => self.rare_item(field, payload, length),
+        }
+    }
+
+    #[inline(never)]
+    fn rare_item(&mut self, field: &Field, payload: &mut Payload, length: Option<usize>) -> Option<IsText> {
+        match field.value_type {
+            types::NULL => Some(true),
             types::F32 => Some(f32::from_bits(payload.u32()?)).and_then(|real| self.show(real, !real.is_finite())),
             types::F64 => Some(f64::from_bits(payload.u64()?)).and_then(|real| self.show(real, !real.is_finite())),
-            types::BOOLEAN => self.show(payload.u32()? != 0, false),
             types::BINARY => {
                 self.binary(field, payload.bytes(length.unwrap_or(if field.shown == Shown::Ipv6 { 16 } else { 0 }))?)
             }
             types::GUID => self.show(payload.guid()?, true),
-            types::POINTER | types::SIZE => self.hexadecimal(field, payload.pointer()?),
             types::FILETIME => self.filetime(payload.i64()?),
             types::SYSTEMTIME => {
                 let parts: Option<Vec<u16>> = (0..8).map(|_| payload.u16()).collect();
@@ -154,11 +172,11 @@ impl Values {
                 self.binary(field, payload.bytes(size)?)
             }
             types::STRUCT => {
-                self.text.push('{');
+                self.push("{");
                 for (index, member) in field.members.iter().enumerate() {
-                    self.text += if index > 0 { "," } else { "" };
+                    self.push(if index > 0 { "," } else { "" });
                     self.in_json(|this| this.show(&member.name, true))?;
-                    self.text.push(':');
+                    self.push(":");
                     self.in_json(|this| this.field(member, payload))?;
                 }
                 self.show('}', false)
@@ -171,6 +189,16 @@ impl Values {
         write!(self.text, "{value}").ok().map(|()| is_text)
     }
 
+    fn boolean(&mut self, value: bool) -> Option<IsText> {
+        self.push(if value { "true" } else { "false" });
+        Some(false)
+    }
+
+    #[inline(always)]
+    fn push(&mut self, text: &str) {
+        self.text.extend_from_slice(text.as_bytes());
+    }
+
     /// `length` is in characters. Without one the text ends at its terminator or with the payload.
     fn text(&mut self, payload: &mut Payload, is_wide: bool, length: Option<usize>) -> Option<IsText> {
         let source = match length {
@@ -181,7 +209,7 @@ impl Values {
             push_wide_text(source, &mut self.text)
         } else {
             let end = source.iter().position(|&byte| byte == 0).unwrap_or(source.len());
-            self.text += &String::from_utf8_lossy(&source[..end]);
+            self.push(&String::from_utf8_lossy(&source[..end]));
             source.len().min(end + 1)
         };
         payload.skip(if length.is_some() { 0 } else { used }).map(|()| true)
@@ -193,11 +221,22 @@ impl Values {
         }
     }
 
+    #[inline(always)]
     fn number(&mut self, field: &Field, value: i128) -> Option<IsText> {
         self.save_in_slot(field, value as u64);
+        if field.shown == Shown::AsItsType && field.map.is_none() {
+            self.decimal(value)
+        } else {
+            self.as_asked(field, value)
+        }
+    }
+
+    /// Writes a number in the form that its schema asks for.
+    #[inline(never)]
+    fn as_asked(&mut self, field: &Field, value: i128) -> Option<IsText> {
         match (field.shown, &field.map) {
             (_, Some(map)) if self.label(map, value as u64) => Some(true),
-            (Shown::Boolean, _) => self.show(value != 0, false),
+            (Shown::Boolean, _) => self.boolean(value != 0),
             (Shown::Hexadecimal, _) => {
                 let bits = match field.value_type {
                     types::I8 => 8,
@@ -210,12 +249,15 @@ impl Values {
             (Shown::FileTime, _) => self.filetime(value as i64),
             (Shown::Port, _) => self.show((value as u16).swap_bytes(), false),
             (Shown::Ipv4, _) => self.show(Ipv4Addr::from((value as u32).to_le_bytes()), true),
-            _ => {
-                let mut digits = itoa::Buffer::new();
-                self.text += if value < 0 { digits.format(value as i64) } else { digits.format(value as u64) };
-                Some(false)
-            }
+            _ => self.decimal(value),
         }
+    }
+
+    #[inline(always)]
+    fn decimal(&mut self, value: i128) -> Option<IsText> {
+        let mut digits = itoa::Buffer::new();
+        self.push(if value < 0 { digits.format(value as i64) } else { digits.format(value as u64) });
+        Some(false)
     }
 
     fn hexadecimal(&mut self, field: &Field, value: u64) -> Option<IsText> {
@@ -224,7 +266,7 @@ impl Values {
     }
 
     fn hex_digits(&mut self, value: u64) -> Option<IsText> {
-        self.text += "0x";
+        self.push("0x");
         let digits = (64 - (value | 1).leading_zeros()).div_ceil(4);
         self.text.extend((0..digits).rev().map(|place| hex_digit(value >> (4 * place))));
         Some(true)
@@ -239,12 +281,12 @@ impl Values {
         let start = self.text.len();
         let mut unnamed = value;
         if let Some((_, label)) = map.labels.iter().find(|entry| entry.0 == value) {
-            self.text += label;
+            self.push(label);
             return true;
         }
         for (bits, label) in map.labels.iter().filter(|(bits, _)| map.is_bits && *bits != 0 && value & bits == *bits) {
-            self.text += if self.text.len() > start { "|" } else { "" };
-            self.text += label;
+            self.push(if self.text.len() > start { "|" } else { "" });
+            self.push(label);
             unnamed &= !bits;
         }
         if unnamed != value && unnamed != 0 {
@@ -280,6 +322,6 @@ impl Values {
     }
 }
 
-fn hex_digit(low_bits: u64) -> char {
-    b"0123456789abcdef"[low_bits as usize & 15].into()
+fn hex_digit(low_bits: u64) -> u8 {
+    b"0123456789abcdef"[low_bits as usize & 15]
 }

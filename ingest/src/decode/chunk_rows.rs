@@ -1,17 +1,18 @@
 //! Attributes a chunk's events, in time order, to threads, frames and stacks.
 
 use parquet::errors::ParquetError;
-use xparq_etl::Record;
+use prefetch_index::prefetch_index;
 use xparq_etl::kernel::is_kernel_address;
 use xparq_etl::kernel::stack::{Addresses, HalfContent};
 use xparq_etl::providers::header::EventHeader;
+use xparq_etl::{Family, Record};
 use xparq_schema::{
     COMMITS, CSWITCH, DISKIO, DPCISR, EVENT_TABLES, EVENTS, HARDFAULTS, READYTHREAD, REGIONS, SAMPLES, Table,
 };
 
 use super::cpu_times::CpuTimes;
 use super::disk::{CarriedDisks, DiskRows};
-use super::event::{Body, ChunkEvent, LoadedChunk, LoadedHalf};
+use super::event::{Body, ChunkEvent, LoadedChunk, LoadedHalf, PREFETCHED_ITEMS};
 use super::faults::{self, FaultRow};
 use super::interrupts::{InterruptRows, Nesting};
 use super::provider_events::{EventKinds, EventRows};
@@ -26,7 +27,7 @@ use crate::event_tables::commits::CommitSorter;
 use crate::event_tables::decoder::{ColumnLookups, LinkedChunk, RowContext, RowInput};
 use crate::event_tables::{self, LISTED_TABLES, ListedCarried, ListedPayload, ListedRows};
 use crate::findings::Findings;
-use crate::ids::{FrameId, FrameRef, HalfId, Id, StackId, StackRef};
+use crate::ids::{FrameId, FrameRef, HalfId, Id, StackId, StackRef, ThreadKey};
 use crate::stacks::numbering::{KnownFrames, KnownIds, KnownStacks, Numbering};
 use crate::stacks::resolver::{Context, Digest, Resolver};
 use crate::stacks::store::StackStore;
@@ -81,6 +82,7 @@ pub struct ChunkRows<'a> {
     events: EventRows,
     regions: RegionRows,
     kinds: &'a EventKinds,
+    keeps_events: bool,
     pub diagnostics: DiagnosticCounts,
     pub cpu_times: CpuTimes,
 }
@@ -101,6 +103,7 @@ impl<'a> ChunkRows<'a> {
             events: EventRows::default(),
             regions: RegionRows::default(),
             kinds,
+            keeps_events: trace.choice.keeps(&EVENTS),
             diagnostics: DiagnosticCounts::default(),
             cpu_times: CpuTimes::new(trace.catalog),
         }
@@ -125,49 +128,48 @@ impl<'a> ChunkRows<'a> {
         let scheduling = switches || keeps(&READYTHREAD);
 
         for entry in loaded.merged.iter() {
+            // Each CPU's events are read in order, but there are too many CPUs for the processor to notice.
+            prefetch_index(&loaded.events, entry.index as usize + PREFETCHED_ITEMS);
             let event = &loaded.events[entry.index as usize];
-            let is_wanted = match event.body {
-                Body::Sample(_) => samples,
-                Body::Switch(_) | Body::Wake(_) => scheduling,
-                Body::Interrupt(_) => interrupts,
-                Body::DiskInit { .. } | Body::DiskIo(_) => disk,
-                Body::HardFault(_) => faults,
-                Body::Other(index) => {
-                    self.other_record(event, loaded, index as usize);
-                    false
-                }
-            };
-            if !is_wanted {
-                continue;
-            }
             let &ChunkEvent { ts_ns, cpu, .. } = event;
             let thread = threads.owner(event.tid, ts_ns, cpu);
-            let context = Context { process: thread.and_then(|key| threads.process(key)), ts_ns };
-            let sampled = if let Body::Sample(sample) = &event.body { Some(sample.address) } else { None };
-            let stack = self.stack_of(event, loaded, sampled, context);
+            let context = || Context { process: thread.and_then(|key| threads.process(key)), ts_ns };
             match &event.body {
-                Body::Sample(sample) => {
+                Body::Sample(sample) if samples => {
+                    let context = context();
+                    let stack = self.stack_of(event, loaded, Some(sample.address), context);
                     let frame = self.frames.request_id(self.resolver.leaf(sample.address, sample.wide, context));
                     self.samples.add(event, sample, thread, frame, stack, &catalog.sampling);
                 }
-                Body::Switch(switch) => self.switches.add_switch(event, switch, thread, stack, threads),
-                Body::Wake(wake) => self.switches.add_wake(event, wake, thread, stack, threads),
-                Body::Interrupt(interrupt) => {
+                Body::Switch(switch) if scheduling => {
+                    let stack = self.stack_of(event, loaded, None, context());
+                    self.switches.add_switch(event, switch, thread, stack, threads);
+                }
+                Body::Wake(wake) if scheduling => {
+                    let stack = self.stack_of(event, loaded, None, context());
+                    self.switches.add_wake(event, wake, thread, stack, threads);
+                }
+                Body::Interrupt(interrupt) if interrupts => {
                     let in_kernel = Context { process: None, ts_ns };
                     let frame =
                         self.frames.request_id(self.resolver.leaf(interrupt.routine, interrupt.wide, in_kernel));
                     self.interrupts.add(event, interrupt, thread, frame, &catalog.sampling);
                 }
-                Body::DiskInit { irp } => self.disk.add_init(*irp, thread, stack),
-                Body::DiskIo(index) => {
+                Body::DiskInit { irp } if disk => {
+                    let stack = self.stack_of(event, loaded, None, context());
+                    self.disk.add_init(*irp, thread, stack);
+                }
+                Body::DiskIo(index) if disk => {
                     self.disk.add(event, &loaded.disk_ios[*index as usize], catalog, &mut self.diagnostics)
                 }
-                Body::HardFault(index) => {
+                Body::HardFault(index) if faults => {
+                    let stack = self.stack_of(event, loaded, None, context());
                     let row = FaultRow::new(ts_ns, loaded.faults[*index as usize], thread, stack, &catalog.files);
                     self.diagnostics.add(DiagnosticKind::UnnamedFile, row.path.is_none().into());
                     self.faults.push(row);
                 }
-                Body::Other(_) => {}
+                Body::Other(index) => _ = self.other_record(event, thread, loaded, *index as usize),
+                _ => {}
             }
         }
         self.diagnostics.add(DiagnosticKind::SwitchChainBreak, self.switches.end(&neighbours));
@@ -178,13 +180,24 @@ impl<'a> ChunkRows<'a> {
     }
 
     #[inline(never)]
-    fn other_record(&mut self, event: &ChunkEvent, loaded: &LoadedChunk, index: usize) -> Option<()> {
+    fn other_record(
+        &mut self,
+        event: &ChunkEvent,
+        thread: Option<ThreadKey>,
+        loaded: &LoadedChunk,
+        index: usize,
+    ) -> Option<()> {
         let SurveyedTrace { catalog, choice, .. } = self.trace;
+        prefetch_index(&loaded.other_records, index + PREFETCHED_ITEMS);
         let (bytes, clock) = loaded.other_records[index];
+        // The same CPU's next records follow this one.
+        for line in 0..3 {
+            prefetch_index(bytes, bytes.len() + 64 * line);
+        }
         let &ChunkEvent { ts_ns, cpu, .. } = event;
         let record = Record::parse(bytes)?;
-        let thread = catalog.threads.owner(event.tid, ts_ns, cpu);
-        let Some(payload) = ListedPayload::parse(&record, clock) else {
+        let Some(payload) = (record.family == Family::Kernel).then(|| ListedPayload::parse(&record, clock)).flatten()
+        else {
             let mut attribution = Attribution::in_process(record.pid, thread, ts_ns, catalog);
             attribution.tid = attribution.tid.or(Some(record.tid));
             return self.provider_event(event, loaded, &record, RowContext { ts_ns, cpu, attribution, stack: None });
@@ -201,6 +214,7 @@ impl<'a> ChunkRows<'a> {
         Some(())
     }
 
+    #[inline(always)]
     fn provider_event(
         &mut self,
         event: &ChunkEvent,
@@ -215,7 +229,7 @@ impl<'a> ChunkRows<'a> {
             return None;
         }
         self.regions.add(row, &header, description);
-        if self.trace.choice.keeps(&EVENTS) {
+        if self.keeps_events {
             let context = Context { process: row.attribution.process, ts_ns: event.ts_ns };
             row.stack = match self.own_halves(&header, record.tid, event.ts_ns) {
                 Some(halves) => {
@@ -230,6 +244,7 @@ impl<'a> ChunkRows<'a> {
 
     /// Returns the stack in a provider event's extended data, joined with the user half that has its match id.
     /// Returns `None` if the event has no stack or its stack key is undefined.
+    #[inline(always)]
     fn own_halves<'b>(&mut self, header: &EventHeader<'b>, tid: u32, ts_ns: i64) -> Option<[Addresses<'b>; 2]>
     where
         'a: 'b,
@@ -260,7 +275,33 @@ impl<'a> ChunkRows<'a> {
     where
         'a: 'b,
     {
-        event.kernel_half.or(event.user_half)?;
+        prefetch_index(&loaded.digests, event.kernel_half.or(event.user_half)?.index() + PREFETCHED_ITEMS);
+        let digest = |id: Option<HalfId>| {
+            id.map_or(Some(Digest::default()), |id| {
+                Some(loaded.digests[id.index()]).filter(|digest| !digest.is_empty())
+            })
+        };
+        // Most events have their own halves, with addresses, and a stack that was seen lately.
+        if !event.shares_user_half
+            && let (Some(kernel), Some(user)) = (digest(event.kernel_half), digest(event.user_half))
+            && let Some(stack) = self.resolver.recent_stack([kernel, user], sampled, context)
+        {
+            return Some(self.stacks.request_id(stack));
+        }
+        self.any_stack_of(event, loaded, sampled, context)
+    }
+
+    #[inline(never)]
+    fn any_stack_of<'b>(
+        &mut self,
+        event: &ChunkEvent,
+        loaded: &'b LoadedChunk,
+        sampled: Option<u64>,
+        context: Context,
+    ) -> Option<StackRef>
+    where
+        'a: 'b,
+    {
         let keys = &self.trace.findings.stack_keys;
         let half = |id: Option<HalfId>| id.map(|id| &loaded.halves[id.index()]);
         let (kernel, user) = (half(event.kernel_half), half(event.user_half));
@@ -272,19 +313,18 @@ impl<'a> ChunkRows<'a> {
             };
             Some(if is_shared(half) { addresses.without_kernel_frames() } else { addresses })
         };
-        let is_digested = |half: &LoadedHalf| {
-            let loses_kernel_frames = is_shared(half) && is_kernel_address(half.digest.innermost, false);
-            !(half.digest.is_empty() || loses_kernel_frames)
-        };
-        let mut digests = [Digest::default(); 2];
-        for (digest, half) in digests.iter_mut().zip([kernel, user]) {
-            match half.map(|half| if is_digested(half) { Some(half.digest) } else { addresses(half).map(Digest::of) }) {
-                Some(Some(known)) => *digest = known,
-                Some(None) => self.diagnostics.add(DiagnosticKind::UndefinedStackKey, 1),
-                None => {}
+        let mut digest_of = |id: HalfId| {
+            let (half, digest) = (&loaded.halves[id.index()], loaded.digests[id.index()]);
+            let loses_kernel_frames = is_shared(half) && is_kernel_address(digest.innermost, false);
+            if !digest.is_empty() && !loses_kernel_frames {
+                return digest;
             }
-        }
-        if user.is_some_and(|half| half.stack.event_ns > event.ts_ns) {
+            let addresses = addresses(half);
+            self.diagnostics.add(DiagnosticKind::UndefinedStackKey, addresses.is_none().into());
+            addresses.map(Digest::of).unwrap_or_default()
+        };
+        let digests = [event.kernel_half, event.user_half].map(|id| id.map(&mut digest_of).unwrap_or_default());
+        if event.shares_user_half && user.is_some_and(|half| half.stack.event_ns > event.ts_ns) {
             self.diagnostics.add(DiagnosticKind::LaterUserHalf, 1);
         }
         if digests.iter().all(Digest::is_empty) {

@@ -1,5 +1,6 @@
 //! The events and stack records of one chunk, as they are held in memory.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use xparq_etl::TraceClock;
@@ -12,6 +13,9 @@ use xparq_etl::kernel::stack::StackHalf;
 
 use crate::ids::HalfId;
 use crate::stacks::resolver::Digest;
+
+/// A chunk's lists do not fit the CPU's nearer caches, so passes over them ask for memory this many items ahead.
+pub const PREFETCHED_ITEMS: usize = 8;
 
 #[derive(Clone, Copy)]
 pub enum Body {
@@ -48,13 +52,18 @@ pub struct ChunkEvent {
 /// One stack record, which holds the kernel half or the user half of a stack.
 pub struct LoadedHalf<'a> {
     pub stack: StackHalf<'a>,
-    /// The digest of its addresses. It is empty if the record holds a stack key instead.
-    pub digest: Digest,
     pub logged_ns: i64,
     pub order: u64,
-    /// How many events were loaded before it. Its own event is usually the last of them.
-    pub events_before: u32,
     pub cpu: u16,
+}
+
+/// The halves whose event was not found at once, and is searched for when their CPU is loaded.
+#[derive(Default)]
+pub struct PendingHalves {
+    /// Each with the number of events that were loaded before it. Its own event is usually the last of them.
+    pub queue: VecDeque<(HalfId, u32)>,
+    /// The greatest CPU and event time of any that has been in the queue.
+    pub latest_tick: Option<(u16, i64)>,
 }
 
 /// An event's place in the order of all CPUs. It repeats what the merge needs, so that the events need not be read.
@@ -83,6 +92,10 @@ pub struct LoadedChunk<'a> {
     /// The events in time order across all CPUs.
     pub merged: &'a mut Vec<MergedEvent>,
     pub halves: Vec<LoadedHalf<'a>>,
+    /// The digest of each half's addresses, or an empty one if the half holds a stack key. Attribution rarely needs
+    /// more of a half than this, so it is kept apart.
+    pub digests: Vec<Digest>,
+    pub pending_halves: PendingHalves,
     /// This and the next three lists are filled on the way, because a pass over all events or halves would read them
     /// from slow memory again.
     pub user_halves: Vec<UserHalf>,

@@ -1,12 +1,13 @@
 //! Reads a chunk's records into events.
 
 use foldhash::{HashMap, HashSet};
+use prefetch_index::prefetch_index;
 use xparq_etl::kernel::parsed_record::ParsedRecord;
 use xparq_etl::kernel::scheduling::expand_batch;
 use xparq_etl::kernel::stack::HalfContent;
-use xparq_etl::{NO_ID, Record, Records, xpress};
+use xparq_etl::{Family, NO_ID, Record, Records, TraceClock, hooks, xpress};
 
-use super::event::{Body, ChunkEvent, LoadedChunk, LoadedHalf, MergedEvent, UserHalf};
+use super::event::{Body, ChunkEvent, LoadedChunk, LoadedHalf, MergedEvent, PREFETCHED_ITEMS, PendingHalves, UserHalf};
 use super::stack_join::SharedHalves;
 use super::surveyed::SurveyedTrace;
 use super::{order, stack_join};
@@ -42,6 +43,8 @@ impl Loader {
             events: &mut self.events,
             merged: &mut self.merged,
             halves: Vec::with_capacity(size / 128),
+            digests: Vec::with_capacity(size / 128),
+            pending_halves: PendingHalves::default(),
             user_halves: Vec::new(),
             user_samples: Vec::new(),
             unclaimed_halves: Vec::new(),
@@ -57,27 +60,22 @@ impl Loader {
         let mut add_copies_before = |loaded: &mut LoadedChunk<'a>, order: u64| {
             while let Some(copy) = copies.next_if(|copy| copy.order < order) {
                 let buffer = &trace.buffers[copy.buffer];
-                if let Some(record) = Record::parse(&copy.bytes) {
-                    loaded.add(&record, &trace.recording.files[buffer.file], buffer.header.cpu, copy.order);
-                }
+                loaded.add_all(&copy.bytes, &trace.recording.files[buffer.file], buffer.header.cpu, copy.order);
             }
         };
-        let mut joined_halves = 0;
         for slice in slices {
             let buffer = &trace.buffers[slice.buffer as usize];
             let file = &trace.recording.files[buffer.file];
             let first_order = buffer.order_at(slice.bytes.start as usize);
             add_copies_before(&mut loaded, first_order);
-            loaded.finish_cpus(|cpu| cpu < buffer.header.cpu, &mut joined_halves, trace);
+            loaded.finish_cpus(|cpu| cpu < buffer.header.cpu, trace);
             let bytes;
             (bytes, free) = free.split_at_mut(slice.bytes.len());
             self.reader.read(file, buffer, slice.bytes.start as usize, bytes)?;
-            for (offset, record) in Records::new(bytes) {
-                loaded.add(&record, file, buffer.header.cpu, first_order + offset as u64);
-            }
+            loaded.add_all(bytes, file, buffer.header.cpu, first_order);
         }
         add_copies_before(&mut loaded, u64::MAX);
-        loaded.finish_cpus(|_| true, &mut joined_halves, trace);
+        loaded.finish_cpus(|_| true, trace);
         order::merge_cpus(loaded.events, loaded.merged);
         stack_join::join_across_cpus(&mut loaded);
         let shared = SharedHalves::new(&loaded);
@@ -117,10 +115,21 @@ impl BodyReader {
     }
 }
 
+/// Where a run of records comes from.
+struct Source<'a> {
+    file: &'a TraceFile,
+    clock: TraceClock,
+    cpu: u16,
+    /// The first record's position in its CPU's order of logging.
+    first_order: u64,
+    has_exact_gaps: bool,
+}
+
 impl<'a> LoadedChunk<'a> {
     /// Does the work that concerns one CPU alone, for each CPU that `is_loaded` and has not had it. It runs as early as
-    /// it can, while the events are still in the cache. `joined_halves` counts the halves that it has dealt with.
-    fn finish_cpus(&mut self, is_loaded: impl Fn(u16) -> bool, joined_halves: &mut usize, trace: SurveyedTrace) {
+    /// it can, while the events are still in the cache.
+    #[inline(never)]
+    fn finish_cpus(&mut self, is_loaded: impl Fn(u16) -> bool, trace: SurveyedTrace) {
         let first = self.merged.len();
         while let Some(cpu) = self.events.get(self.merged.len()).map(|event| event.cpu).filter(|&cpu| is_loaded(cpu)) {
             let rest = &mut self.events[self.merged.len()..];
@@ -133,9 +142,10 @@ impl<'a> LoadedChunk<'a> {
             find_running_threads(events, trace.findings.edges.neighbours(self.chunk, cpu));
             order::append_cpu(events, self.merged);
         }
-        while self.halves.get(*joined_halves).is_some_and(|half| is_loaded(half.cpu)) {
-            stack_join::join_on_own_cpu(self, HalfId::from_index(*joined_halves));
-            *joined_halves += 1;
+        while let Some((id, events_before)) =
+            self.pending_halves.queue.pop_front_if(|(id, _)| is_loaded(self.halves[id.index()].cpu))
+        {
+            stack_join::join_on_own_cpu(self, id, events_before);
         }
         let lone = (first..self.merged.len()).filter(|&index| self.events[index].lacks_user_half());
         self.lone_kernel_halves.extend(lone.map(|index| index as u32));
@@ -167,8 +177,7 @@ impl<'a> LoadedChunk<'a> {
                 let bytes;
                 (bytes, free) = free.split_at_mut(place.size.into());
                 reader.read(file, buffer, offset, bytes)?;
-                Record::parse(bytes)
-                    .and_then(|record| self.add(&record, file, buffer.header.cpu, buffer.order_at(offset)));
+                self.add_all(bytes, file, buffer.header.cpu, buffer.order_at(offset));
             }
             if index < self.halves.len() {
                 found.insert(tid, HalfId::from_index(index));
@@ -177,11 +186,43 @@ impl<'a> LoadedChunk<'a> {
         Ok(found)
     }
 
+    fn add_all(&mut self, bytes: &'a [u8], file: &'a TraceFile, cpu: u16, first_order: u64) {
+        let has_exact_gaps = !file.etl.header.has_coarse_clock() && !file.etl.header.shares_buffers();
+        let source = Source { file, clock: file.etl.clock, cpu, first_order, has_exact_gaps };
+        let mut records = Records::new(bytes);
+        while let Some((offset, record)) = records.next() {
+            self.add(&record, offset, &source);
+            if record.family == Family::Kernel {
+                self.add_frequent(&mut records, &source);
+            }
+        }
+    }
+
+    /// Adds records for as long as they are of the most frequent kinds, for each of which the code is compiled apart.
+    #[inline(never)]
+    fn add_frequent(&mut self, records: &mut Records<'a>, source: &Source<'a>) {
+        let mut ahead = records.clone();
+        while let Some((offset, record)) = ahead.next_perfinfo() {
+            match record.hook {
+                hooks::SAMPLE => self.add(&record.with_hook::<{ hooks::SAMPLE }>(), offset, source),
+                hooks::STACK => self.add(&record.with_hook::<{ hooks::STACK }>(), offset, source),
+                hooks::SWITCH => self.add(&record.with_hook::<{ hooks::SWITCH }>(), offset, source),
+                hooks::READY_THREAD => self.add(&record.with_hook::<{ hooks::READY_THREAD }>(), offset, source),
+                hooks::ISR => self.add(&record.with_hook::<{ hooks::ISR }>(), offset, source),
+                hooks::DPC => self.add(&record.with_hook::<{ hooks::DPC }>(), offset, source),
+                _ => break,
+            };
+            *records = ahead.clone();
+        }
+    }
+
     /// Adds a record to the chunk. Malformed records are skipped silently, because the survey has counted them. The
     /// `Option` only serves `?`, and does not tell whether the record was added.
     #[inline(always)]
-    fn add(&mut self, record: &Record<'a>, file: &'a TraceFile, cpu: u16, order: u64) -> Option<()> {
-        let ts_ns = file.etl.clock.ns(record.ticks?)?;
+    fn add(&mut self, record: &Record<'a>, offset: usize, source: &Source<'a>) -> Option<()> {
+        let &Source { file, ref clock, cpu, .. } = source;
+        let order = source.first_order + offset as u64;
+        let ts_ns = clock.ns(record.ticks?)?;
         let event = |ts_ns, body, tid| ChunkEvent {
             ts_ns,
             order,
@@ -191,25 +232,28 @@ impl<'a> LoadedChunk<'a> {
             kernel_half: None,
             user_half: None,
             shares_user_half: false,
-            has_exact_gap: !file.etl.header.has_coarse_clock() && !file.etl.header.shares_buffers(),
+            has_exact_gap: source.has_exact_gaps,
         };
         let ends_later = ts_ns >= self.window.end;
-        let (body, tid) = match ParsedRecord::parse(record, ts_ns, &file.etl.clock)? {
+        let (body, tid) = match ParsedRecord::parse(record, ts_ns, clock)? {
             ParsedRecord::Stack(stack) => {
-                let events_before = self.events.len() as u32;
-                let digest = match stack.content {
-                    HalfContent::Addresses(addresses) => Digest::of(addresses),
-                    HalfContent::Key(_) => Digest::default(),
-                };
+                let id = HalfId::from_index(self.halves.len());
+                let half = LoadedHalf { stack, logged_ns: ts_ns, order, cpu };
+                stack_join::join_or_queue(self, &half, id);
                 if !stack.is_kernel {
-                    let id = HalfId::from_index(self.halves.len());
                     self.user_halves.push(UserHalf { logged_ns: ts_ns, tid: stack.tid, id });
                 }
-                self.halves.push(LoadedHalf { stack, digest, logged_ns: ts_ns, order, events_before, cpu });
+                prefetch_index(&self.halves, id.index() + PREFETCHED_ITEMS);
+                prefetch_index(&self.digests, id.index() + PREFETCHED_ITEMS);
+                self.halves.push(half);
+                self.digests.push(match stack.content {
+                    HalfContent::Addresses(addresses) => Digest::of(addresses),
+                    HalfContent::Key(_) => Digest::default(),
+                });
                 return None;
             }
             ParsedRecord::SwitchBatch => {
-                return expand_batch(record, &file.etl.clock, file.etl.header.os_build, |ts_ns, switch| {
+                return expand_batch(record, clock, file.etl.header.os_build, |ts_ns, switch| {
                     if self.window.contains(&ts_ns) {
                         self.events.push(event(ts_ns, Body::Switch(switch), NO_ID));
                     }
@@ -246,6 +290,7 @@ impl<'a> LoadedChunk<'a> {
             }
             ParsedRecord::Definition => return None,
         };
+        prefetch_index(&self.events, self.events.len() + PREFETCHED_ITEMS);
         self.events.push(event(ts_ns, body, tid));
         Some(())
     }

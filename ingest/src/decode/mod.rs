@@ -60,8 +60,8 @@ pub struct Decoded {
     pub encoding: Duration,
 }
 
-/// Returns false for a listed table if the trace has none of its records. Most traces lack most tables, and building
-/// their empty columns for each chunk would take a tenth of the time.
+/// Returns false for a listed table if the trace has none of its records. Most traces lack most tables, and their
+/// empty columns need not be built for each chunk.
 fn may_have_rows(table: &Table, trace: SurveyedTrace) -> bool {
     let is_source = |kind: &RecordKind| kind.family == Family::Kernel && table.sources[0].has_hook(kind.number);
     LISTED_TABLES.iter().all(|listed| listed.name != table.name) || trace.counts.keys().any(is_source)

@@ -1,8 +1,10 @@
 //! The `events` table: every record that has no table of its own.
 
 use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, BinaryArray, DictionaryArray, Int32Array, MapArray, StringArray, StructArray};
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use arrow_schema::Field as ArrowField;
@@ -17,7 +19,7 @@ use crate::choice::Choice;
 use crate::diagnostics::{DiagnosticCounts, DiagnosticKind};
 use crate::event_tables::decoder::{ColumnLookups, RowContext};
 use crate::findings::counts::Tally;
-use crate::store::{Columns, Texts};
+use crate::store::{Codes, Columns};
 
 /// The schema and names with which to decode one kind of record. The `i32`s index [`EventKinds::texts`].
 pub struct EventDescription {
@@ -37,12 +39,12 @@ pub struct EventKinds {
     /// The descriptions of each kind. The last one in each list applies to any process.
     descriptions: HashMap<RecordKind, Vec<EventDescription>>,
     plain_text: (EventSchema, [i32; 1]),
-    pub texts: ArrayRef,
+    texts: ArrayRef,
 }
 
 impl EventKinds {
     pub fn new(counts: &BTreeMap<RecordKind, Tally>, schemas: &Schemas, choice: &Choice) -> Self {
-        let mut texts = Texts::<String>::default();
+        let mut texts = Codes::<String>::default();
         let mut descriptions = HashMap::default();
         for kind in counts.keys() {
             let names = schemas.names_of(kind);
@@ -64,16 +66,22 @@ impl EventKinds {
         }
         let message = Field { name: "message".to_owned(), value_type: types::WIDE_TEXT, ..Field::default() };
         let key = texts.code(message.name.clone());
-        Self { descriptions, plain_text: (EventSchema::new(None, None, vec![message]), [key]), texts: texts.finish() }
+        Self { descriptions, plain_text: (EventSchema::new(None, None, vec![message]), [key]), texts: texts.texts() }
     }
 
+    pub fn text(&self, code: i32) -> &str {
+        self.texts.as_string::<i32>().value(code as usize)
+    }
+
+    #[inline(always)]
     pub fn description(&self, kind: &RecordKind, pid: u32) -> Option<&EventDescription> {
         self.descriptions.get(kind)?.iter().find(|description| description.pid.is_none_or(|only| only == pid))
     }
 }
 
-struct EventRow {
-    context: RowContext,
+/// The values that many events have in common. The `i32`s index [`EventKinds::texts`].
+#[derive(PartialEq, Eq)]
+struct Descriptor {
     provider: i32,
     guid: Option<i32>,
     event: i32,
@@ -83,6 +91,22 @@ struct EventRow {
     opcode: Option<u8>,
     task: Option<u16>,
     keywords: Option<u64>,
+}
+
+/// Every event's descriptor is looked up, and hashing one number is several times faster than hashing each field.
+impl Hash for Descriptor {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let names = (self.provider as u64) << 44 ^ (self.event as u64) << 24;
+        let numbers =
+            u64::from(self.number) << 8 ^ u64::from(self.opcode.unwrap_or(0)) ^ u64::from(self.task.unwrap_or(0)) << 48;
+        hasher.write_u128(u128::from(self.keywords.unwrap_or(0)) << 64 | u128::from(names ^ numbers));
+    }
+}
+
+struct EventRow {
+    context: RowContext,
+    descriptor: i32,
     /// The codes of the activity id and of the related one.
     activities: [Option<i32>; 2],
     size: u16,
@@ -119,12 +143,13 @@ fn offsets(ends: &[i32]) -> OffsetBuffer<i32> {
 #[derive(Default)]
 pub struct EventRows {
     rows: Vec<EventRow>,
+    descriptors: Codes<Descriptor>,
     keys: Vec<i32>,
     values: Values,
     field_spans: Spans,
     payloads: Vec<u8>,
     payload_spans: Spans,
-    activities: [Texts<Guid>; 2],
+    activities: [Codes<Guid>; 2],
     unfit: u64,
 }
 
@@ -136,9 +161,11 @@ impl EventRows {
         self.field_spans.clear();
         self.payloads.clear();
         self.payload_spans.clear();
-        self.activities.iter_mut().for_each(Texts::clear);
+        self.activities.iter_mut().for_each(Codes::clear);
+        self.descriptors.clear();
     }
 
+    #[inline(always)]
     pub fn add(
         &mut self,
         context: RowContext,
@@ -152,12 +179,13 @@ impl EventRows {
             .and_then(|(schema, keys)| self.values.add(schema, header.payload).inspect(|_| self.keys.extend(keys)));
         let is_raw = left_over != Some(0);
         self.unfit += u64::from(is_raw && described.is_some() && !header.is_clr_stack());
-        self.payloads.extend_from_slice(if is_raw { header.payload.rest() } else { &[] });
+        if is_raw {
+            self.payloads.extend_from_slice(header.payload.rest());
+        }
         self.field_spans.push(self.keys.len(), left_over.is_some());
         self.payload_spans.push(self.payloads.len(), is_raw);
         let [own_ids, related_ids] = &mut self.activities;
-        self.rows.push(EventRow {
-            context,
+        let descriptor = self.descriptors.code(Descriptor {
             provider: description.provider,
             guid: description.guid,
             event: description.event,
@@ -167,6 +195,10 @@ impl EventRows {
             opcode: header.opcode,
             task: header.task,
             keywords: header.keywords,
+        });
+        self.rows.push(EventRow {
+            context,
+            descriptor,
             activities: [
                 header.activity.map(|id| own_ids.code(id)),
                 header.related_activity.map(|id| related_ids.code(id)),
@@ -182,7 +214,7 @@ impl EventRows {
     fn fields(&self, kinds: &EventKinds) -> MapArray {
         let keys: ArrayRef = Arc::new(DictionaryArray::new(Int32Array::from(self.keys.clone()), kinds.texts.clone()));
         let ends = offsets(&self.values.ends);
-        let values: ArrayRef = Arc::new(StringArray::new(ends, Buffer::from(self.values.text.as_bytes()), None));
+        let values: ArrayRef = Arc::new(StringArray::new(ends, Buffer::from(&self.values.text[..]), None));
         let column = |name, array: ArrayRef| (Arc::new(ArrowField::new(name, array.data_type().clone(), false)), array);
         let entries = StructArray::from(vec![column("key", keys), column("value", values)]);
         let (offsets, nulls) = self.field_spans.to_arrow();
@@ -191,22 +223,25 @@ impl EventRows {
 
     pub fn columns(&self, lookups: &ColumnLookups, kinds: &EventKinds) -> Columns {
         let (offsets, nulls) = self.payload_spans.to_arrow();
-        Columns::of(&self.rows)
-            .coded("provider", &kinds.texts, |row| Some(row.provider))
-            .coded("event", &kinds.texts, |row| Some(row.event))
+        let descriptors = Columns::of(&self.descriptors.in_order())
+            .text("provider", |row| Some(kinds.text(row.provider)))
+            .text("event", |row| Some(kinds.text(row.event)))
             .int32("event_id", |row| Some(row.number.into()))
             .int32("level", |row| row.level.map(i32::from))
-            .array("fields", Arc::new(self.fields(kinds)))
-            .array("payload", Arc::new(BinaryArray::new(offsets, Buffer::from(&self.payloads[..]), nulls)))
-            .coded("provider_guid", &kinds.texts, |row| row.guid)
+            .text("provider_guid", |row| Some(kinds.text(row.guid?)))
             .int32("version", |row| row.version.map(i32::from))
             .int32("opcode", |row| row.opcode.map(i32::from))
             .int32("task", |row| row.task.map(i32::from))
             .int64("keywords", |row| row.keywords.map(u64::cast_signed))
-            .coded("activity_id", &self.activities[0].finish(), |row| row.activities[0])
-            .coded("related_activity_id", &self.activities[1].finish(), |row| row.activities[1])
+            .finish();
+        Columns::of(&self.rows)
+            .array("fields", Arc::new(self.fields(kinds)))
+            .array("payload", Arc::new(BinaryArray::new(offsets, Buffer::from(&self.payloads[..]), nulls)))
+            .coded("activity_id", &self.activities[0].texts(), |row| row.activities[0])
+            .coded("related_activity_id", &self.activities[1].texts(), |row| row.activities[1])
             .int32("payload_bytes", |row| Some(row.size.into()))
             .finish()
+            .and(descriptors.looked_up_for(&self.rows, |row| Some(row.descriptor)))
             .and(lookups.context_columns(&self.rows, |row| &row.context))
     }
 }

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use arrow_array::cast::AsArray;
 use foldhash::HashMap;
 use xparq_etl::providers::header::EventHeader;
 use xparq_etl::providers::known::KERNEL_POWER;
@@ -19,7 +18,7 @@ const MAX_CANDIDATES: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Name {
-    /// A code in [`EventKinds::texts`].
+    /// A code for [`EventKinds::text`].
     Task(i32),
     TaskNumber(u16),
     Fixed(&'static str),
@@ -87,6 +86,7 @@ pub struct RegionRows {
 /// Returns the name and scope of a sleep event and whether it is a start, or `None` for any other event.
 /// Kernel-Power logs these without the start and stop opcodes. Target state 5 is hibernation, and 6 is the shutdown
 /// that hibernates the kernel.
+#[inline(always)]
 fn sleep(header: &EventHeader) -> Option<(&'static str, PairingScope, bool)> {
     match (header.kind.guid?, header.kind.number, header.payload.at(0)?.u32()) {
         (KERNEL_POWER, id @ (42 | 107), Some(5 | 6)) => Some(("Hibernation", PairingScope::Sleep, id == 42)),
@@ -101,6 +101,7 @@ impl RegionRows {
         self.rows.clear();
     }
 
+    #[inline(always)]
     pub fn add(&mut self, context: RowContext, header: &EventHeader, description: &EventDescription) {
         let (name, scope, is_start) = match sleep(header) {
             Some((name, scope, is_start)) => (Name::Fixed(name), scope, is_start),
@@ -142,22 +143,24 @@ impl RegionRows {
 
     pub fn columns(&self, lookups: &ColumnLookups, kinds: &EventKinds) -> Columns {
         let start_ns = |row: &RegionRow| row.first.is_start.then_some(row.first.context.ts_ns);
-        let name = |row: &RegionRow| match row.first.name {
-            Name::Task(code) => kinds.texts.as_string::<i32>().value(code as usize).into(),
+        let text = |name: Name| match name {
+            Name::Task(code) => kinds.text(code).into(),
             Name::TaskNumber(task) => Cow::Owned(format!("Task {task}")),
             Name::Fixed(name) => name.into(),
+        };
+        let names = |distinct: &[&(i32, Name)]| {
+            Columns::of(distinct)
+                .text("provider", |key| Some(kinds.text(key.0)))
+                .text("name", |key| Some(text(key.1)))
+                .finish()
         };
         Columns::of(&self.rows)
             .int64("start_ns", start_ns)
             .int64("end_ns", |row| row.end_ns)
             .int64("duration_ns", |row| Some(row.end_ns? - start_ns(row)?))
-            .coded("provider", &kinds.texts, |row| Some(row.first.provider))
-            .interned(
-                "activity_id",
-                |row| if let PairingScope::Activity(id) = row.first.scope { Some(id) } else { None },
-            )
-            .interned("name", |row| Some(name(row)))
+            .shown("activity_id", |row| if let PairingScope::Activity(id) = row.first.scope { Some(id) } else { None })
             .finish()
+            .and(Columns::by_key(&self.rows, |row| (row.first.provider, row.first.name), names))
             .and(lookups.context_columns(&self.rows, |row| &row.first.context))
     }
 }

@@ -44,17 +44,41 @@ impl ChunkEvent {
     }
 }
 
+/// Joins the half that was just loaded with the event that was logged just before it, or queues it for
+/// [`join_on_own_cpu`]. It joins only where that search would give the same result.
+#[inline(always)]
+pub fn join_or_queue(loaded: &mut LoadedChunk, half: &LoadedHalf, id: HalfId) {
+    let tick = (half.cpu, half.stack.event_ns);
+    let pending = &mut loaded.pending_halves;
+    let events_before = loaded.events.len() as u32;
+    let event = match &mut loaded.events[loaded.merged.len()..] {
+        [.., last] if last.ts_ns == tick.1 => Some(last),
+        // The record of the sampling interrupt can come between a sample and its stack.
+        [.., second_last, _] => Some(second_last),
+        _ => None,
+    };
+    let is_its_event = |event: &&mut ChunkEvent| {
+        event.ts_ns == tick.1 && event.tid == half.stack.tid && event.cpu == tick.0 && event.has_room_for(half)
+    };
+    // A queued half of the same tick has the first choice.
+    match event.filter(is_its_event).filter(|_| half.stack.tid != NO_ID && pending.latest_tick < Some(tick)) {
+        Some(event) => event.claim(half, id),
+        None => {
+            pending.queue.push_back((id, events_before));
+            pending.latest_tick = pending.latest_tick.max(Some(tick));
+        }
+    }
+}
+
 /// Joins a half with an event on the same CPU. This finds nearly all, and it is the only way to tell the idle
 /// threads apart, which all have tid 0.
 #[inline(always)]
-pub fn join_on_own_cpu(loaded: &mut LoadedChunk, id: HalfId) {
+pub fn join_on_own_cpu(loaded: &mut LoadedChunk, id: HalfId, events_before: u32) {
     let events = &mut loaded.events[..];
     let half = &loaded.halves[id.index()];
     let tick = (half.cpu, half.stack.event_ns);
     let is_before = |event: &ChunkEvent| (event.cpu, event.ts_ns, event.order) < (tick.0, tick.1, half.order);
-    // The event is usually the last one loaded before the half, but the record of the sampling interrupt can
-    // come between a sample and its stack.
-    let hint = half.events_before as usize;
+    let hint = events_before as usize;
     let hint = hint - usize::from(events[..hint].last().is_some_and(|last| !is_before(last)));
     let hint_holds = events[..hint].last().is_some_and(is_before) && !events.get(hint).is_some_and(is_before);
     let place = if hint_holds { hint } else { events.partition_point(is_before) };

@@ -301,9 +301,6 @@ impl SwitchRows {
             .int64("ready_ns", |row| Some(row.ts_ns - row.before.ready_ns()?))
             .int64("run_ns", |row| row.run_ns)
             .coded("wait_reason", &texts.wait_reasons, |row| wait_reason(row).map(i32::from))
-            .int32("readying_pid", |row| texts.thread_values(waker(row))?.pid)
-            .int32("readying_tid", |row| texts.thread_values(waker(row))?.tid)
-            .id("readying_thread_key", waker)
             .flag("readied_by_dpc", |row| Some(row.before.wake_up()?.in_dpc))
             .id("stack_id", |row| stacks.get(row.stack))
             .id("ready_stack_id", |row| row.before.wake_up()?.stack.id(stacks))
@@ -311,19 +308,19 @@ impl SwitchRows {
             .coded("last_state", &texts.thread_states, |row| Some(row.before.left?.state?.0.into()))
             .finish()
             .and(texts.thread_columns(&self.switches, |row| row.thread))
+            .and(texts.waker_columns(&self.switches, waker))
     }
 
     pub fn wake_columns(&self, texts: &Dictionaries, stacks: &KnownStacks) -> Columns {
         Columns::of(&self.wakes)
             .int64("ts_ns", |row| Some(row.ts_ns))
             .int32("cpu", |row| Some(row.cpu.into()))
-            .int32("readying_tid", |row| texts.thread_values(row.waker)?.tid)
-            .id("readying_thread_key", |row| row.waker)
             .flag("in_dpc", |row| Some(row.wake.in_dpc))
             .id("stack_id", |row| stacks.get(row.stack))
             .coded("adjust_reason", &texts.adjust_reasons, |row| Some(row.wake.adjust_reason.into()))
             .int32("adjust_increment", |row| Some(row.wake.adjust_increment.into()))
             .finish()
             .and(texts.thread_columns(&self.wakes, |row| row.woken))
+            .and(texts.waker_columns(&self.wakes, |row| row.waker))
     }
 }

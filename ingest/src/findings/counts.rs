@@ -67,6 +67,7 @@ impl RecordCounter {
         }
     }
 
+    #[inline]
     pub fn add_kind(&mut self, kind: RecordKind, tally: Tally) {
         self.rest.entry(kind).or_default().add(tally);
     }

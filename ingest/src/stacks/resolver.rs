@@ -5,20 +5,28 @@ use xparq_etl::kernel::is_kernel_address;
 use xparq_etl::kernel::stack::Addresses;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
+use super::frame_cache::{CachedFrame, FrameCache, FrameKey};
 use super::store::{Fingerprint, Place, Resolved, StackFrame, StackStore};
 use crate::catalog::Catalog;
 use crate::ids::{FrameRef, Id, MethodId, ProcessKey, StackRef};
 
 const RECENT_STACKS: usize = 4096;
-/// The cache of frames is emptied at this size. Its keys include the process, so in a trace of many short processes
-/// it would otherwise grow with the events.
-const MAX_CACHED_FRAMES: usize = 200_000;
+/// A worker's copy of the shared frames is emptied at this size.
+const MAX_FRAME_REFS: usize = 800_000;
 
 /// The process and the time at which an address is to be resolved.
 #[derive(Clone, Copy)]
 pub struct Context {
     pub process: Option<ProcessKey>,
     pub ts_ns: i64,
+}
+
+impl Context {
+    /// Leaves out the process if the address is the same in all.
+    #[inline(always)]
+    fn of(self, address: u64) -> Self {
+        Self { process: self.process.filter(|_| !is_kernel_address(address, true)), ..self }
+    }
 }
 
 /// A hash of a stack half's addresses, which is enough to find a stack that was seen before. It is computed at load
@@ -33,11 +41,10 @@ pub struct Digest {
 impl Digest {
     #[inline(always)]
     pub fn of(addresses: Addresses) -> Self {
-        addresses.iter().next().map_or_else(Self::default, |innermost| {
-            let hash =
-                xxh3_128_with_seed(addresses.bytes, u64::from(addresses.is_truncated) << 1 | u64::from(addresses.wide));
-            Self { hash: [hash as u64 | 1, (hash >> 64) as u64], innermost }
-        })
+        let Some(innermost) = addresses.iter().next() else { return Self::default() };
+        let hash =
+            xxh3_128_with_seed(addresses.bytes, u64::from(addresses.is_truncated) << 1 | u64::from(addresses.wide));
+        Self { hash: [hash as u64 | 1, (hash >> 64) as u64], innermost }
     }
 
     #[inline(always)]
@@ -46,11 +53,26 @@ impl Digest {
     }
 }
 
+/// Returns a stack's fingerprint, and whether its innermost frame is the sampled instruction.
+#[inline(always)]
+fn fingerprint([kernel, user]: [Digest; 2], sampled: Option<u64>, context: Context) -> (Fingerprint, bool) {
+    let innermost = if kernel.is_empty() { user.innermost } else { kernel.innermost };
+    let starts_at_leaf = sampled == Some(innermost);
+    let process = context.process.filter(|_| !user.is_empty() || !is_kernel_address(innermost, true));
+    let variant = (process.map_or(0, Id::number) as u64) << 1 | u64::from(starts_at_leaf);
+    let variant = variant.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    ([kernel.hash[0] ^ user.hash[1] ^ variant, kernel.hash[1] ^ user.hash[0] ^ variant], starts_at_leaf)
+}
+
+#[inline(always)]
+fn recent_slot(fingerprint: Fingerprint) -> usize {
+    (fingerprint[0] >> 32) as usize % RECENT_STACKS
+}
+
 pub struct Resolver<'a> {
     catalog: &'a Catalog,
     store: &'a StackStore,
-    /// A cache of frames. The key is the address, and then the process key packed with the return-address flag.
-    frames: HashMap<(u64, u32), Resolved<FrameRef>>,
+    frames: FrameCache,
     /// A copy of the part of the shared store that this worker has used, which needs no lock.
     frame_refs: HashMap<StackFrame, FrameRef>,
     /// A small cache in front of the shared map, so that frequent stacks need no lock.
@@ -63,7 +85,7 @@ impl<'a> Resolver<'a> {
         Self {
             catalog,
             store,
-            frames: HashMap::default(),
+            frames: FrameCache::default(),
             frame_refs: HashMap::default(),
             recent_stacks: vec![None; RECENT_STACKS],
             scratch: Vec::new(),
@@ -73,30 +95,27 @@ impl<'a> Resolver<'a> {
     /// Returns the frame of an instruction that was running, as opposed to a return address.
     #[inline(always)]
     pub fn leaf(&mut self, address: u64, wide: bool, context: Context) -> FrameRef {
-        self.frame(address, wide, false, context).value
+        self.frame(address, wide, false, context).frame
     }
 
     #[inline(always)]
-    fn frame(&mut self, address: u64, wide: bool, is_return: bool, context: Context) -> Resolved<FrameRef> {
-        let process = context.process.filter(|_| !is_kernel_address(address, true));
-        let key = (address, (process.map_or(0, Id::number) as u32) << 1 | u32::from(is_return));
-        match self.frames.get(&key) {
-            Some(known) if known.valid_ns.contains(&context.ts_ns) => known.clone(),
-            _ => {
-                let resolved = self.locate(address, wide, is_return, Context { process, ..context });
-                if self.frames.len() >= MAX_CACHED_FRAMES {
-                    self.frames.clear();
-                    if self.frame_refs.len() >= 4 * MAX_CACHED_FRAMES {
-                        self.frame_refs.clear();
-                    }
-                }
-                self.frames.insert(key, resolved.clone());
-                resolved
-            }
-        }
+    fn frame(&mut self, address: u64, wide: bool, is_return: bool, context: Context) -> CachedFrame {
+        let context = context.of(address);
+        let key = FrameKey::new(address, context.process, is_return);
+        self.frames.get(key, context.ts_ns).unwrap_or_else(|| self.cache_frame(address, wide, is_return, context))
     }
 
     #[inline(never)]
+    fn cache_frame(&mut self, address: u64, wide: bool, is_return: bool, context: Context) -> CachedFrame {
+        if self.frame_refs.len() >= MAX_FRAME_REFS {
+            self.frame_refs.clear();
+        }
+        let Resolved { value: frame, valid_ns } = self.locate(address, wide, is_return, context);
+        let cached = CachedFrame { frame, from_ns: valid_ns.start, until_ns: valid_ns.end };
+        self.frames.insert(FrameKey::new(address, context.process, is_return), cached);
+        cached
+    }
+
     fn locate(&mut self, address: u64, wide: bool, is_return: bool, context: Context) -> Resolved<FrameRef> {
         let Catalog { images, jit, .. } = self.catalog;
         let Context { mut process, ts_ns } = context;
@@ -130,25 +149,15 @@ impl<'a> Resolver<'a> {
     #[inline(always)]
     pub fn stack<'b>(
         &mut self,
-        [kernel, user]: [Digest; 2],
+        digests: [Digest; 2],
         addresses: impl FnOnce() -> [Addresses<'b>; 2],
         sampled: Option<u64>,
         context: Context,
     ) -> StackRef {
-        let innermost = if kernel.is_empty() { user.innermost } else { kernel.innermost };
-        let starts_at_leaf = sampled == Some(innermost);
-        let process = context.process.filter(|_| !user.is_empty() || !is_kernel_address(innermost, true));
-        let variant = (process.map_or(0, Id::number) as u64) << 1 | u64::from(starts_at_leaf);
-        let fingerprint =
-            [0, 1].map(|word| kernel.hash[word] ^ user.hash[1 - word] ^ variant.wrapping_mul(0x9E37_79B9_7F4A_7C15));
-
-        let slot = (fingerprint[0] >> 32) as usize % RECENT_STACKS;
-        if let Some((known, stack)) = &self.recent_stacks[slot]
-            && *known == fingerprint
-            && stack.valid_ns.contains(&context.ts_ns)
-        {
-            return stack.value;
+        if let Some(stack) = self.recent_stack(digests, sampled, context) {
+            return stack;
         }
+        let (fingerprint, starts_at_leaf) = fingerprint(digests, sampled, context);
         let stack = match self.store.cached_stack(fingerprint) {
             Some(stack) if stack.valid_ns.contains(&context.ts_ns) => stack,
             _ => {
@@ -157,7 +166,15 @@ impl<'a> Resolver<'a> {
                 stack
             }
         };
-        self.recent_stacks[slot].insert((fingerprint, stack)).1.value
+        self.recent_stacks[recent_slot(fingerprint)].insert((fingerprint, stack)).1.value
+    }
+
+    /// Returns what [`Self::stack`] would, or `None` if this worker has not seen the stack lately.
+    #[inline(always)]
+    pub fn recent_stack(&self, digests: [Digest; 2], sampled: Option<u64>, context: Context) -> Option<StackRef> {
+        let (fingerprint, _) = fingerprint(digests, sampled, context);
+        let (known, stack) = self.recent_stacks[recent_slot(fingerprint)].as_ref()?;
+        (*known == fingerprint && stack.valid_ns.contains(&context.ts_ns)).then_some(stack.value)
     }
 
     #[inline(never)]
@@ -166,9 +183,14 @@ impl<'a> Resolver<'a> {
         self.scratch.clear();
         for half in halves {
             for address in half.iter() {
+                self.frames.prefetch(FrameKey::new(address, context.of(address).process, true));
+            }
+        }
+        for half in halves {
+            for address in half.iter() {
                 let frame = self.frame(address, half.wide, !(starts_at_leaf && self.scratch.is_empty()), context);
-                valid_ns = valid_ns.start.max(frame.valid_ns.start)..valid_ns.end.min(frame.valid_ns.end);
-                self.scratch.push(frame.value);
+                valid_ns = valid_ns.start.max(frame.from_ns)..valid_ns.end.min(frame.until_ns);
+                self.scratch.push(frame.frame);
             }
         }
         self.scratch.reverse();

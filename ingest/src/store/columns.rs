@@ -7,7 +7,10 @@ use std::sync::Arc;
 use arrow_array::builder::{ListBuilder, StringBuilder};
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, Int64Type, TimestampMicrosecondType, UInt64Type};
-use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, BooleanArray, DictionaryArray, PrimitiveArray, StringArray};
+use arrow_array::{
+    Array, ArrayRef, ArrowPrimitiveType, BooleanArray, DictionaryArray, Int32Array, NullArray, PrimitiveArray,
+    StringArray,
+};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::ArrowError;
 use foldhash::HashMap;
@@ -38,16 +41,17 @@ pub fn dictionary(texts: impl IntoIterator<Item = impl AsRef<str>>) -> ArrayRef 
     Arc::new(StringArray::from_iter_values(texts))
 }
 
-/// Numbers distinct values, to make a [`dictionary`] of their texts.
-pub struct Texts<T>(HashMap<T, i32>);
+/// Numbers distinct values from 0, in the order of first use.
+pub struct Codes<T>(HashMap<T, i32>);
 
-impl<T> Default for Texts<T> {
+impl<T> Default for Codes<T> {
     fn default() -> Self {
         Self(HashMap::default())
     }
 }
 
-impl<T: Hash + Eq + Display> Texts<T> {
+impl<T: Hash + Eq> Codes<T> {
+    #[inline(always)]
     pub fn code(&mut self, value: T) -> i32 {
         let next = self.0.len() as i32;
         *self.0.entry(value).or_insert(next)
@@ -57,17 +61,28 @@ impl<T: Hash + Eq + Display> Texts<T> {
         self.0.clear();
     }
 
-    pub fn finish(&self) -> ArrayRef {
+    pub fn in_order(&self) -> Vec<&T> {
         let mut values = vec![None; self.0.len()];
         self.0.iter().for_each(|(value, &code)| values[code as usize] = Some(value));
-        let mut texts = StringBuilder::with_capacity(values.len(), 0);
-        for value in values.into_iter().flatten() {
-            // Writing to a builder cannot fail.
-            let _ = write!(texts, "{value}");
-            texts.append_value("");
-        }
-        Arc::new(texts.finish())
+        values.into_iter().flatten().collect()
     }
+}
+
+impl<T: Hash + Eq + Display> Codes<T> {
+    /// Returns the values' texts, as a [`dictionary`].
+    pub fn texts(&self) -> ArrayRef {
+        shown(self.in_order().into_iter().map(Some))
+    }
+}
+
+fn shown(values: impl ExactSizeIterator<Item = Option<impl Display>>) -> ArrayRef {
+    let mut texts = StringBuilder::with_capacity(values.len(), 0);
+    for value in values {
+        // Writing to a builder cannot fail.
+        let written = value.map(|value| _ = write!(texts, "{value}"));
+        texts.append_option(written.map(|()| ""));
+    }
+    Arc::new(texts.finish())
 }
 
 fn own_bytes(array: &dyn Array) -> usize {
@@ -88,6 +103,36 @@ impl Columns {
     pub fn and(mut self, more: Self) -> Self {
         self.arrays.extend(more.arrays);
         self
+    }
+
+    /// Returns, for each of `rows`, the row of these columns that `index` names, or NULLs. Nothing is copied: the result
+    /// has dictionary arrays with the same keys, which the encoder then reads only once.
+    pub fn looked_up_for<Row>(&self, rows: &[Row], index: impl FnMut(&Row) -> Option<i32>) -> Self {
+        self.at(Self::of(rows).primitive(index))
+    }
+
+    /// Builds columns that depend only on `key`. `describe` builds them for the distinct keys.
+    pub fn by_key<Row, Key: Hash + Eq + Copy>(
+        rows: &[Row],
+        key: impl Fn(&Row) -> Key,
+        describe: impl FnOnce(&[&Key]) -> Self,
+    ) -> Self {
+        let mut codes = Codes::default();
+        let mut previous = None;
+        let indexes = Self::of(rows).primitive(|row| {
+            let key = key(row);
+            previous = previous.filter(|(same, _)| *same == key).or_else(|| Some((key, codes.code(key))));
+            previous.map(|(_, code)| code)
+        });
+        describe(&codes.in_order()).at(indexes)
+    }
+
+    fn at(&self, indexes: Int32Array) -> Self {
+        let rows = indexes.len();
+        let keys = DictionaryArray::new(indexes, Arc::new(NullArray::new(self.rows)));
+        let looked_up =
+            |(name, values): &(_, ArrayRef)| (*name, Arc::new(keys.with_values(values.clone())) as ArrayRef);
+        Self { rows, arrays: self.arrays.iter().map(looked_up).collect() }
     }
 
     /// Returns about how much memory the rows take, without the dictionaries, which most chunks share.
@@ -150,11 +195,14 @@ impl<'a, Row> ColumnsBuilder<'a, Row> {
     }
 
     pub fn flag(self, name: &'static str, get: impl Fn(&'a Row) -> Option<bool>) -> Self {
-        let bits = |is_set: fn(Option<bool>) -> bool| {
-            BooleanBuffer::collect_bool(self.rows.len(), |row| is_set(get(&self.rows[row])))
-        };
-        let array =
-            BooleanArray::new(bits(|value| value == Some(true)), Some(NullBuffer::new(bits(|value| value.is_some()))));
+        let words = self.rows.chunks(64).map(|rows| {
+            rows.iter().map(&get).rfold((0_u64, 0_u64), |(values, validity), value| {
+                (values << 1 | u64::from(value == Some(true)), validity << 1 | u64::from(value.is_some()))
+            })
+        });
+        let (values, validity): (Vec<u64>, Vec<u64>) = words.map(|words| (words.0.to_le(), words.1.to_le())).unzip();
+        let bits = |words: Vec<u64>| BooleanBuffer::new(words.into(), 0, self.rows.len());
+        let array = BooleanArray::new(bits(values), Some(NullBuffer::new(bits(validity))));
         self.array(name, Arc::new(array))
     }
 
@@ -166,9 +214,15 @@ impl<'a, Row> ColumnsBuilder<'a, Row> {
 
     /// Adds a text column whose values repeat, and builds a dictionary for it.
     pub fn interned<T: Hash + Eq + Display>(self, name: &'static str, get: impl Fn(&'a Row) -> Option<T>) -> Self {
-        let mut texts = Texts::default();
+        let mut texts = Codes::default();
         let codes = self.primitive::<Int32Type>(|row| Some(texts.code(get(row)?)));
-        self.array(name, Arc::new(DictionaryArray::new(codes, texts.finish())))
+        self.array(name, Arc::new(DictionaryArray::new(codes, texts.texts())))
+    }
+
+    /// Adds a text column from values that rarely repeat.
+    pub fn shown<T: Display>(self, name: &'static str, get: impl Fn(&'a Row) -> Option<T>) -> Self {
+        let array = shown(self.rows.iter().map(get));
+        self.array(name, array)
     }
 
     pub fn text<T: AsRef<str>>(self, name: &'static str, get: impl Fn(&'a Row) -> Option<T>) -> Self {

@@ -21,6 +21,7 @@ impl DictionaryBuilder {
     pub fn build<T: Integer>(&mut self, values: &[T], (min, max): (i64, i64), force: bool) -> Option<()> {
         self.entries.clear();
         self.indexes.clear();
+        self.indexes.reserve(values.len());
         self.slots.clear();
         let is_direct = max.abs_diff(min) < MAX_DIRECT_SPAN;
         self.slots.resize(if is_direct { max.abs_diff(min) as usize + 1 } else { 1 << 12 }, UNUSED);

@@ -6,7 +6,7 @@
 use std::time::{Duration, Instant};
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::ByteArrayType;
+use arrow_array::types::{ByteArrayType, Int32Type, Int64Type};
 use arrow_array::{Array, ArrayRef, GenericByteArray};
 use arrow_buffer::BooleanBufferBuilder;
 use arrow_schema::DataType;
@@ -16,9 +16,10 @@ use parquet::file::statistics::Statistics;
 use parquet::schema::types::ColumnDescPtr;
 
 use super::bit_packing::{Integer, put_deltas, put_indexes, put_run, range_of};
+use super::coded_column::{CodedColumns, DistinctValues};
 use super::columns::Columns;
 use super::dictionary_builder::DictionaryBuilder;
-use super::known_values::{CodedTexts, known_integers};
+use super::known_values::known_integers;
 use super::levels::{NestedRows, put_constant_levels, put_flat_levels, put_nested_levels};
 use super::pages::{ColumnChunk, Encoded, PageBuffers};
 
@@ -27,6 +28,7 @@ use super::pages::{ColumnChunk, Encoded, PageBuffers};
 pub struct Encoder {
     pages: PageBuffers,
     distinct: DictionaryBuilder,
+    coded: CodedColumns,
     /// Whether the current column is a list, which always gets a dictionary. Stacks share their root frames, and
     /// zstd finds those repeats among dictionary indexes however large the dictionary is.
     is_in_list: bool,
@@ -47,7 +49,26 @@ fn nested_items<'a>(column: &ColumnDescPtr, array: &'a dyn Array) -> Option<(&'a
     Some((offsets, items.slice(offsets[0] as usize, (offsets[array.len()] - offsets[0]) as usize)))
 }
 
+fn integer_statistics<T: Integer>(range: Option<(i64, i64)>, null_count: u64) -> Statistics {
+    let (min, max) = range.unzip();
+    match size_of::<T>() {
+        4 => Statistics::int32(min.map(|min| min as i32), max.map(|max| max as i32), None, Some(null_count), false),
+        _ => Statistics::int64(min, max, None, Some(null_count), false),
+    }
+}
+
 impl Encoder {
+    pub fn row_group(
+        &mut self,
+        columns: &[ColumnDescPtr],
+        trace_id: &str,
+        parts: &[Columns],
+    ) -> Result<Vec<ColumnChunk>> {
+        let chunks = columns.iter().map(|column| self.column_chunk(column, trace_id, parts)).collect();
+        self.coded.forget_keys();
+        chunks
+    }
+
     /// Encodes one column of a row group, which consists of `parts`. There must be at least one row.
     pub fn column_chunk(&mut self, column: &ColumnDescPtr, trace_id: &str, parts: &[Columns]) -> Result<ColumnChunk> {
         let start = Instant::now();
@@ -55,8 +76,7 @@ impl Encoder {
         let (encoded, level_count) = match column.path().parts()[0].as_str() {
             "trace_id" => {
                 put_constant_levels(true, rows, &mut self.pages.data);
-                self.distinct.entries = vec![0];
-                (self.text_dictionary(&CodedTexts::Merged(vec![trace_id]), rows, 0), rows)
+                (self.text_dictionary(DistinctValues { values: vec![trace_id], count: rows }, 0), rows)
             }
             name => {
                 let arrays = parts.iter().map(|part| Ok(part.get(name)?.as_ref()));
@@ -95,23 +115,15 @@ impl Encoder {
             DataType::Boolean => self.flags(parts),
             DataType::Int32 => {
                 known_integers(parts, &mut narrow);
-                self.integers(&narrow, |range| {
-                    let (min, max) = range.map(|(min, max)| (min as i32, max as i32)).unzip();
-                    Some(Statistics::int32(min, max, None, Some(null_count), false))
-                })
+                self.integers(&narrow, |range| Some(integer_statistics::<i32>(range, null_count)))
             }
             data_type @ (DataType::Int64 | DataType::Timestamp(..) | DataType::UInt64) => {
                 known_integers(parts, &mut wide);
                 self.integers(&wide, |range| {
-                    let (min, max) = range.unzip();
-                    data_type.ne(&DataType::UInt64).then(|| Statistics::int64(min, max, None, Some(null_count), false))
+                    data_type.ne(&DataType::UInt64).then(|| integer_statistics::<i64>(range, null_count))
                 })
             }
-            DataType::Dictionary(..) => {
-                let texts = CodedTexts::of(parts, &mut narrow);
-                self.find_distinct(&narrow, range_of(&narrow), true);
-                self.text_dictionary(&texts, narrow.len(), null_count)
-            }
+            DataType::Dictionary(_, values) => self.dictionary(parts, values)?,
             DataType::Utf8 => self.byte_arrays(parts.iter().map(|part| part.as_string::<i32>()), &mut narrow)?,
             DataType::Binary => self.byte_arrays(parts.iter().map(|part| part.as_binary::<i32>()), &mut narrow)?,
             other => return Err(ParquetError::NYI(format!("{other} in a large table"))),
@@ -171,11 +183,11 @@ impl Encoder {
         let range = range_of(values);
         let encoding = if values.is_empty() {
             Encoding::PLAIN
-        } else if self.find_distinct(values, range, self.is_in_list).is_some() {
+        } else if self.find_distinct(values, range).is_some() {
             for entry in &self.distinct.entries {
                 self.pages.dictionary.extend_from_slice(&entry.to_le_bytes()[..size_of::<T>()]);
             }
-            self.put_indexes(values.len());
+            self.put_indexes(values.len(), self.distinct.entries.len());
             Encoding::RLE_DICTIONARY
         } else {
             self.pages.is_incompressible = !put_deltas(values, &mut self.pages.data);
@@ -184,38 +196,71 @@ impl Encoder {
         Encoded { encoding, dictionary_entries: self.distinct.entries.len(), statistics: statistics(range) }
     }
 
-    fn find_distinct<T: Integer>(&mut self, values: &[T], range: Option<(i64, i64)>, force: bool) -> Option<()> {
+    fn find_distinct<T: Integer>(&mut self, values: &[T], range: Option<(i64, i64)>) -> Option<()> {
         match range {
-            Some((min, max)) if min < max => return self.distinct.build(values, (min, max), force),
+            Some((min, max)) if min < max => return self.distinct.build(values, (min, max), self.is_in_list),
             constant => self.distinct.entries = constant.map(|(only, _)| only).into_iter().collect(),
         }
         Some(())
     }
 
-    /// Writes a dictionary-encoded text column. `self.distinct` must already hold the column's indexes into
-    /// `texts`.
-    fn text_dictionary(&mut self, texts: &CodedTexts, count: usize, null_count: u64) -> Encoded {
-        let used = self.distinct.entries.iter().map(|&code| texts.get(code as usize));
-        for text in used.clone() {
+    fn dictionary(&mut self, parts: &[&dyn Array], value_type: &DataType) -> Result<Encoded> {
+        let parts: Vec<_> = parts.iter().map(|part| part.as_dictionary::<Int32Type>()).collect();
+        let rows: usize = parts.iter().map(|part| part.len()).sum();
+        let indexes = &mut self.distinct.indexes;
+        Ok(match value_type {
+            DataType::Utf8 => {
+                let texts = self.coded.distinct(&parts, |texts, key| texts.as_string::<i32>().value(key), indexes);
+                let null_count = rows - texts.count;
+                self.text_dictionary(texts, null_count as u64)
+            }
+            DataType::Int32 => {
+                let numbers =
+                    self.coded.distinct(&parts, |all, key| all.as_primitive::<Int32Type>().value(key), indexes);
+                self.integer_dictionary(numbers, rows)
+            }
+            DataType::Int64 => {
+                let numbers =
+                    self.coded.distinct(&parts, |all, key| all.as_primitive::<Int64Type>().value(key), indexes);
+                self.integer_dictionary(numbers, rows)
+            }
+            other => return Err(ParquetError::NYI(format!("a dictionary of {other}"))),
+        })
+    }
+
+    fn integer_dictionary<T: Integer>(&mut self, distinct: DistinctValues<T>, rows: usize) -> Encoded {
+        for &value in &distinct.values {
+            self.pages.dictionary.extend_from_slice(&value.into().to_le_bytes()[..size_of::<T>()]);
+        }
+        let statistics = integer_statistics::<T>(range_of(&distinct.values), (rows - distinct.count) as u64);
+        self.indexes_into(&distinct, statistics)
+    }
+
+    fn text_dictionary(&mut self, distinct: DistinctValues<&str>, null_count: u64) -> Encoded {
+        for text in &distinct.values {
             self.pages.dictionary.extend((text.len() as u32).to_le_bytes());
             self.pages.dictionary.extend_from_slice(text.as_bytes());
         }
-        let (min, max) = (used.clone().min().map(Into::into), used.max().map(Into::into));
-        let statistics = Some(Statistics::byte_array(min, max, None, Some(null_count), false));
-        if count == 0 {
-            return Encoded { encoding: Encoding::PLAIN, dictionary_entries: 0, statistics };
-        }
-        self.put_indexes(count);
-        Encoded { encoding: Encoding::RLE_DICTIONARY, dictionary_entries: self.distinct.entries.len(), statistics }
+        let texts = distinct.values.iter().copied();
+        let (min, max) = (texts.clone().min().map(Into::into), texts.max().map(Into::into));
+        self.indexes_into(&distinct, Statistics::byte_array(min, max, None, Some(null_count), false))
     }
 
-    fn put_indexes(&mut self, count: usize) {
-        match self.distinct.entries.len() {
-            1 => {
-                self.pages.data.push(1);
-                put_run(0, count, &mut self.pages.data);
-            }
-            distinct => put_indexes(&mut self.distinct.indexes, distinct, &mut self.pages.data),
+    /// Writes the data page of a column whose dictionary is written, and whose indexes are in `self.distinct`.
+    fn indexes_into<T>(&mut self, distinct: &DistinctValues<T>, statistics: Statistics) -> Encoded {
+        let statistics = Some(statistics);
+        if distinct.count == 0 {
+            return Encoded { encoding: Encoding::PLAIN, dictionary_entries: 0, statistics };
         }
+        self.put_indexes(distinct.count, distinct.values.len());
+        Encoded { encoding: Encoding::RLE_DICTIONARY, dictionary_entries: distinct.values.len(), statistics }
+    }
+
+    fn put_indexes(&mut self, count: usize, distinct: usize) {
+        if distinct > 1 {
+            return put_indexes(&mut self.distinct.indexes, distinct, &mut self.pages.data);
+        }
+        self.pages.data.push(1);
+        put_run(0, count, &mut self.pages.data);
     }
 }

@@ -14,13 +14,15 @@ pub fn put_constant_levels(have_values: bool, rows: usize, out: &mut Vec<u8>) {
 /// Writes the definition levels of a flat column, which are Arrow's validity bits.
 pub fn put_flat_levels(parts: &[&dyn Array], out: &mut Vec<u8>) {
     let rows = parts.iter().map(|part| part.len()).sum();
-    let null_count: usize = parts.iter().map(|part| part.null_count()).sum();
+    // A row of a dictionary array is also NULL if its entry is.
+    let nulls: Vec<_> = parts.iter().map(|part| part.logical_nulls()).collect();
+    let null_count: usize = nulls.iter().flatten().map(NullBuffer::null_count).sum();
     if null_count == 0 || null_count == rows {
         return put_constant_levels(null_count == 0, rows, out);
     }
     let mut validity = BooleanBufferBuilder::new(rows);
-    for part in parts {
-        match part.nulls() {
+    for (part, nulls) in parts.iter().zip(nulls) {
+        match nulls {
             Some(nulls) => validity.append_buffer(nulls.inner()),
             None => validity.append_n(part.len(), true),
         }

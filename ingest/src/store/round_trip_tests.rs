@@ -10,11 +10,12 @@ use arrow_array::{
     TimestampMicrosecondArray, UInt64Array,
 };
 use arrow_cast::display::array_value_to_string;
+use arrow_schema::DataType;
 use fastrand::Rng;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::file::statistics::Statistics;
 use xparq_lake::StagedFolder;
-use xparq_schema::{ColumnType, MARKS, TABLES, Table};
+use xparq_schema::{CSWITCH, ColumnType, MARKS, TABLES, Table};
 
 use super::{Columns, Encoder, TableWriter};
 
@@ -147,6 +148,64 @@ fn random_columns_of_every_table_read_back_as_they_were_written() {
                     expected,
                     "{place}"
                 );
+            }
+        }
+    }
+}
+
+#[test]
+fn columns_that_share_their_keys_read_back_as_the_values_that_they_look_up() {
+    let temporary = tempfile::tempdir().unwrap();
+    let folder = StagedFolder { path: temporary.path().to_owned(), trace_id: "id".to_owned() };
+    let is_looked_up = |column_type| matches!(column_type, ColumnType::Int32 | ColumnType::Int64 | ColumnType::Text);
+    for seed in 0..20 {
+        let mut random = Rng::with_seed(seed);
+        let entries = [1, 3, 400][random.usize(..3)];
+        let shared_seed = random.u64(..);
+        let writer = TableWriter::create(&folder, &CSWITCH).unwrap();
+        let mut expected: Vec<Vec<String>> = Vec::new();
+        let columns = || CSWITCH.columns().skip(1).filter(|column| is_looked_up(column.column_type));
+        let table = |random: &mut Rng| {
+            let plain = |column: &xparq_schema::Column| {
+                let array = random_array(random, column.column_type, entries);
+                let coded = arrow_array::cast::AsArray::as_any_dictionary_opt(&array);
+                (column.name, coded.map_or(array.clone(), |_| arrow_cast::cast(&array, &DataType::Utf8).unwrap()))
+            };
+            columns().map(plain).collect::<Vec<_>>()
+        };
+        let shared = table(&mut Rng::with_seed(shared_seed));
+        for number in 0..3 {
+            let arrays = if seed % 2 == 0 { shared.clone() } else { table(&mut random) };
+            let keys: Vec<Option<i32>> =
+                (0..300).map(|_| Some(random.i32(-1..entries as i32)).filter(|&key| key >= 0)).collect();
+            expected.resize(arrays.len(), Vec::new());
+            for (expected, (_, array)) in expected.iter_mut().zip(&arrays) {
+                let null = values_of(&arrow_array::new_null_array(array.data_type(), 1));
+                let values = values_of(array);
+                expected.extend(keys.iter().map(|key| key.map_or(&null[0], |key| &values[key as usize]).clone()));
+            }
+            let rows = vec![(); entries];
+            let looked_up = arrays.into_iter().fold(Columns::of(&rows), |all, (name, array)| all.array(name, array));
+            let flags = Columns::of(&keys).flag("readied_by_dpc", |_| None).finish();
+            writer
+                .append(number, looked_up.finish().looked_up_for(&keys, |key| *key).and(flags), &mut Encoder::default())
+                .unwrap();
+        }
+        writer.finish().unwrap();
+
+        let reader = ParquetRecordBatchReaderBuilder::try_new(File::open(folder.file_of(&CSWITCH)).unwrap()).unwrap();
+        let group = reader.metadata().row_group(0).clone();
+        let batch = reader.build().unwrap().next().unwrap().unwrap();
+        for (column, expected) in columns().zip(&expected) {
+            let read = &batch[column.name];
+            assert_eq!(&values_of(read), expected, "{}, seed {seed}", column.name);
+            let chunk = group.columns().iter().find(|chunk| chunk.column_path().string() == column.name).unwrap();
+            assert_eq!(chunk.statistics().unwrap().null_count_opt(), Some(read.null_count() as u64));
+            if let (Some(numbers), Some(Statistics::Int32(range))) =
+                (read.as_any().downcast_ref::<Int32Array>(), chunk.statistics())
+            {
+                let known = || numbers.iter().flatten();
+                assert_eq!((range.min_opt().copied(), range.max_opt().copied()), (known().min(), known().max()));
             }
         }
     }

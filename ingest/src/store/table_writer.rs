@@ -94,8 +94,7 @@ impl TableWriter {
             check_type(field, columns.get(field.name()).in_file(&self.path)?, columns.rows).in_file(&self.path)?;
         }
         for RowGroup { number, parts, .. } in self.complete_groups(number, columns) {
-            let chunks = self.columns.iter().map(|column| encoder.column_chunk(column, &self.trace_id, &parts));
-            self.write(number, chunks.collect::<Result<_, _>>().in_file(&self.path)?)?;
+            self.write(number, encoder.row_group(&self.columns, &self.trace_id, &parts).in_file(&self.path)?)?;
         }
         Ok(())
     }

@@ -18,18 +18,22 @@ pub fn check_type(declared: &Field, array: &dyn Array, row_count: usize) -> Resu
     Ok(())
 }
 
-/// Returns whether `array` has the declared type. A text column may also be a dictionary array with no NULL
-/// entries.
+/// Returns whether `array` has the declared type. A column of texts or integers may also be a dictionary array.
 fn fits(declared: &DataType, array: &dyn Array) -> bool {
+    // The levels of nested items come from the keys alone, so their dictionaries must have no NULL.
+    let fits_as_items = |declared, items: &dyn Array| {
+        fits(declared, items) && items.as_any_dictionary_opt().is_none_or(|coded| coded.values().null_count() == 0)
+    };
     match (declared, array.data_type()) {
-        (DataType::Utf8, DataType::Dictionary(codes, texts)) => {
-            (&**codes, &**texts) == (&DataType::Int32, &DataType::Utf8)
-                && array.as_any_dictionary().values().null_count() == 0
+        (DataType::Utf8 | DataType::Int32 | DataType::Int64, DataType::Dictionary(keys, values)) => {
+            **keys == DataType::Int32 && **values == *declared
         }
-        (DataType::List(item), DataType::List(_)) => fits(item.data_type(), array.as_list::<i32>().values()),
+        (DataType::List(item), DataType::List(_)) => fits_as_items(item.data_type(), array.as_list::<i32>().values()),
         (DataType::Map(..), DataType::Map(..)) => {
             let maps = array.as_map();
-            fits(&DataType::Utf8, maps.keys()) && maps.keys().null_count() == 0 && fits(&DataType::Utf8, maps.values())
+            fits_as_items(&DataType::Utf8, maps.keys())
+                && maps.keys().null_count() == 0
+                && fits_as_items(&DataType::Utf8, maps.values())
         }
         (declared, found) => declared == found,
     }

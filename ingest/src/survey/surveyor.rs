@@ -8,7 +8,7 @@ use xparq_etl::kernel::parsed_record::ParsedRecord;
 use xparq_etl::kernel::scheduling::{expand_batch, knows_compact_states};
 use xparq_etl::providers::header::EventHeader;
 use xparq_etl::providers::jit::JitRecord;
-use xparq_etl::{Family, NO_ID, Record, Records, hooks};
+use xparq_etl::{Family, NO_ID, Record, Records, TraceClock, hooks};
 
 use crate::chunks::Chunks;
 use crate::diagnostics::DiagnosticKind;
@@ -29,9 +29,11 @@ const GAPS_MEASURED: u32 = 16;
 pub struct Surveyor<'a> {
     findings: &'a mut Findings,
     file: &'a TraceFile,
+    clock: TraceClock,
     buffer: &'a Buffer,
     chunks: &'a Chunks,
     user_mode: &'a UserModeBuilders,
+    times: Times,
     /// The current run of records in one chunk. The next two fields are that chunk's time range, and the first and
     /// last switch and sample of the run.
     slice: Slice,
@@ -49,6 +51,16 @@ pub struct Surveyor<'a> {
     unclaimed_sample_ns: Option<i64>,
 }
 
+/// What the times of a buffer's records have been so far.
+struct Times {
+    /// The time of the latest [`ParsedRecord`] with content, and how often one was earlier than the one before it.
+    previous_ns: i64,
+    inversions: u64,
+    last_ns: i64,
+    /// See [`crate::findings::observations::Observations::active_ns`].
+    active_ns: (i64, i64),
+}
+
 impl<'a> Surveyor<'a> {
     pub fn new(
         findings: &'a mut Findings,
@@ -61,8 +73,10 @@ impl<'a> Surveyor<'a> {
         Self {
             findings,
             file,
+            clock: file.etl.clock,
             buffer,
             chunks,
+            times: Times { previous_ns: i64::MIN, inversions: 0, last_ns: i64::MIN, active_ns: (i64::MAX, i64::MIN) },
             slice: Slice { chunk: 0, buffer: index as u32, bytes: 0..0, first_ns: 0, last_ns: 0 },
             window: 0..0,
             edge: CpuEdge::default(),
@@ -78,50 +92,18 @@ impl<'a> Surveyor<'a> {
     }
 
     pub fn survey(mut self, body: &[u8]) {
-        let clock = self.file.etl.clock;
         let mut records = Records::new(body);
-        let mut previous_ns = i64::MIN;
-        let mut last_ns = i64::MIN;
-        let mut inversions = 0;
-        let mut active_ns = (i64::MAX, i64::MIN);
         while let Some((offset, record)) = records.next() {
             // A partly written record still parses, but its time or duration would corrupt every sum.
             if records.last_may_be_damaged() && !self.buffer.is_cut_short() {
                 break;
             }
-            if record.family == Family::Event {
-                last_ns = last_ns.max(self.provider_event(offset, record.bytes).unwrap_or(i64::MIN));
-                continue;
-            }
-            self.findings.counts.add(&record);
-            let Some(ticks) = record.ticks else {
-                self.findings.diagnostics.add_at(DiagnosticKind::Untimed, 1, self.buffer.offset);
-                continue;
-            };
-            let Some(ts_ns) = clock.ns(ticks) else {
-                self.malformed();
-                continue;
-            };
-            last_ns = last_ns.max(ts_ns);
-            let when = RecordTime { ts_ns, order: self.buffer.order_at(offset) };
-            match ParsedRecord::parse(&record, ts_ns, &clock) {
-                None => self.malformed(),
-                Some(ParsedRecord::Definition) => self.definition(record.bytes, when),
-                Some(ParsedRecord::Other) => {
-                    self.route(offset, &record, ts_ns);
-                    self.other_record(record.bytes, when);
-                }
-                Some(parsed) => {
-                    inversions += u64::from(ts_ns < previous_ns);
-                    previous_ns = ts_ns;
-                    if !matches!(parsed, ParsedRecord::Stack(_) | ParsedRecord::SwitchBatch) {
-                        active_ns = (active_ns.0.min(ts_ns), active_ns.1.max(ts_ns));
-                    }
-                    self.route(offset, &record, ts_ns);
-                    self.kernel_event(parsed, &record, when);
-                }
+            self.any_record(offset, &record);
+            if record.family == Family::Kernel {
+                self.frequent_records(&mut records);
             }
         }
+        let Times { last_ns, active_ns, inversions, .. } = self.times;
         self.close_slice();
         self.findings.observations.saw_records(last_ns, active_ns);
         if active_ns.0 <= active_ns.1 {
@@ -133,6 +115,88 @@ impl<'a> Surveyor<'a> {
         diagnostics.add_at(DiagnosticKind::TimeInversion, inversions, offset);
         let is_damaged = records.is_at_damage() || body.len() < self.buffer.header.body_size();
         diagnostics.add_at(DiagnosticKind::DamagedBuffer, (is_damaged && !self.buffer.is_cut_short()).into(), offset);
+    }
+
+    /// Surveys records for as long as they are sound, of a frequent kind, in time order and in the current chunk. Most
+    /// are, and code that can count on that is faster.
+    #[inline(never)]
+    fn frequent_records(&mut self, records: &mut Records) {
+        if !self.window.contains(&self.times.last_ns) {
+            return;
+        }
+        let mut ahead = records.clone();
+        let mut last_ns = self.times.last_ns;
+        let mut end = None;
+        while let Some((offset, record)) = ahead.next_perfinfo().filter(|_| !ahead.last_may_be_damaged()) {
+            let ts_ns = record.ticks.and_then(|ticks| self.clock.ns(ticks));
+            let Some(ts_ns) = ts_ns.filter(|ts_ns| (last_ns..self.window.end).contains(ts_ns)) else { break };
+            let surveyed = match record.hook {
+                hooks::SAMPLE => self.frequent_record(offset, &record.with_hook::<{ hooks::SAMPLE }>(), ts_ns),
+                hooks::STACK => self.frequent_record(offset, &record.with_hook::<{ hooks::STACK }>(), ts_ns),
+                hooks::SWITCH => self.frequent_record(offset, &record.with_hook::<{ hooks::SWITCH }>(), ts_ns),
+                hooks::READY_THREAD => {
+                    self.frequent_record(offset, &record.with_hook::<{ hooks::READY_THREAD }>(), ts_ns)
+                }
+                hooks::ISR => self.frequent_record(offset, &record.with_hook::<{ hooks::ISR }>(), ts_ns),
+                hooks::DPC => self.frequent_record(offset, &record.with_hook::<{ hooks::DPC }>(), ts_ns),
+                _ => None,
+            };
+            if surveyed.is_none() {
+                break;
+            }
+            last_ns = ts_ns;
+            end = Some(offset + record.bytes.len());
+            *records = ahead.clone();
+        }
+        if let Some(end) = end {
+            self.slice.bytes.end = end as u32;
+            self.slice.last_ns = last_ns;
+            self.times.last_ns = last_ns;
+            self.times.previous_ns = last_ns;
+        }
+    }
+
+    /// Returns `None`, having done nothing, if the record is malformed.
+    #[inline(always)]
+    fn frequent_record(&mut self, offset: usize, record: &Record, ts_ns: i64) -> Option<()> {
+        let parsed = ParsedRecord::parse(record, ts_ns, &self.clock)?;
+        self.findings.counts.add(record);
+        self.kernel_event(parsed, record, offset, ts_ns);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn any_record(&mut self, offset: usize, record: &Record) {
+        if record.family == Family::Event {
+            let ts_ns = self.provider_event(offset, record.bytes);
+            self.times.last_ns = self.times.last_ns.max(ts_ns.unwrap_or(i64::MIN));
+            return;
+        }
+        self.findings.counts.add(record);
+        let Some(ticks) = record.ticks else {
+            return self.findings.diagnostics.add_at(DiagnosticKind::Untimed, 1, self.buffer.offset);
+        };
+        let Some(ts_ns) = self.clock.ns(ticks) else { return self.malformed() };
+        self.times.last_ns = self.times.last_ns.max(ts_ns);
+        match ParsedRecord::parse(record, ts_ns, &self.clock) {
+            None => self.malformed(),
+            Some(ParsedRecord::Definition) => self.definition(record.bytes, self.when(offset, ts_ns)),
+            Some(ParsedRecord::Other) => {
+                self.route(offset, record, ts_ns);
+                self.other_record(record.bytes, self.when(offset, ts_ns));
+            }
+            Some(parsed) => {
+                self.times.inversions += u64::from(ts_ns < self.times.previous_ns);
+                self.times.previous_ns = ts_ns;
+                self.route(offset, record, ts_ns);
+                self.kernel_event(parsed, record, offset, ts_ns);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn when(&self, offset: usize, ts_ns: i64) -> RecordTime {
+        RecordTime { ts_ns, order: self.buffer.order_at(offset) }
     }
 
     #[cold]
@@ -158,7 +222,7 @@ impl<'a> Surveyor<'a> {
     fn other_record(&mut self, bytes: &[u8], when: RecordTime) {
         let Some(record) = &Record::parse(bytes) else { return };
         let mut ids = Some((record.tid, record.pid));
-        if let Some(payload) = ListedPayload::parse(record, &self.file.etl.clock) {
+        if let Some(payload) = ListedPayload::parse(record, &self.clock) {
             let mut surveyed = SurveyedRecord {
                 when,
                 chunk: self.slice.chunk,
@@ -178,7 +242,7 @@ impl<'a> Surveyor<'a> {
         let record = &Record::parse(bytes)?;
         let header = EventHeader::of(record);
         self.findings.counts.add_kind(header.kind, Tally::of(record));
-        let Some(ts_ns) = self.file.etl.clock.ns(record.ticks?) else {
+        let Some(ts_ns) = self.clock.ns(record.ticks?) else {
             self.malformed();
             return None;
         };
@@ -188,7 +252,7 @@ impl<'a> Surveyor<'a> {
             self.findings.matched_halves.add(record.tid, header.match_id, ts_ns, half);
         }
         if let Some(jit) = JitRecord::parse(&header, record.pid) {
-            self.findings.definitions.jit.push((RecordTime { ts_ns, order: self.buffer.order_at(offset) }, jit));
+            self.findings.definitions.jit.push((self.when(offset, ts_ns), jit));
         }
         self.saw_ids(record.tid, record.pid, ts_ns);
         Some(ts_ns)
@@ -229,9 +293,13 @@ impl<'a> Surveyor<'a> {
     }
 
     #[inline(always)]
-    fn kernel_event(&mut self, parsed: ParsedRecord, record: &Record, when: RecordTime) {
+    fn kernel_event(&mut self, parsed: ParsedRecord, record: &Record, offset: usize, ts_ns: i64) {
+        if !matches!(parsed, ParsedRecord::Stack(_) | ParsedRecord::SwitchBatch) {
+            let (first_ns, last_ns) = self.times.active_ns;
+            self.times.active_ns = (first_ns.min(ts_ns), last_ns.max(ts_ns));
+        }
+        let when = self.when(offset, ts_ns);
         let observations = &mut self.findings.observations;
-        let ts_ns = when.ts_ns;
         match parsed {
             ParsedRecord::Sample(sample) => {
                 observations.saw_thread(sample.tid, NO_ID, ts_ns);
@@ -274,11 +342,11 @@ impl<'a> Surveyor<'a> {
             ParsedRecord::HardFault(fault) => observations.saw_thread(fault.tid, NO_ID, ts_ns),
             ParsedRecord::Stack(half) => {
                 observations.saw_owner(half.tid, half.pid, half.event_ns);
-                if !half.is_kernel {
+                if !half.is_kernel && self.user_halves.last().is_none_or(|last| last.0 != half.tid || last.1 > ts_ns) {
                     let buffer_rank = self.buffer.rank;
                     let buffer = self.slice.buffer;
                     let size = record.bytes.len() as u16;
-                    let offset = self.slice.bytes.end - u32::from(size);
+                    let offset = offset as u32;
                     self.user_halves.push((half.tid, ts_ns, HalfPlace { buffer_rank, offset, buffer, size }));
                 }
                 self.copy_to_earlier_chunks(half.event_ns, record, when);

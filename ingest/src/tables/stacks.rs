@@ -15,7 +15,7 @@ use super::frames::FrameRow;
 use super::stored_rows::numbered_rows;
 use crate::error::Result;
 use crate::ids::{Id, StackId};
-use crate::store::{Columns, Encoder, TableWriter, Texts};
+use crate::store::{Codes, Columns, Encoder, TableWriter};
 use crate::workers::run_in_order;
 
 const STACKS_PER_JOB: usize = 8192;
@@ -79,7 +79,7 @@ pub fn write<Stack: Sync>(
 
 /// Returns the distinct texts of the frames, and each frame's index among them.
 fn distinct_texts(frames: &[FrameRow]) -> (ArrayRef, Vec<i32>) {
-    let mut texts = Texts::default();
+    let mut texts = Codes::default();
     let text_of_frame = frames.iter().map(|frame| texts.code(frame.text())).collect();
-    (texts.finish(), text_of_frame)
+    (texts.texts(), text_of_frame)
 }
