@@ -17,6 +17,9 @@ use datafusion::physical_plan::ExecutionPlan;
 /// The table function by which a rewritten statement names such a table, with its index as the argument.
 pub const COMPUTED_TABLE: &str = "xparq_computed_table";
 
+/// The most rows in a batch that our own code makes. It is DataFusion's default.
+pub const BATCH_ROWS: usize = 8192;
+
 #[derive(Debug)]
 pub struct ComputedTable {
     pub schema: SchemaRef,

@@ -30,7 +30,7 @@ stack_weights AS (
     SELECT samples.* REPLACE (group_key AS thread_key)
     FROM thread_groups($by_process, $by_thread, $process_filter) RIGHT JOIN samples ON member_trace_id = trace_id AND member_key = thread_key
   )
-  WHERE $by_function AND in_range(ts_ns, $from_ns, $until_ns)
+  WHERE $by_function AND in_range(ts_ns, $from_ns, $until_ns) AND $process_filter
   GROUP BY ALL
 ),
 inclusive AS (

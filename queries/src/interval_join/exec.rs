@@ -25,8 +25,7 @@ use futures::future::{BoxFuture, Shared};
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 
 use super::index::{IntervalIndex, IntervalKeys};
-
-const BATCH_ROWS: usize = 8192;
+use crate::computed_table::BATCH_ROWS;
 
 #[derive(Debug)]
 pub struct JoinCondition {

@@ -8,11 +8,9 @@ use foldhash::HashMap;
 use xparq_lake::Row;
 
 use super::input::{Grouping, STACK_COLUMNS, WantedStacks, integers, take_rows};
-use crate::computed_table::ComputedTable;
+use crate::computed_table::{BATCH_ROWS, ComputedTable};
 use crate::error::Result;
 use crate::query_source::{InputTable, QuerySource};
-
-const BATCH_ROWS: usize = 8192;
 
 /// An input row, without its stack.
 struct WeightedLeaf {

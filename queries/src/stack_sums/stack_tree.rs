@@ -14,11 +14,10 @@ use xparq_lake::Row;
 
 use super::input::{Grouping, STACK_COLUMNS, WantedStacks, integers, take_rows};
 use super::tree_steps::{StackSteps, StepTexts};
-use crate::computed_table::ComputedTable;
+use crate::computed_table::{BATCH_ROWS, ComputedTable};
 use crate::error::Result;
 use crate::query_source::{InputTable, QuerySource};
 
-const BATCH_ROWS: usize = 8192;
 /// The step after a path's last.
 const END: u32 = u32::MAX;
 

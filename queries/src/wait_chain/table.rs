@@ -10,9 +10,8 @@ use datafusion::arrow::datatypes::{Field, Int32Type, Schema, SchemaRef};
 use super::inputs::ChainSample;
 use super::merge::MergedSegments;
 use super::walk::{Segment, SegmentState};
+use crate::computed_table::BATCH_ROWS;
 use crate::error::Result;
-
-const ROWS_PER_BATCH: usize = 8192;
 
 pub fn schema() -> SchemaRef {
     let fields = columns("", 0, &[], &[]).map(|(name, array)| Field::new(name, array.data_type().clone(), true));
@@ -26,7 +25,7 @@ pub fn batches<'a>(
     mut rows: impl Iterator<Item = MergedSegments<'a>>,
     paths: &[String],
 ) -> Result<Vec<RecordBatch>> {
-    let next_rows = || Some(rows.by_ref().take(ROWS_PER_BATCH).collect::<Vec<_>>()).filter(|rows| !rows.is_empty());
+    let next_rows = || Some(rows.by_ref().take(BATCH_ROWS).collect::<Vec<_>>()).filter(|rows| !rows.is_empty());
     let batch = |rows: Vec<MergedSegments>| {
         Ok(RecordBatch::try_new(
             schema(),
