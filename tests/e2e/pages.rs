@@ -1,11 +1,12 @@
 //! `xparq html`, in headless Chromium.
 
 use serde_json::{Value, json};
-use xparq_simulator::{Format, Machine, ms, random_trace, reason};
+use xparq_simulator::{Format, Image, Machine, Stack, ms, random_trace, reason, us};
 
 use crate::demo::demo;
 use crate::harness::Bench;
 use crate::real::real_lake;
+use crate::symbols::{listing, primes_pdb};
 use crate::tools::{Tools, tools};
 
 const HOSTILE: &str = "</script><img onerror=alert(1) src=x>";
@@ -89,4 +90,36 @@ fn a_real_traces_page_works() {
     let (tools, real) = (tools(), real_lake());
     let seen = used(&tools, &Bench::new(), &format!("{} --trace slow-ppt", real.lake.display()));
     assert_has(&seen, "sections", &["hard-faults", "lifetimes", "samples-flame"]);
+}
+
+#[test]
+fn with_over_a_thousand_processes_the_functions_are_those_of_the_busiest_and_say_so() {
+    let image = Image { pdb: Some((listing().guid, 1)), ..Image::user("primes.exe", 0x40_0000) };
+    let stack = Stack::of(&[image.at(listing().is_prime.0)]);
+    for (processes, title, row_count) in
+        [(1000, "CPU samples by function", 100), (1001, "CPU samples by function, in the busiest processes", 60)]
+    {
+        let mut machine = Machine::new(Format::default());
+        for number in 1..=processes {
+            let process = machine.process(8 * number, "primes.exe");
+            machine.image(process, &image);
+            let thread = machine.thread(process, 8 * number + 4);
+            machine.call(thread, &stack).run(0, thread);
+            (0..if number == 777 { 5 } else { 1 }).for_each(|_| machine.after(us(10)).sample(0));
+            machine.after(us(10)).wait(thread, reason::USER_REQUEST);
+        }
+        let bench = Bench::new();
+        bench.write("pdbs/primes.pdb", &primes_pdb());
+        bench.ingest("trace.etl", &machine.finish().0, "--symbols pdbs");
+
+        let page = bench.page_data("");
+        let table = page["tables"].as_array().unwrap().iter().find(|table| table["id"] == "functions").unwrap();
+        let first = |name: &str| {
+            table["rows"][0][table["columns"].as_array().unwrap().iter().position(|column| column == name).unwrap()]
+                .clone()
+        };
+        assert_eq!(table["title"], title);
+        assert_eq!(table["rows"].as_array().unwrap().len(), row_count);
+        assert_eq!([first("pid"), first("function"), first("count")], [json!(8 * 777), json!("IsPrime"), json!(5)]);
+    }
 }
