@@ -173,6 +173,8 @@ impl<'a> ChunkRows<'a> {
             }
         }
         self.diagnostics.add(DiagnosticKind::SwitchChainBreak, self.switches.end(&neighbours));
+        self.frames.drop_known_requests();
+        self.stacks.drop_known_requests();
         self.interrupts.end(loaded);
         self.disk.end(loaded);
         self.events.count_diagnostics(&mut self.diagnostics);

@@ -46,28 +46,40 @@ impl<Ref: Id, Final: Id> Numbering<Ref, Final> {
 /// One worker's cache of final ids.
 pub struct KnownIds<Ref, Final> {
     ids: Vec<Option<Final>>,
+    /// The references in the order of their use, with repeats.
+    used: Vec<Ref>,
+    /// Those that have no final id here yet, each once.
     requested: Vec<Ref>,
 }
 
 impl<Ref, Final> Default for KnownIds<Ref, Final> {
     fn default() -> Self {
-        Self { ids: Vec::new(), requested: Vec::new() }
+        Self { ids: Vec::new(), used: Vec::new(), requested: Vec::new() }
     }
 }
 
 impl<Ref: Id, Final: Id> KnownIds<Ref, Final> {
-    /// Requests an id for `reference`, and returns `reference`. Call it in the order of use. [`Self::get`] returns
-    /// a placeholder until the next [`Self::assign_ids`].
+    /// Requests an id for `reference`, and returns `reference`. Call it in the order of use. [`Self::get`] has the id
+    /// after the next [`Self::assign_ids`].
     #[inline(always)]
     pub fn request_id(&mut self, reference: Ref) -> Ref {
-        slot(&mut self.ids, reference.index()).get_or_insert_with(|| {
-            self.requested.push(reference);
-            Final::from_index(0)
-        });
+        self.used.push(reference);
         reference
     }
 
+    /// Drops the requests that repeat or are known, which shortens the serial step. In a loop of their own the look-ups
+    /// wait for memory together, and not one after the other.
+    pub fn drop_known_requests(&mut self) {
+        for reference in self.used.drain(..) {
+            slot(&mut self.ids, reference.index()).get_or_insert_with(|| {
+                self.requested.push(reference);
+                Final::from_index(0)
+            });
+        }
+    }
+
     pub fn assign_ids(&mut self, numbering: &mut Numbering<Ref, Final>) {
+        self.drop_known_requests();
         for reference in self.requested.drain(..) {
             self.ids[reference.index()] = Some(numbering.assign(reference));
         }
