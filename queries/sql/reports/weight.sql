@@ -16,9 +16,19 @@
 -- @column inclusive_ms if function: By function: the weight of samples with it anywhere on the stack. Recursion counts once.
 
 -- docs/writing-reports.md explains the variables, and the columns capacity_ns and group_number that come with named.
-WITH taken AS (
+-- Frames are many, and a sum for each in each thread is slow to name. So one frame stands for all that show the same.
+WITH stand_ins AS (
+  SELECT trace_id AS member_trace_id, frame_id AS member_id,
+    min(frame_id) OVER (PARTITION BY trace_id, module, CASE WHEN $by_function THEN function END) AS stand_in_id
+  FROM frames
+  WHERE ($by_module OR $by_function) AND NOT ($by_line OR $by_inlined)
+),
+taken AS (
   SELECT $ids, count(*) AS samples, sum(weight_ns) AS weight_ns, 0 AS inclusive_ns
-  FROM samples
+  FROM (
+    SELECT samples.* REPLACE (coalesce(stand_in_id, frame_id) AS frame_id)
+    FROM stand_ins RIGHT JOIN samples ON member_trace_id = trace_id AND member_id = frame_id
+  )
   WHERE in_range(ts_ns, $from_ns, $until_ns)
   GROUP BY ALL
 ),
@@ -36,14 +46,16 @@ stack_weights AS (
 inclusive AS (
   SELECT $ids, 0 AS samples, 0 AS weight_ns, weight_ns AS inclusive_ns FROM function_weights(stack_weights, $by_line, $by_inlined)
 ),
-facts AS (SELECT * FROM taken UNION ALL SELECT * FROM inclusive)
-SELECT $groups,
-  sum(samples) AS samples,
-  sum(weight_ns) / 1e6 AS weight_ms,
-  percent(sum(weight_ns), max(capacity_ns)) AS weight_pct,
-  percent(sum(samples), max(all_samples)) AS sample_pct,
-  sum(inclusive_ns) / 1e6 AS inclusive_ms
-FROM (SELECT *, sum(samples) OVER (PARTITION BY group_number) AS all_samples FROM $named(facts))
+facts AS (SELECT * FROM taken UNION ALL SELECT * FROM inclusive),
+sums AS (
+  SELECT $groups, $process_filter AS is_chosen,
+    sum(samples) AS samples,
+    sum(weight_ns) / 1e6 AS weight_ms,
+    percent(sum(weight_ns), max(capacity_ns)) AS weight_pct,
+    sum(inclusive_ns) / 1e6 AS inclusive_ms
+  FROM $named(facts)
+  GROUP BY ALL
+)
+SELECT * FROM (SELECT *, percent(samples, sum(samples) OVER (PARTITION BY group_number)) AS sample_pct FROM sums)
 -- The filter comes last, so that sample_pct is of all samples.
-WHERE $process_filter
-GROUP BY ALL
+WHERE is_chosen
