@@ -120,6 +120,6 @@ fn with_over_a_thousand_processes_the_functions_are_those_of_the_busiest_and_say
         };
         assert_eq!(table["title"], title);
         assert_eq!(table["rows"].as_array().unwrap().len(), row_count);
-        assert_eq!([first("pid"), first("function"), first("count")], [json!(8 * 777), json!("IsPrime"), json!(5)]);
+        assert_eq!([first("pid"), first("function"), first("samples")], [json!(8 * 777), json!("IsPrime"), json!(5)]);
     }
 }
